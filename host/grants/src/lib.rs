@@ -1,0 +1,23 @@
+//! What a tool call may read, write and reach. Plain data and matching, with no I/O.
+//!
+//! A [`Grant`] is a stack of [`Layer`]s and an access must pass every one, so adding a layer can
+//! only take rights away. A [`CallGrant`] is the whole stack for one call, together with the
+//! [`Workspace`] rules that hold even inside a grant.
+
+mod address;
+mod call;
+mod denial;
+mod grant;
+mod layer;
+mod network;
+mod path;
+mod workspace;
+
+pub use address::is_public;
+pub use call::{CallGrant, Reach};
+pub use denial::{Access, Denial};
+pub use grant::Grant;
+pub use layer::{Layer, Origin, Permission, Rights};
+pub use network::{NetRule, NetRuleError};
+pub use path::normalize;
+pub use workspace::{HideError, Workspace};

@@ -1,0 +1,77 @@
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::{Access, Layer, NetRule, path};
+
+/// A stack of layers; an access must pass every one. The default has none and refuses nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Grant {
+    layers: Vec<Arc<Layer>>,
+}
+
+impl Grant {
+    /// This grant with one more layer. There is no way to take a layer off.
+    #[must_use]
+    pub fn narrow(&self, layer: Layer) -> Self {
+        Self { layers: self.layers.iter().cloned().chain([Arc::new(layer)]).collect() }
+    }
+
+    /// What both grants allow.
+    #[must_use]
+    pub fn intersect(&self, other: &Self) -> Self {
+        let added = other.layers.iter().filter(|layer| !self.layers.contains(layer));
+        Self { layers: self.layers.iter().chain(added).cloned().collect() }
+    }
+
+    /// The layers, widest first.
+    pub fn layers(&self) -> impl Iterator<Item = &Layer> {
+        self.layers.iter().map(AsRef::as_ref)
+    }
+
+    /// The first layer that refuses `access` to the absolute, normalised `path`.
+    pub fn refuses_path(&self, path: &Path, access: Access) -> Option<&Layer> {
+        self.layers().find(|layer| !layer.rights.allows_path(path, access))
+    }
+
+    /// The first layer that refuses the request, going by names alone.
+    pub fn refuses_request(&self, method: &str, url: &Url) -> Option<&Layer> {
+        self.layers().find(|layer| !layer.rights.allows_request(method, url))
+    }
+
+    /// The outermost paths at which every layer allows `access`; `None` if no layer confines it.
+    pub fn roots(&self, access: Access) -> Option<Vec<PathBuf>> {
+        self.layers()
+            .filter_map(|layer| layer.rights.roots(access))
+            .map(|roots| path::outermost(roots.cloned().collect()))
+            .reduce(|a, b| path::intersect(&a, &b))
+    }
+
+    /// The requests that every layer allows; `None` if no layer confines them.
+    pub fn network(&self) -> Option<Vec<NetRule>> {
+        self.layers().filter_map(|layer| layer.rights.network.clone()).reduce(|a, b| {
+            let mut both = Vec::new();
+            for rule in a.iter().flat_map(|x| b.iter().filter_map(|y| x.intersect(y))) {
+                if !both.contains(&rule) {
+                    both.push(rule);
+                }
+            }
+            both
+        })
+    }
+
+    /// Whether there is any path that it may write.
+    pub fn can_write(&self) -> bool {
+        self.roots(Access::Write).is_none_or(|roots| !roots.is_empty())
+    }
+
+    /// Whether there is any request that it may send.
+    pub fn can_send(&self) -> bool {
+        self.network().is_none_or(|rules| !rules.is_empty())
+    }
+}
