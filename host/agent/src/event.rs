@@ -1,0 +1,95 @@
+use std::sync::Arc;
+
+use paddock_grants::{Denial, Grant};
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentResult, CallId, RequestId, StopReason, TokenUsage};
+
+/// One line of a run's event stream: `{type, agent_id, task_id, trace_id, ts, payload}`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    #[serde(flatten)]
+    pub kind: EventKind,
+    /// The last part of `trace_id`.
+    pub agent_id: Arc<str>,
+    pub task_id: Arc<str>,
+    /// The path down the tree, such as `root/sub_8aa1`.
+    pub trace_id: Arc<str>,
+    /// Milliseconds since the Unix epoch.
+    pub ts: u64,
+}
+
+/// An event's `type` and `payload`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "payload")]
+pub enum EventKind {
+    #[serde(rename = "task.created")]
+    TaskCreated {
+        goal: String,
+        parent_task_id: Option<String>,
+        depth: u32,
+        /// The named agent, if it is one.
+        agent: Option<String>,
+        model: String,
+        tool_names: Vec<String>,
+        grant: Grant,
+        token_budget: Option<u64>,
+    },
+    /// Also sent when a task goes on after a resume.
+    #[serde(rename = "task.started")]
+    TaskStarted {},
+    #[serde(rename = "task.completed")]
+    TaskCompleted(Box<AgentResult>),
+    #[serde(rename = "task.failed")]
+    TaskFailed(Box<AgentResult>),
+    #[serde(rename = "task.cancelled")]
+    TaskCancelled(Box<AgentResult>),
+    #[serde(rename = "sub_agent.requested")]
+    SubAgentRequested { call_id: CallId, goal: String, tool_names: Vec<String> },
+    #[serde(rename = "sub_agent.launched")]
+    SubAgentLaunched { call_id: CallId, child: Arc<str>, withheld: Vec<String> },
+    #[serde(rename = "sub_agent.summary_ready")]
+    SubAgentSummaryReady { call_id: CallId, child: Arc<str>, stop_reason: StopReason },
+    #[serde(rename = "model.requested")]
+    ModelRequested { request_id: RequestId, model: String, estimated_input: u64 },
+    #[serde(rename = "model.retrying")]
+    ModelRetrying { request_id: RequestId, delay_ms: u64, reason: String },
+    #[serde(rename = "model.failed")]
+    ModelFailed { request_id: RequestId, error: String },
+    /// A model request was answered.
+    #[serde(rename = "loop.step")]
+    LoopStep {
+        request_id: RequestId,
+        step: u32,
+        /// This request alone.
+        usage: TokenUsage,
+        /// All of this agent's own requests.
+        agent_usage: TokenUsage,
+        tree_usage: TokenUsage,
+    },
+    #[serde(rename = "tool.call_started")]
+    ToolCallStarted { call_id: CallId, tool: String, arguments: String },
+    /// Each started call ends in this or in `tool.error`.
+    #[serde(rename = "tool.call_finished")]
+    ToolCallFinished {
+        call_id: CallId,
+        tool: String,
+        bytes: usize,
+        files: Vec<String>,
+        urls: Vec<String>,
+    },
+    #[serde(rename = "tool.error")]
+    ToolError { call_id: CallId, tool: String, error: String },
+    #[serde(rename = "capability.denied")]
+    CapabilityDenied { call_id: CallId, message: String, denial: Denial },
+    #[serde(rename = "approval.requested")]
+    ApprovalRequested { call_id: CallId, tool: String, arguments: String },
+    #[serde(rename = "approval.answered")]
+    ApprovalAnswered { call_id: CallId, tool: String, approved: bool },
+    #[serde(rename = "context.over_budget")]
+    ContextOverBudget { tokens: u64, budget: u64 },
+    #[serde(rename = "context.compacted")]
+    ContextCompacted { before: u64, after: u64 },
+    #[serde(rename = "budget.exhausted")]
+    BudgetExhausted { limit: StopReason },
+}

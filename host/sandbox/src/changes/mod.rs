@@ -1,0 +1,1 @@
+//! What calls changed, and how to take it back.

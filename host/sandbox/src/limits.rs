@@ -1,0 +1,49 @@
+use std::time::Duration;
+
+const MIB: u64 = 1 << 20;
+
+/// What one call may use. Each field is the key of that name in a plugin's table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// Wall time, without compiling and queueing.
+    pub timeout: Duration,
+    /// Bytes, summed over all memories and tables.
+    pub max_memory: u64,
+    /// Bytes of result.
+    pub max_output: u64,
+    /// Bytes of standard output and error that are kept; the rest is cut.
+    pub max_log: u64,
+    /// Bytes written to files.
+    pub max_write: u64,
+    /// Files, streams and other resources open at once.
+    pub max_handles: u64,
+    /// HTTP requests.
+    pub max_requests: u64,
+    /// Bytes of HTTP bodies, sent and received.
+    pub max_transfer: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(30),
+            max_memory: 256 * MIB,
+            max_output: 8 * MIB,
+            max_log: MIB,
+            max_write: 256 * MIB,
+            max_handles: 256,
+            max_requests: 100,
+            max_transfer: 64 * MIB,
+        }
+    }
+}
+
+/// A call went past one of its [`Limits`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("the call went past its {key} of {limit}")]
+pub struct Breach {
+    /// The key to raise.
+    pub key: &'static str,
+    /// The limit's value, for people.
+    pub limit: String,
+}

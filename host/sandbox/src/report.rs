@@ -1,0 +1,49 @@
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use paddock_grants::Denial;
+
+use crate::Breach;
+
+/// A guest that is refused in a loop must not fill the host's memory or the model's context.
+const MAX_DENIALS: usize = 20;
+
+/// What the guards saw during one call. Shared, since streams and requests outlive a host call.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Report(Arc<Mutex<Findings>>);
+
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    pub denials: Vec<Denial>,
+    pub urls: Vec<String>,
+    /// The first limit that was passed. It fails the call, whatever the guest makes of it.
+    pub breach: Option<Breach>,
+}
+
+impl Report {
+    pub fn deny(&self, denial: Denial) {
+        let denials = &mut self.findings().denials;
+        if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
+            denials.push(denial);
+        }
+    }
+
+    pub fn visit(&self, url: String) {
+        let urls = &mut self.findings().urls;
+        if !urls.contains(&url) {
+            urls.push(url);
+        }
+    }
+
+    /// Records `breach`, and hands it back to trap with.
+    pub fn breach(&self, breach: Breach) -> Breach {
+        self.findings().breach.get_or_insert(breach).clone()
+    }
+
+    pub fn take(&self) -> Findings {
+        std::mem::take(&mut self.findings())
+    }
+
+    fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

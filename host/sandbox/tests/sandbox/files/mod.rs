@@ -1,0 +1,1 @@
+//! The file guard, against real guests.

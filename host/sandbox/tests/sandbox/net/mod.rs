@@ -1,0 +1,1 @@
+//! The network guard, against real guests and loopback servers.
