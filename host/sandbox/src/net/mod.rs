@@ -1,1 +1,106 @@
 //! The guard in front of `wasi:http`.
+//!
+//! A request is first decided by name (`request`), then sent by a client that can connect only to
+//! addresses within its reach (`clients`). Bodies are counted and blanked as they stream (`body`).
+
+mod blank;
+mod body;
+mod clients;
+mod exchange;
+mod failure;
+mod request;
+mod resolve;
+mod secrets;
+
+use std::sync::Arc;
+
+use paddock_grants::CallGrant;
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi_http::{
+    Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks,
+};
+
+use self::{clients::Clients, exchange::Session};
+use crate::{Limits, report::Report};
+
+pub use resolve::Resolver;
+pub(crate) use secrets::Secrets;
+pub use secrets::{Secret, SecretError};
+
+/// What all calls share: the clients and their open connections.
+#[derive(Clone)]
+pub(crate) struct Network(Arc<Clients>);
+
+/// One call's way to the network.
+///
+/// Drop it before the call's resource table. An upload whose stream is dropped first would end as
+/// if it were whole.
+pub(crate) struct NetGuard {
+    context: WasiHttpCtx,
+    sender: Sender,
+}
+
+struct Sender(Arc<Session>);
+
+impl Network {
+    pub fn new(resolver: Option<Arc<dyn Resolver>>) -> Self {
+        Self(Arc::new(Clients::new(resolver.unwrap_or_else(|| Arc::new(resolve::System)))))
+    }
+
+    pub fn guard(
+        &self,
+        grant: CallGrant,
+        limits: &Limits,
+        secrets: Secrets,
+        report: Report,
+    ) -> NetGuard {
+        let session = Session::new(self.0.clone(), grant, limits, secrets, report);
+        NetGuard { context: WasiHttpCtx::new(), sender: Sender(Arc::new(session)) }
+    }
+}
+
+impl NetGuard {
+    /// What a store's `WasiHttpView` returns.
+    pub fn view<'a>(&'a mut self, table: &'a mut ResourceTable) -> WasiHttpCtxView<'a> {
+        WasiHttpCtxView { hooks: &mut self.sender, table, ctx: &mut self.context }
+    }
+}
+
+type Task<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+
+impl WasiHttpHooks for Sender {
+    /// The client takes it from the URL that was checked.
+    fn set_host_header(&mut self) -> bool {
+        false
+    }
+
+    fn send_request(
+        &mut self,
+        request: http::Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Task<()>,
+    ) -> Task<(http::Response<WasiBody>, Task<()>)> {
+        // Decided now, so that a refusal is on record even if the guest never waits for it.
+        let admitted = self.0.admit(request);
+        let session = self.0.clone();
+        Box::new(async move {
+            let response = session.send(admitted?, options.unwrap_or_default()).await?;
+            Ok((response, Box::new(async { Ok(()) }) as Task<()>))
+        })
+    }
+
+    /// With the chunk size, this bounds what an unsent body holds in the host's memory.
+    fn p2_outgoing_body_buffer_chunks(&mut self) -> usize {
+        16
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        64 << 10
+    }
+}
+
+impl Drop for Sender {
+    fn drop(&mut self) {
+        self.0.meter.close();
+    }
+}

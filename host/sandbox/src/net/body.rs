@@ -1,0 +1,127 @@
+//! Bodies as they stream past: counted, and blanked where a secret was sent.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use bytes::Bytes;
+use bytesize::ByteSize;
+use futures::stream;
+use http_body::{Body, Frame};
+use http_body_util::{BodyExt, StreamBody};
+use wasmtime_wasi_http::{Error, WasiBody};
+
+use super::{
+    blank::{Blanker, StreamBlanker},
+    failure::{cause, described},
+};
+use crate::{Breach, Limits, report::Report};
+
+/// What one call has used of `max_requests` and `max_transfer`.
+pub(super) struct Meter {
+    max_requests: u64,
+    max_transfer: u64,
+    requests: AtomicU64,
+    bytes: AtomicU64,
+    closed: AtomicBool,
+    report: Report,
+}
+
+impl Meter {
+    pub fn new(&Limits { max_requests, max_transfer, .. }: &Limits, report: Report) -> Self {
+        let (requests, bytes, closed) = Default::default();
+        Self { max_requests, max_transfer, requests, bytes, closed, report }
+    }
+
+    pub fn count_request(&self) -> Result<(), Error> {
+        if self.requests.fetch_add(1, Ordering::Relaxed) >= self.max_requests {
+            return Err(self.breach("max_requests", self.max_requests.to_string()));
+        }
+        self.count_bytes(0)
+    }
+
+    /// Marks the end of the call, after which nothing more passes.
+    pub fn close(&self) {
+        self.closed.store(true, Ordering::Release);
+    }
+
+    fn count_bytes(&self, count: usize) -> Result<(), Error> {
+        let count = count as u64;
+        if self.closed.load(Ordering::Acquire) {
+            Err(Error::ConnectionTerminated)
+        } else if self.bytes.fetch_add(count, Ordering::Relaxed) + count > self.max_transfer {
+            Err(self.breach("max_transfer", ByteSize(self.max_transfer).to_string()))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn breach(&self, key: &'static str, limit: String) -> Error {
+        described(self.report.breach(Breach { key, limit }).to_string())
+    }
+}
+
+/// The guest's body, without trailers: they would be headers that nothing has checked.
+pub(super) fn upload(body: WasiBody, meter: &Arc<Meter>) -> Option<reqwest::Body> {
+    if body.is_end_stream() {
+        return None;
+    }
+    let chunks = stream::try_unfold((body, meter.clone()), |(mut body, meter)| async {
+        let chunk = body.frame().await.transpose()?.and_then(|frame| frame.into_data().ok());
+        // Also at the end, which is no true end if the call was stopped.
+        meter.count_bytes(chunk.as_ref().map_or(0, Bytes::len))?;
+        Ok::<_, Error>(chunk.map(|chunk| (chunk, (body, meter))))
+    });
+    Some(reqwest::Body::wrap_stream(chunks))
+}
+
+/// The server's body. `patience` is how long the guest would wait for each part of it.
+pub(super) fn download(
+    body: reqwest::Body,
+    meter: &Arc<Meter>,
+    blanker: Option<Blanker>,
+    patience: Option<Duration>,
+) -> WasiBody {
+    let blanker = blanker.map(StreamBlanker::new);
+    let download = Download { body: Some(body), meter: meter.clone(), blanker, patience };
+    let frames = stream::try_unfold(download, |mut download| async {
+        Ok(download.next().await?.map(|frame| (frame, download)))
+    });
+    StreamBody::new(frames).boxed_unsync()
+}
+
+struct Download {
+    /// `None` once it has ended.
+    body: Option<reqwest::Body>,
+    meter: Arc<Meter>,
+    blanker: Option<StreamBlanker>,
+    patience: Option<Duration>,
+}
+
+impl Download {
+    async fn next(&mut self) -> Result<Option<Frame<Bytes>>, Error> {
+        let Some(body) = &mut self.body else { return Ok(None) };
+        let frame = match self.patience {
+            None => body.frame().await,
+            Some(wait) => tokio::time::timeout(wait, body.frame())
+                .await
+                .or(Err(Error::ConnectionReadTimeout))?,
+        };
+        let frame = frame.transpose().map_err(|error| described(cause(error)))?;
+        let chunk = frame.as_ref().and_then(Frame::data_ref);
+        self.meter.count_bytes(chunk.map_or(0, Bytes::len))?;
+        Ok(match (&mut self.blanker, chunk) {
+            (None, _) => frame,
+            (Some(blanker), Some(chunk)) => Some(Frame::data(blanker.push(chunk))),
+            // The end, or trailers, which are dropped.
+            (Some(blanker), None) => {
+                self.body = None;
+                Some(Frame::data(blanker.finish()))
+            }
+        })
+    }
+}

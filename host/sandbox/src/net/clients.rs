@@ -1,0 +1,98 @@
+//! The HTTP clients that calls share, and the choice of one for a request.
+
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    sync::{Arc, LazyLock, Mutex, PoisonError},
+    time::Duration,
+};
+
+use http::{HeaderValue, Uri};
+use hyper_util::client::proxy::matcher::Matcher;
+use paddock_grants::Reach;
+use reqwest::{Client, Proxy, Request, Response, redirect};
+use url::Url;
+use wasmtime_wasi_http::Error;
+
+use super::{Resolver, failure::Failure, resolve::Lookup};
+
+const USER_AGENT: &str = concat!("paddock/", env!("CARGO_PKG_VERSION"));
+const IDLE_TIME: Duration = Duration::from_secs(30);
+const IDLE_CONNECTIONS_PER_HOST: usize = 16;
+
+pub(super) struct Clients {
+    resolver: Arc<dyn Resolver>,
+    proxies: LazyLock<Matcher>,
+    by_route: Mutex<HashMap<Route, Client>>,
+}
+
+/// Requests share a client, and so its connections, only if they agree on all of this.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Route {
+    /// Else a wildcard would reach a private address over a connection that another plugin opened.
+    reach: Reach,
+    /// Its address and credentials.
+    proxy: Option<(Uri, Option<HeaderValue>)>,
+    /// Plain HTTP does not wait for the system's certificates, nor need any.
+    tls: bool,
+}
+
+impl Clients {
+    pub fn new(resolver: Arc<dyn Resolver>) -> Self {
+        Self { resolver, proxies: LazyLock::new(Matcher::from_env), by_route: Mutex::default() }
+    }
+
+    pub async fn send(&self, request: Request, reach: Reach) -> Result<Response, Failure> {
+        let route = self.route(request.url(), reach).await?;
+        let sent = async { self.client(&route)?.execute(request).await };
+        sent.await.map_err(|error| Failure::new(error, route.proxy.as_ref().map(|(uri, _)| uri)))
+    }
+
+    async fn route(&self, url: &Url, reach: Reach) -> Result<Route, Failure> {
+        let uri = url.as_str().parse().or(Err(Failure::Other(Error::HttpRequestUriInvalid)))?;
+        let proxy = self.proxies.intercept(&uri);
+        if let (Some(_), Reach::PublicOnly, Some(name)) = (&proxy, reach, url.domain()) {
+            // The proxy does the lookup that counts. This one is all that can be checked here.
+            self.lookup(reach).addresses(name).await.map_err(Failure::before_proxy)?;
+        }
+        let proxy = proxy.map(|proxy| (proxy.uri().clone(), proxy.basic_auth().cloned()));
+        let proxy_scheme = proxy.as_ref().and_then(|(uri, _)| uri.scheme_str());
+        Ok(Route { reach, tls: url.scheme() == "https" || proxy_scheme == Some("https"), proxy })
+    }
+
+    fn client(&self, route: &Route) -> reqwest::Result<Client> {
+        let mut clients = self.by_route.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(match clients.entry(route.clone()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(self.build(route)?).clone(),
+        })
+    }
+
+    fn build(&self, route: &Route) -> reqwest::Result<Client> {
+        // It fails only if the program has chosen a provider already.
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = Client::builder()
+            .redirect(redirect::Policy::none())
+            // Or an embedder's cargo features would unpack bodies, and ask for packed ones.
+            .no_decompression()
+            .user_agent(USER_AGENT)
+            .pool_idle_timeout(IDLE_TIME)
+            .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST);
+        if !route.tls {
+            builder = builder.tls_certs_only([]);
+        }
+        match &route.proxy {
+            None => builder.no_proxy().dns_resolver(self.lookup(route.reach)),
+            Some((uri, credentials)) => {
+                let proxy = Proxy::all(uri.to_string())?;
+                let proxy = credentials.iter().cloned().fold(proxy, Proxy::custom_http_auth);
+                // This client looks up only the proxy, which the user chose.
+                builder.proxy(proxy).dns_resolver(self.lookup(Reach::AnyAddress))
+            }
+        }
+        .build()
+    }
+
+    fn lookup(&self, reach: Reach) -> Lookup {
+        Lookup { resolver: self.resolver.clone(), reach }
+    }
+}
