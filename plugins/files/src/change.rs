@@ -1,0 +1,49 @@
+//! `write_file`, `move_file` and `delete_file`.
+
+use std::io::{self, ErrorKind, Write};
+
+use crate::fs::{Kind, Place};
+use crate::text::counted;
+
+pub fn write(file: &Place, content: &str) -> io::Result<String> {
+    with_folders(file, &|| file.create()?.write_all(content.as_bytes()))?;
+    Ok(format!("wrote {} to {file}", counted(content.len(), "byte")))
+}
+
+pub fn rename(source: &Place, destination: &Place, overwrite: bool) -> io::Result<String> {
+    // Checked first, so that a mistaken source leaves no new folders behind.
+    source.own_kind()?.ok_or_else(|| io::Error::other("the source does not exist"))?;
+    if destination.as_str().starts_with(source.join("").as_str()) {
+        return Err(io::Error::other("the destination is inside the source"));
+    }
+    match destination.own_kind()? {
+        Some(Kind::Directory) => {
+            return Err(io::Error::other("the destination is a folder; give the whole new path"));
+        }
+        Some(_) if !overwrite => {
+            return Err(io::Error::other("the destination exists; set overwrite to replace it"));
+        }
+        _ => with_folders(destination, &|| source.rename(destination))?,
+    }
+    Ok(format!("moved {source} to {destination}"))
+}
+
+pub fn delete(place: &Place) -> io::Result<String> {
+    match place.own_kind()? {
+        Some(Kind::Directory) => place.remove_folder()?,
+        _ => place.remove_file()?,
+    }
+    Ok(format!("deleted {place}"))
+}
+
+/// Makes `place`, and its folders only if they turn out to be missing: those that exist may lie
+/// above the grant, where an attempt would be a denial.
+fn with_folders(place: &Place, make: &dyn Fn() -> io::Result<()>) -> io::Result<()> {
+    match (make(), place.parent()) {
+        (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
+            with_folders(&parent, &|| parent.make_folder())?;
+            make()
+        }
+        (result, _) => result,
+    }
+}

@@ -1,0 +1,226 @@
+//! Files through `wasi:filesystem` directly. `std::fs` would add a host call for every folder
+//! entry and several for every file, which is most of the cost of a search.
+
+use std::io::{self, BufRead, ErrorKind, Read, Write};
+use std::sync::LazyLock;
+
+use wasip2::filesystem::preopens;
+pub use wasip2::filesystem::types::DescriptorType as Kind;
+use wasip2::filesystem::types::{
+    Descriptor, DescriptorFlags, DirectoryEntry, ErrorCode, OpenFlags, PathFlags,
+};
+
+const FOLLOW: PathFlags = PathFlags::SYMLINK_FOLLOW;
+
+/// The host zeroes a buffer of the size asked for, and most files are small.
+const FIRST_READ: u64 = 16 * 1024;
+const LATER_READS: u64 = 64 * 1024;
+
+static WORKSPACE: LazyLock<Option<Descriptor>> =
+    LazyLock::new(|| preopens::get_directories().into_iter().next().map(|(folder, _)| folder));
+
+fn at<T>(operation: impl FnOnce(&Descriptor) -> Result<T, ErrorCode>) -> io::Result<T> {
+    WORKSPACE.as_ref().ok_or(ErrorCode::Access).and_then(operation).map_err(describe)
+}
+
+fn describe(code: ErrorCode) -> io::Error {
+    let (kind, text) = match code {
+        ErrorCode::NoEntry => (ErrorKind::NotFound, "no such file or folder"),
+        ErrorCode::Access | ErrorCode::NotPermitted | ErrorCode::ReadOnly => {
+            (ErrorKind::PermissionDenied, "not permitted")
+        }
+        ErrorCode::Exist => (ErrorKind::AlreadyExists, "it already exists"),
+        ErrorCode::IsDirectory => (ErrorKind::IsADirectory, "it is a folder"),
+        ErrorCode::NotDirectory => (ErrorKind::NotADirectory, "not a folder"),
+        ErrorCode::NotEmpty => (ErrorKind::DirectoryNotEmpty, "the folder is not empty"),
+        ErrorCode::IllegalByteSequence => (ErrorKind::InvalidData, "a name is not valid UTF-8"),
+        other => (ErrorKind::Other, other.message().trim_end_matches('.')),
+    };
+    io::Error::new(kind, text)
+}
+
+/// A path as the model spelled it, less any `.` parts. The workspace is the empty path.
+#[derive(Clone, PartialEq)]
+pub struct Place(String);
+
+impl Place {
+    pub fn new(path: &str) -> io::Result<Self> {
+        let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        let relative = parts.join("/");
+        if !path.starts_with('/') {
+            return Ok(Self(relative));
+        }
+        // With its slash kept, a path can only mean the host's, and is refused outside the grant.
+        let absolute = format!("/{relative}");
+        match at(|root| root.stat_at(PathFlags::empty(), &absolute)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            _ => Ok(Self(absolute)),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn join(&self, name: &str) -> Self {
+        let slash = if matches!(self.as_str(), "" | "/") { "" } else { "/" };
+        Self([&self.0, slash, name].concat())
+    }
+
+    /// The part of the path below `folder`, one of its ancestors.
+    pub fn below(&self, folder: &Self) -> &str {
+        self.0.get(folder.0.len()..).unwrap_or("").trim_start_matches('/')
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        match self.0.rsplit_once('/').unwrap_or(("", &self.0)) {
+            (_, "" | "..") => None,
+            ("", _) if self.0.starts_with('/') => None,
+            (parent, _) => Some(Self(parent.to_owned())),
+        }
+    }
+
+    fn for_host(&self) -> &str {
+        match self.0.trim_start_matches('/') {
+            "" => ".",
+            path => path,
+        }
+    }
+
+    /// What is there, following a symbolic link.
+    pub fn kind(&self) -> io::Result<Kind> {
+        at(|root| root.stat_at(FOLLOW, self.for_host())).map(|stat| stat.type_)
+    }
+
+    /// What is there, if anything, without following a symbolic link.
+    pub fn own_kind(&self) -> io::Result<Option<Kind>> {
+        at(|root| match root.stat_at(PathFlags::empty(), self.for_host()) {
+            Err(ErrorCode::NoEntry) => Ok(None),
+            stat => stat.map(|stat| Some(stat.type_)),
+        })
+    }
+
+    fn open_with(&self, how: OpenFlags, access: DescriptorFlags) -> io::Result<File> {
+        let descriptor = at(|root| root.open_at(FOLLOW, self.for_host(), how, access))?;
+        Ok(File { descriptor, position: 0, chunk: Vec::new(), consumed: 0, at_end: false })
+    }
+
+    pub fn open(&self) -> io::Result<File> {
+        self.open_with(OpenFlags::empty(), DescriptorFlags::READ)
+    }
+
+    /// Empties the file in place, so that it keeps its mode.
+    pub fn create(&self) -> io::Result<File> {
+        self.open_with(OpenFlags::CREATE | OpenFlags::TRUNCATE, DescriptorFlags::WRITE)
+    }
+
+    pub fn list(&self) -> io::Result<Listing> {
+        let folder = self.open_with(OpenFlags::DIRECTORY, DescriptorFlags::READ)?;
+        let stream = folder.descriptor.read_directory().map_err(describe)?;
+        let mut listing = Listing { entries: Vec::new(), unnamed: 0 };
+        loop {
+            match stream.read_directory_entry() {
+                Ok(Some(entry)) => listing.entries.push(entry),
+                Ok(None) => break,
+                Err(ErrorCode::IllegalByteSequence) => listing.unnamed += 1,
+                Err(code) => return Err(describe(code)),
+            }
+        }
+        listing.entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(listing)
+    }
+
+    pub fn make_folder(&self) -> io::Result<()> {
+        at(|root| root.create_directory_at(self.for_host()))
+    }
+
+    pub fn remove_folder(&self) -> io::Result<()> {
+        at(|root| root.remove_directory_at(self.for_host()))
+    }
+
+    pub fn remove_file(&self) -> io::Result<()> {
+        at(|root| root.unlink_file_at(self.for_host()))
+    }
+
+    pub fn rename(&self, to: &Self) -> io::Result<()> {
+        at(|root| root.rename_at(self.for_host(), root, to.for_host()))
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.as_str() {
+            "" => formatter.write_str("."),
+            // A line break in a name must not pass for a further line of a listing.
+            path if path.contains(char::is_control) => write!(formatter, "{path:?}"),
+            path => formatter.write_str(path),
+        }
+    }
+}
+
+pub struct Listing {
+    /// Sorted by name.
+    pub entries: Vec<DirectoryEntry>,
+    /// How many entries have a name that is not UTF-8, which WASI cannot spell.
+    pub unnamed: usize,
+}
+
+impl Listing {
+    pub fn has(&self, name: &str) -> bool {
+        self.entries.binary_search_by(|entry| entry.name.as_str().cmp(name)).is_ok()
+    }
+}
+
+/// A file that is either read or written, from its start.
+pub struct File {
+    descriptor: Descriptor,
+    position: u64,
+    chunk: Vec<u8>,
+    consumed: usize,
+    at_end: bool,
+}
+
+impl File {
+    pub fn size(&self) -> io::Result<u64> {
+        self.descriptor.stat().map(|stat| stat.size).map_err(describe)
+    }
+}
+
+impl BufRead for File {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.consumed == self.chunk.len() && !self.at_end {
+            let length = if self.position == 0 { FIRST_READ } else { LATER_READS };
+            // The host hands over a new list each time; this lets it reuse the old one's memory.
+            (self.chunk, self.consumed) = (Vec::new(), 0);
+            (self.chunk, self.at_end) =
+                self.descriptor.read(length, self.position).map_err(describe)?;
+            self.position += self.chunk.len() as u64;
+        }
+        Ok(&self.chunk[self.consumed..])
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.consumed += amount;
+    }
+}
+
+impl Read for File {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let amount = self.fill_buf()?.read(buffer)?;
+        self.consume(amount);
+        Ok(amount)
+    }
+}
+
+impl Write for File {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let part = &bytes[..bytes.len().min(1 << 20)];
+        let written = self.descriptor.write(part, self.position).map_err(describe)?;
+        self.position += written;
+        Ok(written as usize)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

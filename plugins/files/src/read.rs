@@ -1,0 +1,127 @@
+//! `read_file`: streams up to the wanted lines, so memory does not grow with the file.
+
+use std::io::{self, BufRead, BufReader};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::fs::Place;
+use crate::text::{Encoding, character_start, count_breaks, counted, not_text};
+
+const DEFAULT_BYTES: u32 = 100_000;
+const MOST_BYTES: u32 = 8_000_000;
+
+pub struct Range {
+    first_line: usize,
+    /// How many lines are wanted.
+    lines: usize,
+    /// Bytes to leave out of the first line.
+    skip: usize,
+    max_bytes: usize,
+}
+
+impl Range {
+    pub fn new(
+        start_line: Option<u32>,
+        end_line: Option<u32>,
+        column: Option<u32>,
+        max_bytes: Option<u32>,
+    ) -> Result<Self, String> {
+        let first = start_line.unwrap_or(1).max(1);
+        let last = end_line.unwrap_or(u32::MAX);
+        if last < first {
+            return Err(format!("end_line {last} is before start_line {first}"));
+        }
+        Ok(Self {
+            first_line: first as usize,
+            lines: (last - first + 1) as usize,
+            skip: column.unwrap_or(1).saturating_sub(1) as usize,
+            // Room for any one character, so that going on always gets further.
+            max_bytes: max_bytes.unwrap_or(DEFAULT_BYTES).clamp(4, MOST_BYTES) as usize,
+        })
+    }
+}
+
+pub fn read(place: &Place, range: &Range) -> io::Result<String> {
+    let mut file = place.open()?;
+    match Encoding::of(file.fill_buf()?) {
+        Encoding::Binary => Err(not_text(&file)),
+        Encoding::Utf8 { mark } => {
+            file.consume(mark);
+            excerpt(&mut file, range)
+        }
+        Encoding::Utf16Le | Encoding::Utf16Be => {
+            excerpt(&mut BufReader::new(DecodeReaderBytesBuilder::new().build(file)), range)
+        }
+    }
+}
+
+fn excerpt(text: &mut dyn BufRead, range: &Range) -> io::Result<String> {
+    go_to_line(text, range.first_line)?;
+    advance(text, 1, range.skip, |_| {}).and_then(|breaks| match breaks {
+        0 => Ok(()),
+        _ => Err(io::Error::other(format!("line {} ends before that column", range.first_line))),
+    })?;
+
+    // One byte more than fits shows whether anything is left.
+    let mut bytes = Vec::new();
+    advance(text, range.lines, range.max_bytes + 1, |part| bytes.extend_from_slice(part))?;
+    let cut = (bytes.len() > range.max_bytes).then(|| cut(&mut bytes, range));
+
+    let mut shown = String::from_utf8(bytes).unwrap_or_else(|error| {
+        let lossy = String::from_utf8_lossy(error.as_bytes());
+        format!("{lossy}\n[bytes that are not UTF-8 are shown as \u{FFFD}]")
+    });
+    shown.extend(cut);
+    Ok(shown)
+}
+
+fn go_to_line(text: &mut dyn BufRead, line: usize) -> io::Result<()> {
+    let mut is_mid_line = false;
+    let breaks = advance(text, line - 1, usize::MAX, |part| is_mid_line = !part.ends_with(b"\n"))?;
+    if line > 1 && text.fill_buf()?.is_empty() {
+        let length = counted(breaks + usize::from(is_mid_line), "line");
+        return Err(io::Error::other(format!("it has {length}, so there is no line {line}")));
+    }
+    Ok(())
+}
+
+/// Passes over `lines` line breaks or `bytes` bytes, whichever come first. Returns the breaks passed.
+fn advance(
+    text: &mut dyn BufRead,
+    lines: usize,
+    mut bytes: usize,
+    mut passed: impl FnMut(&[u8]),
+) -> io::Result<usize> {
+    let mut breaks = 0;
+    while breaks < lines && bytes > 0 {
+        let chunk = text.fill_buf()?;
+        let mut part = &chunk[..chunk.len().min(bytes)];
+        if part.is_empty() {
+            break;
+        }
+        let (found, wanted) = (count_breaks(part), lines - breaks);
+        if found >= wanted
+            && let Some(end) = memchr::memchr_iter(b'\n', part).nth(wanted - 1)
+        {
+            part = &part[..=end];
+        }
+        breaks += found.min(wanted);
+        passed(part);
+        let length = part.len();
+        bytes -= length;
+        text.consume(length);
+    }
+    Ok(breaks)
+}
+
+/// Shortens `bytes` to whole lines if it can, and says how to go on.
+fn cut(bytes: &mut Vec<u8>, range: &Range) -> String {
+    if let Some(end) = memchr::memrchr(b'\n', &bytes[..range.max_bytes]) {
+        bytes.truncate(end + 1);
+        format!("\n[cut: go on with start_line={}]", range.first_line + count_breaks(bytes))
+    } else {
+        bytes.truncate(character_start(bytes, range.max_bytes));
+        let column = range.skip + bytes.len() + 1;
+        format!("\n[cut: go on with start_line={}, column={column}]", range.first_line)
+    }
+}
