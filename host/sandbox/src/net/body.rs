@@ -10,7 +10,7 @@ use std::{
 
 use bytes::Bytes;
 use bytesize::ByteSize;
-use futures::stream;
+use futures::{TryStreamExt, future, stream};
 use http_body::{Body, Frame};
 use http_body_util::{BodyExt, StreamBody};
 use wasmtime_wasi_http::{Error, WasiBody};
@@ -91,6 +91,9 @@ pub(super) fn download(
     let frames = stream::try_unfold(download, |mut download| async {
         Ok(download.next().await?.map(|frame| (frame, download)))
     });
+    // To a guest, an empty read can look like the end.
+    let frames = frames
+        .try_filter(|frame| future::ready(frame.data_ref().is_none_or(|chunk| !chunk.is_empty())));
     StreamBody::new(frames).boxed_unsync()
 }
 
