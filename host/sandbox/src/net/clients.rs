@@ -96,3 +96,58 @@ impl Clients {
         Lookup { resolver: self.resolver.clone(), reach }
     }
 }
+
+/// What needs a name with a public address is tested here, where a route can be had without
+/// sending anything along it.
+#[cfg(test)]
+mod tests {
+    use std::{io, net::IpAddr};
+
+    use futures::future::BoxFuture;
+    use tokio::{io::AsyncWriteExt, net::TcpListener};
+
+    use super::*;
+
+    struct Names;
+
+    impl Resolver for Names {
+        fn resolve(&self, host: &str) -> BoxFuture<'static, io::Result<Vec<IpAddr>>> {
+            let (public, loopback) = ([93, 184, 215, 14].into(), [127, 0, 0, 1].into());
+            let addresses = match host {
+                "public.test" => vec![public],
+                "mixed.test" => vec![public, loopback],
+                _ => vec![loopback],
+            };
+            Box::pin(async { Ok(addresses) })
+        }
+    }
+
+    #[tokio::test]
+    async fn a_wildcard_reaches_a_name_only_if_all_its_addresses_are_public() {
+        let lookup = Clients::new(Arc::new(Names)).lookup(Reach::PublicOnly);
+        assert_eq!(lookup.addresses("public.test").await.unwrap().len(), 1);
+        assert!(lookup.addresses("mixed.test").await.is_err());
+    }
+
+    #[tokio::test]
+    async fn a_wildcard_may_use_a_proxy_on_a_private_address() {
+        let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let port = proxy.local_addr().unwrap().port();
+        let mut clients = Clients::new(Arc::new(Names));
+        *clients.proxies = Matcher::builder().all(format!("proxy.test:{port}")).build_lossy();
+        let public = "http://public.test".parse().unwrap();
+        let route = clients.route(&public, Reach::PublicOnly).await.unwrap();
+
+        let sending = clients.client(&route).unwrap().get(format!("http://other.test:{port}"));
+        let serving = async {
+            let (mut connection, _) = proxy.accept().await?;
+            connection.readable().await?;
+            connection.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").await?;
+            io::Result::Ok(connection)
+        };
+        let sending = async { sending.send().await.map_err(io::Error::other) };
+        let (response, _connection) = tokio::try_join!(sending, serving).unwrap();
+        assert!(route.proxy.is_some());
+        assert_eq!(response.status(), 204);
+    }
+}

@@ -1,0 +1,37 @@
+//! The built-in `web` plugin: reading pages and searching.
+
+mod fetch;
+mod http;
+mod markdown;
+mod search;
+mod text;
+
+wit_bindgen::generate!({ path: "../../wit/web" });
+
+#[used]
+#[unsafe(link_section = "paddock:wit")]
+static WIT: [u8; include_bytes!("../../../wit/web/web.wit").len()] =
+    *include_bytes!("../../../wit/web/web.wit");
+
+#[used]
+#[unsafe(link_section = "paddock:manifest")]
+static MANIFEST: [u8; include_bytes!("../manifest.toml").len()] =
+    *include_bytes!("../manifest.toml");
+
+struct Web;
+
+impl Guest for Web {
+    fn fetch_url(
+        url: String,
+        start: Option<u32>,
+        max_chars: Option<u32>,
+    ) -> Result<String, String> {
+        fetch::fetch(&url, start.unwrap_or(0) as usize, max_chars.unwrap_or(20_000).max(1) as usize)
+    }
+
+    fn web_search(query: String, max_results: Option<u8>) -> Result<String, String> {
+        search::search(&query, max_results.unwrap_or(8).clamp(1, 20).into())
+    }
+}
+
+export!(Web);
