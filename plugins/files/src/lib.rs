@@ -15,11 +15,11 @@ use fs::Place;
 wit_bindgen::generate!({ path: "../../wit/files" });
 
 #[unsafe(link_section = "paddock:wit")]
-static WIT: [u8; include_bytes!("../../../wit/files/files.wit").len()] =
+static _WIT: [u8; include_bytes!("../../../wit/files/files.wit").len()] =
     *include_bytes!("../../../wit/files/files.wit");
 
 #[unsafe(link_section = "paddock:manifest")]
-static MANIFEST: [u8; include_bytes!("../plugin.toml").len()] = *include_bytes!("../plugin.toml");
+static _MANIFEST: [u8; include_bytes!("../plugin.toml").len()] = *include_bytes!("../plugin.toml");
 
 /// Either way, the text is for the model to read.
 type Reply = Result<String, String>;
