@@ -10,21 +10,20 @@ pub fn write(file: &Place, content: &str) -> io::Result<String> {
     Ok(format!("wrote {} to {file}", counted(content.len(), "byte")))
 }
 
-pub fn rename(source: &Place, destination: &Place, overwrite: bool) -> io::Result<String> {
+pub fn rename(source: &Place, to: &str, overwrite: bool) -> io::Result<String> {
+    let destination = &Place::new(to);
     // Checked first, so that a mistaken source leaves no new folders behind.
     source.own_kind()?.ok_or_else(|| io::Error::other("the source does not exist"))?;
     if destination.as_str().starts_with(source.join("").as_str()) {
         return Err(io::Error::other("the destination is inside the source"));
     }
-    match destination.own_kind()? {
-        Some(Kind::Directory) => {
-            return Err(io::Error::other("the destination is a folder; give the whole new path"));
-        }
-        Some(_) if !overwrite => {
-            return Err(io::Error::other("the destination exists; set overwrite to replace it"));
-        }
-        _ => with_folders(destination, &|| source.rename(destination))?,
+    let existing = destination.own_kind()?;
+    if existing == Some(Kind::Directory) || to.ends_with('/') {
+        return Err(io::Error::other("the destination is a folder; give the whole new path"));
+    } else if existing.is_some() && !overwrite {
+        return Err(io::Error::other("the destination exists; set overwrite to replace it"));
     }
+    with_folders(destination, &|| source.rename(destination))?;
     Ok(format!("moved {source} to {destination}"))
 }
 

@@ -33,29 +33,20 @@ fn describe(code: ErrorCode) -> io::Error {
         ErrorCode::IsDirectory => (ErrorKind::IsADirectory, "it is a folder"),
         ErrorCode::NotDirectory => (ErrorKind::NotADirectory, "not a folder"),
         ErrorCode::NotEmpty => (ErrorKind::DirectoryNotEmpty, "the folder is not empty"),
-        ErrorCode::IllegalByteSequence => (ErrorKind::InvalidData, "a name is not valid UTF-8"),
         other => (ErrorKind::Other, other.message().trim_end_matches('.')),
     };
     io::Error::new(kind, text)
 }
 
 /// A path as the model spelled it, less any `.` parts. The workspace is the empty path.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Place(String);
 
 impl Place {
-    pub fn new(path: &str) -> io::Result<Self> {
-        let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-        let relative = parts.join("/");
-        if !path.starts_with('/') {
-            return Ok(Self(relative));
-        }
-        // With its slash kept, a path can only mean the host's, and is refused outside the grant.
-        let absolute = format!("/{relative}");
-        match at(|root| root.stat_at(PathFlags::empty(), &absolute)) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-            _ => Ok(Self(absolute)),
-        }
+    pub fn new(path: &str) -> Self {
+        let top = Self(if path.starts_with('/') { "/" } else { "" }.to_owned());
+        let names = path.split('/').filter(|name| !matches!(*name, "" | "."));
+        top.join(&names.collect::<Vec<_>>().join("/"))
     }
 
     pub fn as_str(&self) -> &str {
@@ -80,28 +71,27 @@ impl Place {
         }
     }
 
-    fn for_host(&self) -> &str {
-        match self.0.trim_start_matches('/') {
-            "" => ".",
-            path => path,
-        }
+    /// The sandbox takes a leading `/` strictly as the host's and `./` as the workspace. With
+    /// neither it has to guess: in a workspace at `/app`, `app/main.py` could be either.
+    fn for_host(&self) -> String {
+        [if self.0.starts_with('/') { "" } else { "./" }, &self.0].concat()
     }
 
     /// What is there, following a symbolic link.
     pub fn kind(&self) -> io::Result<Kind> {
-        at(|root| root.stat_at(FOLLOW, self.for_host())).map(|stat| stat.type_)
+        at(|root| root.stat_at(FOLLOW, &self.for_host())).map(|stat| stat.type_)
     }
 
     /// What is there, if anything, without following a symbolic link.
     pub fn own_kind(&self) -> io::Result<Option<Kind>> {
-        at(|root| match root.stat_at(PathFlags::empty(), self.for_host()) {
+        at(|root| match root.stat_at(PathFlags::empty(), &self.for_host()) {
             Err(ErrorCode::NoEntry) => Ok(None),
             stat => stat.map(|stat| Some(stat.type_)),
         })
     }
 
     fn open_with(&self, how: OpenFlags, access: DescriptorFlags) -> io::Result<File> {
-        let descriptor = at(|root| root.open_at(FOLLOW, self.for_host(), how, access))?;
+        let descriptor = at(|root| root.open_at(FOLLOW, &self.for_host(), how, access))?;
         Ok(File { descriptor, position: 0, chunk: Vec::new(), consumed: 0, at_end: false })
     }
 
@@ -117,33 +107,28 @@ impl Place {
     pub fn list(&self) -> io::Result<Listing> {
         let folder = self.open_with(OpenFlags::DIRECTORY, DescriptorFlags::READ)?;
         let stream = folder.descriptor.read_directory().map_err(describe)?;
-        let mut listing = Listing { entries: Vec::new(), unnamed: 0 };
-        loop {
-            match stream.read_directory_entry() {
-                Ok(Some(entry)) => listing.entries.push(entry),
-                Ok(None) => break,
-                Err(ErrorCode::IllegalByteSequence) => listing.unnamed += 1,
-                Err(code) => return Err(describe(code)),
-            }
+        let mut entries = Vec::new();
+        while let Some(entry) = stream.read_directory_entry().map_err(describe)? {
+            entries.push(entry);
         }
-        listing.entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        Ok(listing)
+        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(Listing { entries })
     }
 
     pub fn make_folder(&self) -> io::Result<()> {
-        at(|root| root.create_directory_at(self.for_host()))
+        at(|root| root.create_directory_at(&self.for_host()))
     }
 
     pub fn remove_folder(&self) -> io::Result<()> {
-        at(|root| root.remove_directory_at(self.for_host()))
+        at(|root| root.remove_directory_at(&self.for_host()))
     }
 
     pub fn remove_file(&self) -> io::Result<()> {
-        at(|root| root.unlink_file_at(self.for_host()))
+        at(|root| root.unlink_file_at(&self.for_host()))
     }
 
     pub fn rename(&self, to: &Self) -> io::Result<()> {
-        at(|root| root.rename_at(self.for_host(), root, to.for_host()))
+        at(|root| root.rename_at(&self.for_host(), root, &to.for_host()))
     }
 }
 
@@ -161,8 +146,6 @@ impl std::fmt::Display for Place {
 pub struct Listing {
     /// Sorted by name.
     pub entries: Vec<DirectoryEntry>,
-    /// How many entries have a name that is not UTF-8, which WASI cannot spell.
-    pub unnamed: usize,
 }
 
 impl Listing {

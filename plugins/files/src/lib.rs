@@ -80,14 +80,8 @@ impl Guest for Files {
     }
 
     fn move_file(source: String, destination: String, overwrite: Option<bool>) -> Reply {
-        let attempt = || {
-            change::rename(
-                &Place::new(&source)?,
-                &Place::new(&destination)?,
-                overwrite == Some(true),
-            )
-        };
-        attempt().map_err(|error| format!("cannot move {source} to {destination}: {error}"))
+        change::rename(&Place::new(&source), &destination, overwrite == Some(true))
+            .map_err(|error| format!("cannot move {source} to {destination}: {error}"))
     }
 
     fn delete_file(path: String) -> Reply {
@@ -97,7 +91,5 @@ impl Guest for Files {
 
 /// Runs a tool on a path, and names both in its error.
 fn on(verb: &str, path: &str, tool: impl FnOnce(&Place) -> std::io::Result<String>) -> Reply {
-    Place::new(path)
-        .and_then(|place| tool(&place))
-        .map_err(|error| format!("cannot {verb} {path}: {error}"))
+    tool(&Place::new(path)).map_err(|error| format!("cannot {verb} {path}: {error}"))
 }

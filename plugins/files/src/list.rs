@@ -7,9 +7,9 @@ use crate::page::Page;
 use crate::walk::{self, Filter};
 
 pub fn list(folder: &Place, mut page: Page) -> io::Result<String> {
-    for entry in walk::list(folder, &mut page)?.entries {
+    for entry in folder.list()?.entries {
         let suffix = if entry.type_ == Kind::Directory { "/" } else { "" };
-        let name = Place::new(&entry.name)?;
+        let name = Place::new(&entry.name);
         if page.push(format_args!("{name}{suffix}")).is_break() {
             break;
         }

@@ -57,10 +57,9 @@ pub fn read(place: &Place, range: &Range) -> io::Result<String> {
 
 fn excerpt(text: &mut dyn BufRead, range: &Range) -> io::Result<String> {
     go_to_line(text, range.first_line)?;
-    advance(text, 1, range.skip, |_| {}).and_then(|breaks| match breaks {
-        0 => Ok(()),
-        _ => Err(io::Error::other(format!("line {} ends before that column", range.first_line))),
-    })?;
+    if advance(text, 1, range.skip, |_| {})? > 0 {
+        return Err(io::Error::other(format!("line {} ends before that column", range.first_line)));
+    }
 
     // One byte more than fits shows whether anything is left.
     let mut bytes = Vec::new();

@@ -11,7 +11,6 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::fs::{Kind, Listing, Place};
 use crate::page::Page;
-use crate::text::counted;
 
 /// A glob. Without a slash it matches a name at any depth; after `!` it says what to leave out.
 pub struct Filter {
@@ -47,21 +46,13 @@ pub type Visit<'a> = dyn FnMut(&Place, &mut Page) -> ControlFlow<()> + 'a;
 
 /// Visits each regular file below `top` until `visit` breaks. Links are not followed.
 pub fn walk(top: &Place, filter: &Filter, page: &mut Page, visit: &mut Visit) -> io::Result<()> {
-    let listing = list(top, page)?;
+    let listing = top.list()?;
     let mut walk = Walk { top, filter, page, visit, rules: Vec::new() };
     if !listing.has(".git") {
         walk.inherit_rules(top);
     }
     let _ = walk.folder(top, listing);
     Ok(())
-}
-
-pub fn list(folder: &Place, page: &mut Page) -> io::Result<Listing> {
-    let listing = folder.list()?;
-    if listing.unnamed > 0 {
-        page.skip(format_args!("{} in {folder}", counted(listing.unnamed, "name")), "not UTF-8");
-    }
-    Ok(listing)
 }
 
 struct Walk<'a, 'v> {
@@ -86,7 +77,7 @@ impl Walk<'_, '_> {
                 Kind::RegularFile if self.filter.admits(&place, self.top) => {
                     (self.visit)(&place, self.page)?;
                 }
-                Kind::Directory => match list(&place, self.page) {
+                Kind::Directory => match place.list() {
                     Ok(listing) => self.folder(&place, listing)?,
                     Err(error) => self.page.skip(&place, error),
                 },
