@@ -1,0 +1,257 @@
+//! The `[model]` table, and what it points at.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use paddock_agent::{ModelInfo, Price};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use url::Url;
+
+use crate::{
+    providers::{self, OTHER, PROVIDERS, Provider},
+    remote::credentials,
+    wire,
+};
+
+const SCRIPTED: &str = "scripted";
+const LLAMA: &str = "llama.cpp";
+
+/// A `[model]` or `[models.NAME]` table.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ModelConfig {
+    /// `provider/model`, `llama.cpp/FILE-OR-REPO` or `scripted/FILE`. With `base_url`, the name
+    /// that the server knows.
+    pub name: String,
+    /// The wire protocol, where it is not the provider's usual one.
+    pub protocol: Option<Protocol>,
+    /// What precedes `/chat/completions`, `/responses` or `/messages`.
+    pub base_url: Option<String>,
+    /// The provider behind `base_url`, whose dialect and defaults then apply. Its key does not.
+    pub provider: Option<String>,
+    /// The environment variable that holds the API key.
+    pub api_key_env: Option<String>,
+    /// Tokens of input and output that the model can hold.
+    pub context_window: Option<u64>,
+    /// The most tokens of one reply, reasoning included.
+    pub max_output_tokens: Option<u64>,
+    /// Dollars per million tokens.
+    pub price: Option<Price>,
+    /// Extra HTTP headers. `${VAR}` in a value is read from the environment.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    /// Extra fields of each request, such as `temperature`.
+    #[serde(default)]
+    pub body: Map<String, Value>,
+    /// Whether to ask for prompt caching where it must be asked for. On by default.
+    pub prompt_caching: Option<bool>,
+    /// How often a failed request is sent again.
+    pub max_retries: Option<u32>,
+    /// How long the server may send nothing, such as `"90s"`.
+    pub idle_timeout: Option<String>,
+    /// Extra arguments for `llama-server`.
+    #[serde(default)]
+    pub server_args: Vec<String>,
+}
+
+/// How requests and replies are written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    OpenaiChat,
+    OpenaiResponses,
+    Anthropic,
+}
+
+/// Why a model cannot be used as configured. It says what to change, and holds no secret.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SetupError(pub(crate) String);
+
+/// What a table points at.
+pub(crate) enum Target<'a> {
+    Script(&'a str),
+    Llama(&'a str),
+    Server(Server<'a>),
+}
+
+pub(crate) struct Server<'a> {
+    pub model: &'a str,
+    pub base_url: Url,
+    pub protocol: Protocol,
+    pub provider: &'static Provider,
+    pub key_env: Option<&'a str>,
+}
+
+impl ModelConfig {
+    /// Checks the table and gives what budgeting needs. Reads no file and no key.
+    pub fn info(&self) -> Result<ModelInfo, SetupError> {
+        let target = self.target()?;
+        self.check(&target)?;
+        let (name, provider) = match &target {
+            Target::Server(server) => (server.model, server.provider),
+            Target::Script(_) | Target::Llama(_) => (self.name.as_str(), &OTHER),
+        };
+        let context_window = self.context_window.unwrap_or(provider.context_window);
+        let usual_output = provider.max_output_tokens.min(context_window.div_ceil(4));
+        let max_output_tokens = self.max_output_tokens.unwrap_or(usual_output);
+        if context_window == 0 || max_output_tokens == 0 {
+            return Err(SetupError("context_window and max_output_tokens must be above 0".into()));
+        }
+        if max_output_tokens >= context_window {
+            return Err(SetupError(format!(
+                "max_output_tokens ({max_output_tokens}) leaves no room for input in a \
+                 context_window of {context_window}"
+            )));
+        }
+        Ok(ModelInfo { name: name.into(), context_window, max_output_tokens, price: self.price })
+    }
+
+    /// What this table would do that a stranger's should not do unasked. `base` is its folder.
+    pub fn trust_concerns(&self, base: &Path) -> Vec<String> {
+        let mut concerns = Vec::new();
+        match self.target() {
+            Ok(Target::Server(server)) if self.base_url.is_some() => {
+                let origin = server.base_url.origin().ascii_serialization();
+                concerns.push(format!("sends prompts and tool results to {origin}"));
+            }
+            Ok(Target::Llama(source)) => {
+                let words: Vec<_> =
+                    [source].into_iter().chain(self.server_args.iter().map(|s| &**s)).collect();
+                concerns.push(format!("starts llama-server with {}", words.join(" ")));
+            }
+            Ok(Target::Script(file)) if !lies_within(&base.join(file), base) => {
+                concerns.push(format!("reads the script {file}, which is outside its folder"));
+            }
+            _ => {}
+        }
+        let in_headers = self.headers.values().flat_map(|value| credentials::variables(value));
+        for variable in self.api_key_env.as_deref().into_iter().chain(in_headers) {
+            let variable = credentials::showable(variable);
+            concerns.push(format!("sends the environment variable {variable} to the model"));
+        }
+        concerns
+    }
+
+    /// The file that `scripted/FILE` names.
+    pub fn script_file(&self, base: &Path) -> Option<PathBuf> {
+        match self.target() {
+            Ok(Target::Script(file)) => Some(base.join(file)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn target(&self) -> Result<Target<'_>, SetupError> {
+        if self.name.trim().is_empty() {
+            return Err(SetupError("the model's name is empty".into()));
+        }
+        if let Some(address) = &self.base_url {
+            return self.server_at(address).map(Target::Server);
+        }
+        let Some((prefix, model)) = self.name.split_once('/').filter(|(_, m)| !m.is_empty()) else {
+            return Err(SetupError(format!(
+                "the model `{}` must be written PROVIDER/MODEL, or have a base_url; {}",
+                self.name,
+                known_providers()
+            )));
+        };
+        Ok(match prefix {
+            SCRIPTED => Target::Script(model),
+            LLAMA => Target::Llama(model),
+            _ => {
+                let provider = provider_named(prefix)?;
+                Target::Server(Server {
+                    model,
+                    base_url: parse_base_url(provider.base_url)?,
+                    protocol: self.protocol.unwrap_or(provider.protocol),
+                    provider,
+                    key_env: self.api_key_env.as_deref().or(provider.key_env),
+                })
+            }
+        })
+    }
+
+    /// A table that sets the address gets no key but the one that it names.
+    pub(crate) fn server_at(&self, address: &str) -> Result<Server<'_>, SetupError> {
+        let base_url = parse_base_url(address)?;
+        let named = self.provider.as_deref().map(provider_named).transpose()?;
+        Ok(Server {
+            model: &self.name,
+            protocol: self.protocol.unwrap_or(named.unwrap_or(&OTHER).protocol),
+            provider: named.or_else(|| providers::serving(&base_url)).unwrap_or(&OTHER),
+            base_url,
+            key_env: self.api_key_env.as_deref(),
+        })
+    }
+
+    pub(crate) fn idle_timeout(&self) -> Result<Option<Duration>, SetupError> {
+        let Some(text) = &self.idle_timeout else { return Ok(None) };
+        match humantime::parse_duration(text) {
+            Ok(time) if !time.is_zero() && time.as_secs() <= 24 * 3600 => Ok(Some(time)),
+            _ => Err(SetupError(format!(
+                "idle_timeout `{text}` must be a duration such as \"90s\", of at most a day"
+            ))),
+        }
+    }
+
+    fn check(&self, target: &Target) -> Result<(), SetupError> {
+        self.idle_timeout()?;
+        wire::check_extra_fields(&self.body)?;
+        if self.provider.is_some() && self.base_url.is_none() {
+            return Err(SetupError(
+                "`provider` goes with base_url; otherwise write name = \"PROVIDER/MODEL\"".into(),
+            ));
+        }
+        if !self.server_args.is_empty() && !matches!(target, Target::Llama(_)) {
+            return Err(SetupError(format!("server_args needs a model named {LLAMA}/…")));
+        }
+        let rates = self.price.iter().flat_map(|price| {
+            [Some(price.input), Some(price.output), price.cached_input, price.cache_write]
+        });
+        if rates.flatten().any(|rate| !rate.is_finite() || rate < 0.0) {
+            return Err(SetupError("a price must be a number of dollars, 0 or more".into()));
+        }
+        Ok(())
+    }
+}
+
+/// The message leaves the address out, since it may hold a password.
+fn parse_base_url(address: &str) -> Result<Url, SetupError> {
+    Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(
+        || SetupError("base_url must be an address such as http://127.0.0.1:8080/v1".into()),
+    )
+}
+
+fn provider_named(name: &str) -> Result<&'static Provider, SetupError> {
+    providers::named(name).ok_or_else(|| {
+        let near = prefixes().find(|known| {
+            *known != name && strsim::jaro_winkler(known, &name.to_lowercase()) > 0.9
+        });
+        let hint = near.map(|near| format!(" (did you mean `{near}`?)")).unwrap_or_default();
+        SetupError(format!(
+            "unknown provider `{name}`{hint}; {}. Any other server needs a base_url",
+            known_providers()
+        ))
+    })
+}
+
+fn prefixes() -> impl Iterator<Item = &'static str> {
+    PROVIDERS.iter().map(|provider| provider.name).chain([LLAMA, SCRIPTED])
+}
+
+fn known_providers() -> String {
+    format!("the providers are {}", prefixes().collect::<Vec<_>>().join(", "))
+}
+
+/// Follows links. A file that does not exist cannot be read, wherever it is.
+fn lies_within(file: &Path, folder: &Path) -> bool {
+    match (file.canonicalize(), folder.join(".").canonicalize()) {
+        (Ok(file), Ok(folder)) => file.starts_with(folder),
+        (file, _) => file.is_err(),
+    }
+}

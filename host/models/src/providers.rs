@@ -1,0 +1,182 @@
+//! The providers that `provider/model` can name, and how each departs from its protocol.
+
+use url::Url;
+
+use crate::Protocol;
+
+pub(crate) struct Provider {
+    pub name: &'static str,
+    pub base_url: &'static str,
+    pub key_env: Option<&'static str>,
+    pub protocol: Protocol,
+    /// Low enough for all of the provider's current general models.
+    pub context_window: u64,
+    pub max_output_tokens: u64,
+    pub quirks: Quirks,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Quirks {
+    /// What chat completions calls the output limit.
+    pub limit_field: &'static str,
+    /// Usage is streamed only when `stream_options` asks for it.
+    pub ask_for_usage: bool,
+    /// `tool_choice` is obeyed. Otherwise a wrap-up must leave the tools out.
+    pub tool_choice: bool,
+    /// A user message may directly follow a tool result.
+    pub user_after_tool: bool,
+    /// Fields that an assistant message with calls must have even when no reasoning was kept.
+    pub reasoning_stand_in: Option<&'static str>,
+    /// The same, for the message's first call.
+    pub signature_stand_in: Option<&'static str>,
+    /// Models with this prefix cache prompts only when the request has `cache_control`.
+    pub cache_on_request: Option<&'static str>,
+    pub call_ids: CallIds,
+    pub schemas: SchemaDialect,
+}
+
+/// Which call ids a provider accepts. They may come from another one, after a resume.
+#[derive(Clone, Copy)]
+pub(crate) enum CallIds {
+    Any,
+    /// Letters, digits, `_` and `-`, up to this many.
+    Plain(usize),
+    NineAlphanumerics,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum SchemaDialect {
+    Standard,
+    /// No bounds on the length of strings and arrays.
+    NoLengths,
+    /// The subset of OpenAPI 3.0 that Gemini takes.
+    OpenApi,
+}
+
+const USUAL: Quirks = Quirks {
+    limit_field: "max_tokens",
+    ask_for_usage: true,
+    tool_choice: true,
+    user_after_tool: true,
+    reasoning_stand_in: None,
+    signature_stand_in: None,
+    cache_on_request: None,
+    call_ids: CallIds::Any,
+    schemas: SchemaDialect::Standard,
+};
+
+/// A server that is not in the table.
+pub(crate) const OTHER: Provider = Provider {
+    name: "",
+    base_url: "",
+    key_env: None,
+    protocol: Protocol::OpenaiChat,
+    context_window: 128_000,
+    max_output_tokens: 8192,
+    quirks: USUAL,
+};
+
+pub(crate) const PROVIDERS: &[Provider] = &[
+    Provider {
+        name: "openai",
+        base_url: "https://api.openai.com/v1",
+        key_env: Some("OPENAI_API_KEY"),
+        protocol: Protocol::OpenaiResponses,
+        max_output_tokens: 16_384,
+        quirks: Quirks {
+            limit_field: "max_completion_tokens",
+            call_ids: CallIds::Plain(40),
+            ..USUAL
+        },
+        ..OTHER
+    },
+    Provider {
+        name: "anthropic",
+        base_url: "https://api.anthropic.com/v1",
+        key_env: Some("ANTHROPIC_API_KEY"),
+        protocol: Protocol::Anthropic,
+        context_window: 200_000,
+        max_output_tokens: 16_384,
+        ..OTHER
+    },
+    Provider {
+        name: "gemini",
+        base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
+        key_env: Some("GEMINI_API_KEY"),
+        context_window: 1_000_000,
+        max_output_tokens: 16_384,
+        quirks: Quirks {
+            signature_stand_in: Some(
+                r#"{"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}}"#,
+            ),
+            schemas: SchemaDialect::OpenApi,
+            ..USUAL
+        },
+        ..OTHER
+    },
+    Provider {
+        name: "deepseek",
+        base_url: "https://api.deepseek.com/v1",
+        key_env: Some("DEEPSEEK_API_KEY"),
+        quirks: Quirks { reasoning_stand_in: Some(r#"{"reasoning_content":""}"#), ..USUAL },
+        ..OTHER
+    },
+    Provider {
+        name: "qwen",
+        base_url: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+        key_env: Some("DASHSCOPE_API_KEY"),
+        ..OTHER
+    },
+    Provider {
+        name: "openrouter",
+        base_url: "https://openrouter.ai/api/v1",
+        key_env: Some("OPENROUTER_API_KEY"),
+        quirks: Quirks { cache_on_request: Some("anthropic/"), ..USUAL },
+        ..OTHER
+    },
+    Provider {
+        name: "groq",
+        base_url: "https://api.groq.com/openai/v1",
+        key_env: Some("GROQ_API_KEY"),
+        quirks: Quirks { limit_field: "max_completion_tokens", ..USUAL },
+        ..OTHER
+    },
+    Provider {
+        name: "mistral",
+        base_url: "https://api.mistral.ai/v1",
+        key_env: Some("MISTRAL_API_KEY"),
+        quirks: Quirks {
+            ask_for_usage: false,
+            user_after_tool: false,
+            call_ids: CallIds::NineAlphanumerics,
+            ..USUAL
+        },
+        ..OTHER
+    },
+    Provider {
+        name: "xai",
+        base_url: "https://api.x.ai/v1",
+        key_env: Some("XAI_API_KEY"),
+        protocol: Protocol::OpenaiResponses,
+        max_output_tokens: 16_384,
+        quirks: Quirks { schemas: SchemaDialect::NoLengths, ..USUAL },
+        ..OTHER
+    },
+    Provider {
+        name: "ollama",
+        base_url: "http://127.0.0.1:11434/v1",
+        context_window: 32_768,
+        quirks: Quirks { tool_choice: false, ..USUAL },
+        ..OTHER
+    },
+];
+
+pub(crate) fn named(name: &str) -> Option<&'static Provider> {
+    PROVIDERS.iter().find(|provider| provider.name == name)
+}
+
+/// The provider whose own server `url` points at.
+pub(crate) fn serving(url: &Url) -> Option<&'static Provider> {
+    let origin = url.origin().ascii_serialization() + "/";
+    PROVIDERS.iter().find(|provider| provider.base_url.starts_with(&origin))
+}

@@ -1,0 +1,115 @@
+//! The headers of a request, and the secrets in them.
+
+use std::env;
+
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
+
+use crate::{ModelConfig, Protocol, SetupError, config::Server};
+
+/// Anything shorter is a dummy, and blanking it would garble messages.
+const SHORTEST_SECRET: usize = 4;
+
+pub(super) struct Credentials {
+    pub headers: HeaderMap,
+    /// Longest first, since one may contain another.
+    secrets: Vec<String>,
+}
+
+impl Credentials {
+    pub fn new(
+        config: &ModelConfig,
+        server: &Server,
+        key: Option<String>,
+    ) -> Result<Self, SetupError> {
+        let mut this = Self { headers: HeaderMap::new(), secrets: Vec::new() };
+        this.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let agent = concat!("paddock/", env!("CARGO_PKG_VERSION"));
+        this.headers.insert(USER_AGENT, HeaderValue::from_static(agent));
+        let is_anthropic = server.protocol == Protocol::Anthropic;
+        if is_anthropic {
+            this.set("anthropic-version", "2023-06-01")?;
+        }
+        match &key {
+            Some(key) if is_anthropic => this.set("x-api-key", key)?,
+            Some(key) => this.set("authorization", &format!("Bearer {key}"))?,
+            None => {}
+        }
+        this.secrets.extend(key);
+        for (name, template) in &config.headers {
+            let value = this.expand(template)?;
+            this.set(name, &value)?;
+            if names_a_secret(name) {
+                this.secrets.extend(value.split_whitespace().last().map(str::to_owned));
+            }
+        }
+        let url = &server.base_url;
+        let in_query = url.query_pairs().filter(|(name, _)| names_a_secret(name));
+        this.secrets.extend(in_query.map(|(_, value)| value.into_owned()));
+        this.secrets.extend(url.password().map(str::to_owned));
+        this.secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        this.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Ok(this)
+    }
+
+    /// Providers echo keys in their errors.
+    pub fn blank(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
+    }
+
+    fn set(&mut self, name: &str, value: &str) -> Result<(), SetupError> {
+        let header = HeaderName::try_from(name)
+            .map_err(|_| SetupError(format!("{name:?} is not a valid header name")))?;
+        let mut value = HeaderValue::try_from(value).map_err(|_| {
+            SetupError(format!("the value for the header {name} holds a control character"))
+        })?;
+        value.set_sensitive(true);
+        self.headers.insert(header, value);
+        Ok(())
+    }
+
+    fn expand(&mut self, template: &str) -> Result<String, SetupError> {
+        let mut pieces = template.split("${");
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (name, rest) = (piece.split_once('}'))
+                .ok_or_else(|| SetupError("a header's value has a `${` without its `}`".into()))?;
+            let value = read_variable(name)?;
+            text.extend([&value, rest]);
+            self.secrets.push(value);
+        }
+        Ok(text)
+    }
+}
+
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["auth", "key", "token", "secret", "cookie"].iter().any(|word| name.contains(word))
+}
+
+/// The variables that a header's value reads.
+pub(crate) fn variables(template: &str) -> impl Iterator<Item = &str> {
+    template.split("${").skip(1).filter_map(|piece| Some(piece.split_once('}')?.0))
+}
+
+/// Trims the value, since keys are often pasted with a line end.
+pub(crate) fn read_variable(name: &str) -> Result<String, SetupError> {
+    let value = env::var(name).unwrap_or_default();
+    if value.trim().is_empty() {
+        let name = showable(name);
+        return Err(SetupError(format!(
+            "the environment variable {name} is not set, and the model needs it: export it first"
+        )));
+    }
+    Ok(value.trim().to_owned())
+}
+
+/// People put the key itself where the name of its variable belongs.
+pub(crate) fn showable(variable: &str) -> &str {
+    let has = |test: fn(&u8) -> bool| variable.as_bytes().iter().any(test);
+    let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
+    if variable.contains('-') || (variable.len() >= 20 && is_mixed) {
+        "[hidden: this looks like a key, not like a variable's name]"
+    } else {
+        variable
+    }
+}

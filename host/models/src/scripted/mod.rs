@@ -1,0 +1,140 @@
+//! A model that plays replies from a TOML file.
+
+mod place;
+mod quote;
+
+use std::{fs, path::Path, time::Duration};
+
+use paddock_agent::{Bodies, ModelError, ModelErrorKind, ModelReply, ToolCall};
+use serde::{Deserialize, Deserializer, de::Error};
+use serde_json::{Map, Value};
+use toml::Spanned;
+
+pub(crate) use self::place::Place;
+use self::quote::Quote;
+use crate::{Answer, Progress, SetupError, model::Listener};
+
+pub(crate) struct Script {
+    file: String,
+    agents: Vec<Role>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    agents: Vec<Role>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Role {
+    goal: Option<String>,
+    replies: Vec<Spanned<Reply>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Reply {
+    #[serde(default)]
+    text: String,
+    #[serde(default)]
+    calls: Vec<Call>,
+    #[serde(default, deserialize_with = "duration")]
+    delay: Duration,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Call {
+    name: String,
+    #[serde(default)]
+    arguments: Map<String, Value>,
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    humantime::parse_duration(&String::deserialize(deserializer)?)
+        .map_err(|_| D::Error::custom("`delay` must be a duration such as \"200ms\""))
+}
+
+/// A reply with its quotes filled in.
+pub(crate) struct Line {
+    reply: ModelReply,
+    delay: Duration,
+}
+
+impl Script {
+    pub fn load(path: &Path) -> Result<Self, SetupError> {
+        let file = path.display().to_string();
+        let bytes = fs::read(path)
+            .map_err(|error| SetupError(format!("cannot read the script {file}: {error}")))?;
+        let (source, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let mistake = |offset: usize, problem: &str| {
+            let line = 1 + source.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+            SetupError(format!("{file}:{line}: {problem}"))
+        };
+        let File { agents } = toml::from_str(&source)
+            .map_err(|error| mistake(error.span().unwrap_or_default().start, error.message()))?;
+        for reply in agents.iter().flat_map(|role| &role.replies) {
+            // A dry run finds quotes that are misspelt.
+            let line = reply.get_ref().fill(&Place::default(), true, &|_| Ok(String::new()));
+            line.map_err(|problem| mistake(reply.span().start, &problem))?;
+        }
+        Ok(Self { file, agents })
+    }
+
+    pub fn line(
+        &self,
+        place: &Place,
+        tools_allowed: bool,
+        bodies: &dyn Bodies,
+    ) -> Result<Line, ModelError> {
+        let rejected = |problem: String| ModelError {
+            kind: ModelErrorKind::Rejected,
+            message: format!("the script {} {problem}", self.file),
+        };
+        let goal = place.goal();
+        let shown = || goal.chars().take(120).collect::<String>();
+        let mut roles = self.agents.iter();
+        let role = (roles.clone())
+            .find(|role| role.goal.as_ref().is_some_and(|words| goal.contains(words)))
+            .or_else(|| roles.find(|role| role.goal.is_none()))
+            .ok_or_else(|| rejected(format!("has no [[agents]] table for {:?}", shown())))?;
+        let number = place.replies_played + 1;
+        let reply = role.replies.get(place.replies_played).ok_or_else(|| {
+            rejected(format!("has no reply {number} for {:?}: add an [[agents.replies]]", shown()))
+        })?;
+        (reply.get_ref().fill(place, tools_allowed, &|quote| quote.look_up(place, bodies)))
+            .map_err(|problem| rejected(format!("cannot play reply {number}: {problem}")))
+    }
+}
+
+impl Reply {
+    fn fill(
+        &self,
+        place: &Place,
+        tools_allowed: bool,
+        look_up: &dyn Fn(&Quote) -> Result<String, String>,
+    ) -> Result<Line, String> {
+        let mut calls = Vec::new();
+        for (index, call) in self.calls.iter().enumerate().filter(|_| tools_allowed) {
+            let mut arguments = Value::Object(call.arguments.clone());
+            quote::fill_strings(&mut arguments, look_up)?;
+            let (id, name) = (place.call_id(index), call.name.clone());
+            calls.push(ToolCall { id, name, arguments: arguments.to_string() });
+        }
+        let text = quote::fill(&self.text, look_up)?;
+        Ok(Line { reply: ModelReply { text, calls, ..ModelReply::default() }, delay: self.delay })
+    }
+}
+
+impl Line {
+    pub async fn play(self, progress: &mut Listener<'_>) -> Answer {
+        if !self.delay.is_zero() {
+            tokio::time::sleep(self.delay).await;
+        }
+        for line in self.reply.text.split_inclusive('\n') {
+            progress(Progress::Text(line));
+        }
+        Answer { reply: self.reply, reasoning: None }
+    }
+}

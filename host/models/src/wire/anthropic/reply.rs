@@ -1,0 +1,238 @@
+//! Reading a message. Blocks are found by index, since they may overlap in the stream.
+
+use paddock_agent::{TokenUsage, ToolCall};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+use crate::wire::{
+    Failure, Flow, OnText, Reader, Turn,
+    json::{self, Str, count, parse, text},
+    turn::{Item, Stop, check_item_count},
+};
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Option<Str<'a>>,
+    index: Option<i64>,
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
+    #[serde(borrow)]
+    content_block: Option<Piece<'a>>,
+    #[serde(borrow)]
+    delta: Option<Piece<'a>>,
+    usage: Option<Usage>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    #[serde(borrow)]
+    content: Option<Vec<Piece<'a>>>,
+    #[serde(borrow)]
+    stop_reason: Option<Str<'a>>,
+    usage: Option<Usage>,
+}
+
+/// A content block, or a delta of one or of the message.
+#[derive(Deserialize, Default)]
+struct Piece<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Option<Str<'a>>,
+    #[serde(borrow)]
+    text: Option<Str<'a>>,
+    #[serde(borrow)]
+    thinking: Option<Str<'a>>,
+    #[serde(borrow)]
+    signature: Option<Str<'a>>,
+    data: Option<Value>,
+    id: Option<String>,
+    name: Option<String>,
+    #[serde(borrow)]
+    input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    partial_json: Option<Str<'a>>,
+    #[serde(borrow)]
+    stop_reason: Option<Str<'a>>,
+}
+
+/// Each report gives totals so far, and may leave any of them out.
+#[derive(Deserialize, Default)]
+struct Usage {
+    /// Without what was read from or written to the cache.
+    input_tokens: Option<f64>,
+    output_tokens: Option<f64>,
+    cache_read_input_tokens: Option<f64>,
+    cache_creation_input_tokens: Option<f64>,
+    output_tokens_details: Option<Details>,
+}
+
+#[derive(Deserialize)]
+struct Details {
+    thinking_tokens: Option<f64>,
+}
+
+enum Block {
+    Text(String),
+    /// The call holds the input that the block started with, which deltas replace.
+    Call(ToolCall, String),
+    Thinking {
+        thinking: String,
+        signature: String,
+    },
+    Redacted(Value),
+    Other,
+}
+
+#[derive(Default)]
+pub(super) struct Reply {
+    blocks: Vec<(Option<i64>, Block)>,
+    stop: Option<Stop>,
+    usage: Usage,
+}
+
+impl Reader for Reply {
+    fn event(&mut self, json: &str, on_text: OnText) -> Result<Flow, Failure> {
+        let event: Event = parse(json)?;
+        let delta = event.delta.unwrap_or_default();
+        match text(&event.kind) {
+            kind if kind == "error" || event.error.is_some() => {
+                return Err(Failure::reported(None, json));
+            }
+            "message_start" => self.message(parse(event.message.map_or("{}", RawValue::get))?)?,
+            "content_block_start" => {
+                self.start(event.index, event.content_block.unwrap_or_default())?;
+                if let Some((_, Block::Text(text))) = self.blocks.last() {
+                    on_text(text);
+                }
+            }
+            "content_block_delta" => self.extend(event.index, &delta, on_text)?,
+            "message_delta" => self.progress(&delta.stop_reason, event.usage),
+            "message_stop" => {
+                self.stop.get_or_insert_default();
+                return Ok(Flow::End);
+            }
+            _ => {}
+        }
+        Ok(Flow::More)
+    }
+
+    fn whole(&mut self, json: &str) -> Result<(), Failure> {
+        if json.starts_with('[') {
+            return Err(Failure::unexpected(json));
+        }
+        match parse::<Message>(json)? {
+            Message { content: None, .. } => return Err(Failure::unexpected(json)),
+            message => self.message(message)?,
+        }
+        self.stop.get_or_insert_default();
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Option<Turn> {
+        let items = self.blocks.into_iter().filter_map(|(_, block)| block.into_item()).collect();
+        let usage = self.usage;
+        let cached_input = count(usage.cache_read_input_tokens);
+        let cache_write = count(usage.cache_creation_input_tokens);
+        let input = count(usage.input_tokens) + cached_input + cache_write;
+        let output = count(usage.output_tokens);
+        let reasoning = count(usage.output_tokens_details.and_then(|d| d.thinking_tokens));
+        let total = input + output;
+        let usage = TokenUsage {
+            input,
+            output,
+            total,
+            cached_input,
+            cache_write,
+            reasoning,
+            cost_usd: None,
+        };
+        Some(Turn { items, fields: None, stop: self.stop?, usage: Some(usage) })
+    }
+}
+
+impl Reply {
+    fn message(&mut self, message: Message) -> Result<(), Failure> {
+        self.progress(&message.stop_reason, message.usage);
+        message.content.into_iter().flatten().try_for_each(|block| self.start(None, block))
+    }
+
+    fn progress(&mut self, stop_reason: &Option<Str>, usage: Option<Usage>) {
+        if !text(stop_reason).is_empty() {
+            self.stop = Some(Stop::from_reason(text(stop_reason)));
+        }
+        let Some(new) = usage else { return };
+        let old = &mut self.usage;
+        for (old, new) in [
+            (&mut old.input_tokens, new.input_tokens),
+            (&mut old.output_tokens, new.output_tokens),
+            (&mut old.cache_read_input_tokens, new.cache_read_input_tokens),
+            (&mut old.cache_creation_input_tokens, new.cache_creation_input_tokens),
+        ] {
+            *old = new.filter(|tokens| *tokens > 0.0).or(*old);
+        }
+        old.output_tokens_details = new.output_tokens_details.or(old.output_tokens_details.take());
+    }
+
+    fn start(&mut self, index: Option<i64>, piece: Piece) -> Result<(), Failure> {
+        let block = match text(&piece.kind) {
+            "text" => Block::Text(text(&piece.text).into()),
+            "tool_use" => {
+                let (id, name) = (piece.id.unwrap_or_default(), piece.name.unwrap_or_default());
+                let arguments = json::arguments(piece.input)?.to_owned();
+                Block::Call(ToolCall { id, name, arguments }, String::new())
+            }
+            "thinking" => Block::Thinking {
+                thinking: text(&piece.thinking).into(),
+                signature: text(&piece.signature).into(),
+            },
+            "redacted_thinking" => Block::Redacted(piece.data.unwrap_or_default()),
+            _ => Block::Other,
+        };
+        self.blocks.push((index, block));
+        check_item_count(self.blocks.len())
+    }
+
+    fn extend(
+        &mut self,
+        index: Option<i64>,
+        delta: &Piece,
+        on_text: OnText,
+    ) -> Result<(), Failure> {
+        let is_meant = |(at, _): &&mut (Option<i64>, Block)| index.is_none() || *at == index;
+        match self.blocks.iter_mut().rfind(is_meant).map(|(_, block)| block) {
+            Some(Block::Text(so_far)) => *so_far += text(&delta.text),
+            Some(Block::Call(_, streamed)) => *streamed += text(&delta.partial_json),
+            Some(Block::Thinking { thinking, signature }) => {
+                *thinking += text(&delta.thinking);
+                *signature += text(&delta.signature);
+            }
+            None if delta.text.is_some() => {
+                self.blocks.push((index, Block::Text(text(&delta.text).into())));
+            }
+            _ => return Ok(()),
+        }
+        on_text(text(&delta.text));
+        check_item_count(self.blocks.len())
+    }
+}
+
+impl Block {
+    fn into_item(self) -> Option<Item> {
+        Some(match self {
+            Self::Text(text) => Item::Text { text, fields: None },
+            Self::Call(call, streamed) if streamed.is_empty() => Item::Call { call, fields: None },
+            Self::Call(call, arguments) => {
+                Item::Call { call: ToolCall { arguments, ..call }, fields: None }
+            }
+            Self::Thinking { thinking, signature } => Item::Reasoning(
+                json!({ "type": "thinking", "thinking": thinking, "signature": signature }),
+            ),
+            Self::Redacted(data) => {
+                Item::Reasoning(json!({ "type": "redacted_thinking", "data": data }))
+            }
+            Self::Other => return None,
+        })
+    }
+}

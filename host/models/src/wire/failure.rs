@@ -1,0 +1,188 @@
+//! Why one attempt failed, read from the many shapes that providers give their errors.
+
+use std::time::Duration;
+
+use paddock_agent::ModelErrorKind;
+use reqwest::StatusCode;
+use serde_json::Value;
+
+/// Its message may hold a key that the provider echoed.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub cause: Cause,
+    pub message: String,
+    /// How long the provider asked us to wait.
+    pub wait: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Cause {
+    /// Rate-limited, overloaded or failing, for every request alike.
+    Busy,
+    /// This generation went wrong, and another may not.
+    Botched,
+    Unreachable,
+    Dropped,
+    Silent,
+    Unreadable,
+    Overflow,
+    Key,
+    Credit,
+    NotFound,
+    NotAReply,
+    Redirect,
+    Endless,
+    Filtered,
+    /// The server is OpenAI's under another address.
+    LimitField,
+    OutputLimit,
+    Invalid,
+}
+
+/// Words in an error's message or codes, in lower case, that say more than its status.
+const SIGNS: &[(Cause, &[&str])] = &[
+    (Cause::Credit, &["insufficient_quota", "credit balance is too low", "insufficient balance"]),
+    (Cause::Busy, &["too many tokens per", "too many tokens, please wait", "throttling"]),
+    (
+        Cause::Overflow,
+        &[
+            "context_length_exceeded",
+            "context length",
+            "context window",
+            "context size",
+            "context limit",
+            "prompt is too long",
+            "prompt too long",
+            "input is too long",
+            "maximum prompt length",
+            "exceeds the maximum number of tokens",
+            "range of input length",
+            "reduce the length of the messages",
+            "exceeded model token limit",
+            "maximum model length",
+            "prompt exceeds max length",
+            "too many tokens",
+        ],
+    ),
+    (Cause::Botched, &["tool_use_failed", "output_parse_failed"]),
+    (Cause::Key, &["api key", "api_key", "api-key", "authentication_error", "permission_error"]),
+    (Cause::NotFound, &["model_not_found", "model not found", "not_found_error"]),
+    (Cause::LimitField, &["use 'max_completion_tokens'"]),
+    (Cause::OutputLimit, &["max_tokens", "max_completion_tokens", "max_output_tokens"]),
+    (Cause::Invalid, &["invalid_request", "invalid_prompt"]),
+];
+
+impl Failure {
+    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self { cause, message: message.into(), wait: None }
+    }
+
+    /// An error that the provider sent, with an HTTP `status` or inside a successful response.
+    pub fn reported(status: Option<StatusCode>, body: &str) -> Self {
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        // Gemini wraps its error in an array.
+        let outer = json.get(0).unwrap_or(&json);
+        let error = outer.get("error").filter(|error| error.is_object()).unwrap_or(outer);
+        let mut message = message_in(error).unwrap_or_else(|| match &json {
+            Value::Null => body.trim().to_owned(),
+            other => other.to_string(),
+        });
+        // OpenRouter keeps the upstream provider's words here.
+        if let Some(upstream) = error["metadata"]["raw"].as_str() {
+            message = format!("{message}: {upstream}");
+        }
+        let code = status.map(|status| u64::from(status.as_u16())).or_else(|| {
+            let codes = ["code", "status_code", "status"].map(|name| error[name].as_u64());
+            codes.into_iter().flatten().find(|code| (400..600).contains(code))
+        });
+        let words = format!("{message} {} {}", error["code"], error["type"]).to_lowercase();
+        let mut details = error["details"].as_array().into_iter().flatten();
+        let wait = details.find_map(|d| humantime::parse_duration(d["retryDelay"].as_str()?).ok());
+        if let Some(status) = status {
+            message = format!("HTTP {status}: {message}");
+        }
+        Self { cause: classify(code, &words), message, wait }
+    }
+
+    pub fn unreadable(error: serde_json::Error) -> Self {
+        Self::new(Cause::Unreadable, format!("the reply cannot be read: {error}"))
+    }
+
+    pub fn not_a_reply(body: &str) -> Self {
+        Self::new(Cause::NotAReply, format!("the answer is not a model's reply: {}", body.trim()))
+    }
+
+    /// JSON that came in place of a whole reply: an error, or some other service's answer.
+    pub fn unexpected(json: &str) -> Self {
+        let value: Value = serde_json::from_str(json).unwrap_or_default();
+        let outer = value.get(0).unwrap_or(&value);
+        if outer["error"].is_object() || message_in(outer).is_some() {
+            Self::reported(None, json)
+        } else {
+            Self::not_a_reply(json)
+        }
+    }
+
+    pub fn is_unreadable(&self) -> bool {
+        self.cause == Cause::Unreadable
+    }
+}
+
+fn message_in(error: &Value) -> Option<String> {
+    let mut places = [error, &error["message"], &error["error"], &error["detail"]].into_iter();
+    places.find_map(|place| place.as_str().filter(|text| !text.is_empty())).map(str::to_owned)
+}
+
+fn classify(status: Option<u64>, words: &str) -> Cause {
+    let sign = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| words.contains(sign)));
+    match (status, sign.map(|(cause, _)| *cause)) {
+        (Some(402), _) | (_, Some(Cause::Credit)) => Cause::Credit,
+        (Some(429), _) => Cause::Busy,
+        (Some(413), _) | (_, Some(Cause::Overflow)) => Cause::Overflow,
+        (Some(408 | 409 | 425 | 498 | 500..), _) | (None, None) => Cause::Busy,
+        (Some(401 | 403), _) => Cause::Key,
+        (Some(404 | 405), _) => Cause::NotFound,
+        (_, Some(cause)) => cause,
+        (Some(_), None) => Cause::Invalid,
+    }
+}
+
+impl Cause {
+    /// What is `Unavailable` is worth trying again.
+    pub fn kind(self) -> ModelErrorKind {
+        match self {
+            Self::Busy
+            | Self::Botched
+            | Self::Unreachable
+            | Self::Dropped
+            | Self::Silent
+            | Self::Unreadable => ModelErrorKind::Unavailable,
+            Self::Overflow => ModelErrorKind::ContextOverflow,
+            _ => ModelErrorKind::Rejected,
+        }
+    }
+
+    pub fn cure(self, key_env: Option<&str>) -> Option<String> {
+        let cure = match (self, key_env) {
+            (Self::Key, Some(name)) => {
+                return Some(format!("check the key in {name}, and that it may use this model"));
+            }
+            (Self::Key, None) => "no key was sent; name its variable with api_key_env in [model]",
+            (Self::Busy, _) => "try again later, or lower max_parallel_requests in [limits]",
+            (Self::Unreachable, _) => "check that the server is running, base_url and any proxy",
+            (Self::Silent, _) => "raise idle_timeout in [model] if the model is only slow",
+            (Self::Overflow, _) => "set context_window in [model] to the model's real window",
+            (Self::Credit, _) => "add credit to the account, or use another model",
+            (Self::NotFound, _) => "check the model's name, and base_url if it is set",
+            (Self::NotAReply | Self::Unreadable, _) => {
+                "check protocol and base_url in [model]; the address usually ends in /v1"
+            }
+            (Self::Redirect, _) => "redirects are not followed; set base_url to the final address",
+            (Self::LimitField, _) => "set provider = \"openai\" in [model]",
+            (Self::OutputLimit, _) => "set max_output_tokens in [model] to what the model allows",
+            (Self::Invalid, _) => "check the model's name, protocol and body in [model]",
+            (Self::Botched | Self::Dropped | Self::Endless | Self::Filtered, _) => return None,
+        };
+        Some(cure.to_owned())
+    }
+}

@@ -1,0 +1,78 @@
+//! Writing JSON piece by piece, and reading it without copies.
+
+use std::{borrow::Cow, ops::Deref};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::Failure;
+
+#[derive(Clone, Default)]
+pub(super) struct Writer(pub Vec<u8>);
+
+impl Writer {
+    /// Appends text that is JSON already.
+    pub fn raw(&mut self, json: &str) -> &mut Self {
+        self.0.extend_from_slice(json.as_bytes());
+        self
+    }
+
+    pub fn value(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self {
+        // Strings, numbers and JSON trees always go into a `Vec`.
+        let _ = serde_json::to_writer(&mut self.0, value);
+        self
+    }
+
+    /// Starts the next element of an array.
+    pub fn element(&mut self) -> &mut Self {
+        if self.0.last() == Some(&b'[') { self } else { self.raw(",") }
+    }
+
+    /// Adds the members of `object` to an object that has some already.
+    pub fn members(&mut self, object: Option<&str>) -> &mut Self {
+        let inner = object.and_then(|json| json.strip_prefix('{')?.strip_suffix('}'));
+        match inner.filter(|inner| !inner.is_empty()) {
+            Some(inner) => self.raw(",").raw(inner),
+            None => self,
+        }
+    }
+}
+
+/// A string that borrows from the input unless it has escapes, even inside an `Option`.
+#[derive(Deserialize, Default)]
+pub(super) struct Str<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Deref for Str<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Providers use a missing field, null and "" alike.
+pub(super) fn text<'a>(field: &'a Option<Str<'_>>) -> &'a str {
+    field.as_deref().unwrap_or_default()
+}
+
+/// A count of tokens, which some gateways send as a float.
+pub(super) fn count(field: Option<f64>) -> u64 {
+    u64::from(field.unwrap_or_default() as u32)
+}
+
+pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
+    serde_json::from_str(json).map_err(Failure::unreadable)
+}
+
+/// Arguments come as a string that holds JSON, or from some servers as that JSON itself.
+pub(super) fn arguments(field: Option<&RawValue>) -> Result<Str<'_>, Failure> {
+    match field.map_or("", RawValue::get) {
+        json if json.starts_with('"') => parse(json),
+        json => Ok(Str(json.into())),
+    }
+}
+
+pub(super) fn is_object(json: &str) -> bool {
+    let json = json.trim();
+    json.starts_with('{') && json.ends_with('}') && serde_json::from_str::<&RawValue>(json).is_ok()
+}
