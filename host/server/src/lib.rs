@@ -1,1 +1,5 @@
+//! Paddock for other programs and for browsers: MCP, the HTTP API with its console, and tracing.
 
+pub mod access;
+pub mod mcp;
+pub mod tracing;
