@@ -36,4 +36,13 @@ id! {
 
 impl AgentId {
     pub const ROOT: Self = Self(0);
+
+    /// The last part of its `trace_id`. Multiplying by an odd number permutes the low 16 bits, so
+    /// names are unique and siblings are easy to tell apart.
+    pub(crate) fn name(self) -> String {
+        if self == Self::ROOT {
+            return "root".to_owned();
+        }
+        format!("sub_{:04x}", self.0 & !0xffff | self.0.wrapping_mul(0x8aa1) & 0xffff)
+    }
 }

@@ -1,20 +1,59 @@
 //! An agent tree as a state machine with no I/O and no clock.
+//!
+//! A driver feeds [`Input`]s to a [`Run`] and performs the [`Action`]s that come back. The same
+//! inputs always give the same actions, so a journal of inputs is enough to replay or resume a run.
 
+mod agent;
+mod check;
+mod compaction;
 mod config;
+mod conversation;
+mod deadline;
+mod delegation;
+mod dispatch;
+mod ending;
+mod estimate;
 mod event;
+mod halt;
+mod handles;
+mod hint;
 mod ids;
+mod ledger;
 mod message;
+mod prompts;
 mod protocol;
+mod reply;
+mod request;
+mod resume;
+mod run;
+mod schema;
+mod sub_agent;
 mod task;
+mod text;
+mod toolbox;
+mod tree;
+mod turn;
 mod usage;
+mod window;
+mod wrap_up;
 
+pub use check::ConfigError;
 pub use config::{AgentSpec, Instructions, Limits, ModelInfo, RunConfig, ToolInfo, ToolSpec};
+pub use delegation::DelegationError;
 pub use event::{Event, EventKind};
 pub use ids::{AgentId, BodyId, CallId, RequestId};
-pub use message::{Bodies, Body, Message, Text, ToolCall};
+pub use message::{Message, ToolCall};
 pub use protocol::{
     Action, ApprovalRequest, Input, ModelError, ModelErrorKind, ModelReply, ModelRequest, Prompt,
     ToolOutcome, ToolRequest,
 };
+pub use run::Run;
 pub use task::{AgentResult, Artifacts, StopReason, Task, TaskState};
+pub use text::{Bodies, Body, Text};
+pub use toolbox::{Admitted, Toolbox, UnknownTool};
 pub use usage::{Price, TokenUsage};
+
+/// The name of the tool that starts a sub-agent.
+pub const CALL_SUB_AGENT: &str = "call_sub_agent";
+/// The name of the tool that reads a long result by its handle.
+pub const READ_ARTIFACT: &str = "read_artifact";

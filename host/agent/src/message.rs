@@ -1,68 +1,6 @@
-use std::{io, ops::Range, sync::Arc};
-
 use serde::{Deserialize, Serialize};
 
-use crate::BodyId;
-
-/// What a run knows of a text that its driver stores: enough to budget for it and compare it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Body {
-    pub id: BodyId,
-    pub bytes: usize,
-}
-
-impl Body {
-    /// Measures `text`, which the driver stores as `id`.
-    pub fn measure(id: BodyId, text: &str) -> Self {
-        Self { id, bytes: text.len() }
-    }
-}
-
-/// A driver's store of bodies.
-pub trait Bodies {
-    /// The whole text stored as `id`.
-    fn load(&self, id: BodyId) -> io::Result<Arc<str>>;
-}
-
-/// The content of a message: the run's own words, and parts of stored bodies.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Text(Vec<Piece>);
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-enum Piece {
-    Inline(Arc<str>),
-    Stored(BodyId, Range<usize>),
-}
-
-impl Text {
-    /// The words themselves.
-    pub fn resolve(&self, bodies: &dyn Bodies) -> io::Result<String> {
-        let mut text = String::new();
-        for piece in &self.0 {
-            match piece {
-                Piece::Inline(words) => text.push_str(words),
-                Piece::Stored(id, range) => {
-                    let body = bodies.load(*id)?;
-                    let start = body.floor_char_boundary(range.start);
-                    text.push_str(&body[start..body.floor_char_boundary(range.end)]);
-                }
-            }
-        }
-        Ok(text)
-    }
-}
-
-impl From<&str> for Text {
-    fn from(words: &str) -> Self {
-        Self(vec![Piece::Inline(words.into())])
-    }
-}
-
-impl From<&Body> for Text {
-    fn from(body: &Body) -> Self {
-        Self(vec![Piece::Stored(body.id, 0..body.bytes)])
-    }
-}
+use crate::{Body, Text, estimate::weigh};
 
 /// A call that a model asked for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,4 +31,28 @@ pub enum Message {
         content: Text,
         is_error: bool,
     },
+}
+
+impl Message {
+    /// Roughly its tokens, with what a provider adds around each message and call.
+    pub(crate) fn weight(&self) -> u64 {
+        const FRAME: u64 = 12;
+        FRAME
+            + match self {
+                Self::System(text) | Self::User(text) => text.weight(),
+                Self::Tool { content, .. } => FRAME + content.weight(),
+                Self::Assistant { text, calls, reasoning } => {
+                    let call =
+                        |call: &ToolCall| 2 * FRAME + weigh(&call.name) + weigh(&call.arguments);
+                    weigh(text)
+                        + calls.iter().map(call).sum::<u64>()
+                        + reasoning.as_ref().map_or(0, |body| body.tokens)
+                }
+            }
+    }
+
+    /// An assistant's message of words alone.
+    pub(crate) fn said(text: &str) -> Self {
+        Self::Assistant { text: text.to_owned(), calls: Vec::new(), reasoning: None }
+    }
 }

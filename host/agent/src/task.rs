@@ -69,3 +69,49 @@ pub struct Artifacts {
     /// Long results, for `read_artifact`.
     pub handles: Vec<String>,
 }
+
+impl StopReason {
+    /// Whether a later resume, perhaps with higher limits, could take the agent further.
+    pub(crate) fn is_resumable(self) -> bool {
+        self.is_budget() || matches!(self, Self::Cancelled | Self::ProviderError | Self::MaxSteps)
+    }
+
+    pub(crate) fn is_budget(self) -> bool {
+        matches!(
+            self,
+            Self::MaxTotalTokens | Self::TokenBudget | Self::MaxCostUsd | Self::MaxDuration
+        )
+    }
+
+    pub(crate) fn status(self) -> TaskState {
+        match self {
+            Self::Finished => TaskState::Succeeded,
+            Self::Cancelled => TaskState::Cancelled,
+            _ => TaskState::Failed,
+        }
+    }
+
+    /// What happened, for people and models.
+    pub(crate) fn explain(self) -> &'static str {
+        match self {
+            Self::Finished => "the task is finished",
+            Self::MaxSteps => "the limit on model requests (max_steps) was reached",
+            Self::MaxTotalTokens => "the run's tokens (max_total_tokens) are spent",
+            Self::TokenBudget => "the task's tokens (token_budget) are spent",
+            Self::MaxCostUsd => "the run's money (max_cost_usd) is spent",
+            Self::MaxDuration => "the run's time (max_duration) is up",
+            Self::MaxConsecutiveFailures => {
+                "every call failed for too many turns in a row (max_consecutive_failures)"
+            }
+            Self::ContextBudget => {
+                "the conversation does not fit its context (context_budget, context_window)"
+            }
+            Self::MaxOutputTokens => "the replies kept being cut off (max_output_tokens)",
+            Self::RepeatedCalls => "the same calls kept giving the same results",
+            Self::ProviderError => "the model's provider failed",
+            Self::EmptyAnswer => "the model answered nothing",
+            Self::OutputSchema => "the answer does not fit the output schema",
+            Self::Cancelled => "the run was cancelled",
+        }
+    }
+}

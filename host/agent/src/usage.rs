@@ -34,3 +34,37 @@ pub struct Price {
     #[serde(default)]
     pub cache_write: Option<f64>,
 }
+
+impl std::ops::AddAssign for TokenUsage {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.total = self.total.saturating_add(other.total);
+        self.cached_input = self.cached_input.saturating_add(other.cached_input);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+        self.reasoning = self.reasoning.saturating_add(other.reasoning);
+        if let Some(cost) = other.cost_usd {
+            *self.cost_usd.get_or_insert(0.0) += cost;
+        }
+    }
+}
+
+impl Price {
+    /// What `usage` costs, in dollars.
+    pub(crate) fn cost(&self, usage: &TokenUsage) -> f64 {
+        let cached = usage.cached_input.min(usage.input);
+        let written = usage.cache_write.min(usage.input - cached);
+        ((usage.input - cached - written) as f64 * self.input
+            + cached as f64 * self.cached_input.unwrap_or(self.input)
+            + written as f64 * self.cache_write.unwrap_or(self.input)
+            + usage.output as f64 * self.output)
+            / 1e6
+    }
+
+    /// The most that one token of input, and one of output, can cost.
+    pub(crate) fn worst_rates(&self) -> (f64, f64) {
+        let input =
+            self.cached_input.into_iter().chain(self.cache_write).fold(self.input, f64::max);
+        (input / 1e6, self.output / 1e6)
+    }
+}

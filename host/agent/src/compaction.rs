@@ -1,0 +1,173 @@
+//! Making a conversation lighter. It costs no request, and every result stays readable by handle.
+
+use crate::{
+    Message, Text,
+    conversation::{Conversation, PINNED},
+    handles::{Handles, POINTER},
+    prompts,
+    text::clip,
+};
+
+/// What is left of an old result.
+const STUB: u64 = POINTER + 30;
+
+/// Weights for the whole prompt.
+pub(crate) struct Goal {
+    /// Old turns give way down to here, so that the next compaction is many steps off.
+    pub target: u64,
+    /// The newest results are cut to stay under this.
+    pub budget: u64,
+    /// Even the newest turn is dropped to stay under this.
+    pub most: u64,
+}
+
+struct Compaction<'a> {
+    messages: Vec<Message>,
+    weight: u64,
+    conversation: &'a mut Conversation,
+    handles: &'a mut Handles,
+}
+
+/// Returns whether the newest turn is still there.
+pub(crate) fn compact(conversation: &mut Conversation, handles: &mut Handles, goal: &Goal) -> bool {
+    let notes_room = goal.budget.saturating_sub(conversation.pinned_weight()) / 5;
+    let (messages, weight) = (conversation.messages().to_vec(), conversation.weight());
+    let mut work = Compaction { messages, weight, conversation, handles };
+    for at in PINNED..work.newest_turn() {
+        if work.weight > goal.target {
+            work.shorten_result(at, STUB);
+        }
+    }
+    // Stubs are cheap, so turns go only when it is they that fill the context.
+    if work.weight - work.result_weights(work.newest_turn()).iter().sum::<u64>() > goal.target {
+        work.drop_turns(work.newest_turn(), goal.target.saturating_sub(notes_room), notes_room);
+    }
+    work.share_among_newest(goal.budget);
+    let keeps_newest = work.weight <= goal.most;
+    if !keeps_newest {
+        work.drop_turns(work.messages.len(), 0, notes_room);
+    }
+    if work.messages != work.conversation.messages() {
+        work.conversation.rewrite(work.messages);
+    }
+    keeps_newest
+}
+
+impl Compaction<'_> {
+    fn newest_turn(&self) -> usize {
+        self.messages.iter().rposition(is_assistant).unwrap_or(self.messages.len())
+    }
+
+    fn result_weights(&self, from: usize) -> Vec<u64> {
+        let weights = self.messages[from..].iter().filter_map(|message| match message {
+            Message::Tool { content, .. } => Some(content.weight()),
+            _ => None,
+        });
+        weights.collect()
+    }
+
+    fn shorten_result(&mut self, at: usize, weight: u64) {
+        if let Message::Tool { content, .. } = &mut self.messages[at] {
+            // With some slack, so that a stub is not cut again by every compaction.
+            if content.weight() > weight + POINTER / 4 {
+                let short = self.handles.shorten(content, weight);
+                self.weight = self.weight + short.weight() - content.weight();
+                *content = short;
+            }
+        }
+    }
+
+    fn share_among_newest(&mut self, budget: u64) {
+        let newest = self.newest_turn();
+        let weights = self.result_weights(newest);
+        let others = self.weight - weights.iter().sum::<u64>();
+        let share = fair_share(weights, budget.saturating_sub(others));
+        if self.weight > budget {
+            for at in newest..self.messages.len() {
+                self.shorten_result(at, share.saturating_sub(POINTER / 4));
+            }
+        }
+    }
+
+    /// Replaces whole turns before `end`, oldest first, by a line for each thing said or called.
+    fn drop_turns(&mut self, end: usize, target: u64, notes_room: u64) {
+        let first = PINNED + usize::from(!self.conversation.notes.is_empty());
+        let follow_up = self.conversation.follow_up;
+        let (mut cut, mut weight) = (first, self.weight);
+        while cut < end && (weight > target || !is_assistant(&self.messages[cut])) {
+            if follow_up != Some(cut) {
+                weight -= self.messages[cut].weight();
+            }
+            cut += 1;
+        }
+        let notes = &mut self.conversation.notes;
+        let lines = entries(&self.messages[..cut], first, follow_up);
+        if lines.is_empty() {
+            return;
+        }
+        for Entry { label, content, is_result } in lines {
+            let content =
+                if is_result { self.handles.shorten(&content, POINTER) } else { content.head(150) };
+            notes.push_back(Text::from(label).and(content));
+        }
+        let mut notes_weight: u64 = notes.iter().map(Text::weight).sum();
+        while notes_weight > notes_room && notes.len() > 1 {
+            notes_weight -= notes.pop_front().map_or(0, |note| note.weight());
+        }
+        let recalled = notes.iter().cloned().fold(Text::from(prompts::COMPACTED), Text::and);
+        let mut kept = vec![Message::User(recalled)];
+        kept.extend(follow_up.filter(|at| *at < cut).map(|at| self.messages[at].clone()));
+        self.conversation.follow_up =
+            follow_up.map(|at| if at < cut { PINNED + 1 } else { at - cut + PINNED + kept.len() });
+        self.weight += kept.iter().map(Message::weight).sum::<u64>();
+        self.weight -=
+            self.messages.splice(PINNED..cut, kept).map(|gone| gone.weight()).sum::<u64>();
+    }
+}
+
+fn is_assistant(message: &Message) -> bool {
+    matches!(message, Message::Assistant { .. })
+}
+
+/// Something said, or a call with its result, as plain text.
+pub(crate) struct Entry {
+    pub label: String,
+    pub content: Text,
+    pub is_result: bool,
+}
+
+/// The messages from `first` on, except the one at `skipped`.
+pub(crate) fn entries(messages: &[Message], first: usize, skipped: Option<usize>) -> Vec<Entry> {
+    let mut calls = [].iter();
+    let wanted = messages.iter().enumerate().skip(first).filter(|(at, _)| Some(*at) != skipped);
+    let entries = wanted.filter_map(|(_, message)| {
+        let (label, content) = match message {
+            Message::System(text) | Message::User(text) => ("told".to_owned(), text.clone()),
+            Message::Assistant { text, calls: made, .. } => {
+                calls = made.iter();
+                ("said".to_owned(), Some(text.trim()).filter(|text| !text.is_empty())?.into())
+            }
+            Message::Tool { name, content, is_error, .. } => {
+                let arguments = calls.next().map_or("", |call| &call.arguments);
+                let failed = if *is_error { " failed" } else { "" };
+                (format!("{name} {}{failed}", clip(arguments, 100)), content.clone())
+            }
+        };
+        let is_result = matches!(message, Message::Tool { .. });
+        Some(Entry { label: format!("\n- {label}: "), content, is_result })
+    });
+    entries.collect()
+}
+
+/// The highest cap under which `weights` add up to no more than `room`.
+pub(crate) fn fair_share(mut weights: Vec<u64>, mut room: u64) -> u64 {
+    weights.sort_unstable();
+    for (at, &weight) in weights.iter().enumerate() {
+        let share = room / (weights.len() - at) as u64;
+        if weight > share {
+            return share;
+        }
+        room -= weight;
+    }
+    u64::MAX
+}

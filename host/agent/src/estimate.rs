@@ -1,0 +1,94 @@
+//! Counting tokens without a tokenizer. A *weight* is a guess that suits no model in particular;
+//! an [`Estimator`] learns how one model's counts differ from it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ToolSpec;
+
+/// Sixteenths of a token for each byte of UTF-8, on the high side of common tokenizers.
+const SIXTEENTHS: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = match byte as u8 {
+            b'a'..=b'z' | b' ' => 4,
+            b'A'..=b'Z' => 8,
+            b'0'..=b'9' => 16, // many tokenizers split numbers into digits
+            0..=0x7f => 11,
+            0x80..=0xbf => 0,  // counted with the character's first byte
+            0xc0..=0xdf => 10, // accents, Greek, Cyrillic, Hebrew, Arabic
+            0xe0..=0xef => 20, // Chinese, Japanese, Korean, Indic scripts
+            0xf0.. => 48,      // emoji and rare characters
+        };
+        byte += 1;
+    }
+    table
+};
+
+pub(crate) fn weigh(text: &str) -> u64 {
+    text.bytes().map(|byte| u64::from(SIXTEENTHS[usize::from(byte)])).sum::<u64>().div_ceil(16)
+}
+
+pub(crate) fn weigh_tool(spec: &ToolSpec) -> u64 {
+    24 + weigh(&spec.name) + weigh(&spec.description) + weigh(&spec.input_schema.to_string())
+}
+
+/// A prompt's weight, and the tokens that the provider counted in it.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Sample {
+    pub weight: u64,
+    pub tokens: u64,
+}
+
+/// One model's counts, as `overhead + scale × weight`.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Estimator {
+    /// What the provider adds to every request, such as its chat template.
+    overhead: u64,
+    /// Fading sums over the text that prompts grew by.
+    weighed: f64,
+    counted: f64,
+}
+
+impl Estimator {
+    /// Never below 1, since the next text may be denser than the last.
+    fn scale(&self) -> f64 {
+        const PRIOR: f64 = 50.0;
+        ((self.counted + PRIOR) / (self.weighed + PRIOR)).clamp(1.0, 4.0)
+    }
+
+    pub fn scaled(&self, weight: u64) -> u64 {
+        (weight as f64 * self.scale()).ceil() as u64
+    }
+
+    /// The weight of a text that adds `tokens` to a prompt.
+    pub fn unscaled(&self, tokens: u64) -> u64 {
+        (tokens as f64 / self.scale()) as u64
+    }
+
+    /// The tokens in a prompt of `weight`, which begins with the prompt of `known`.
+    pub fn tokens(&self, weight: u64, known: Option<Sample>) -> u64 {
+        let start = known.unwrap_or(Sample { weight: 0, tokens: self.overhead });
+        // Some servers leave cached input out of their count, so a very low one is not believed.
+        let counted = start.tokens.max(start.weight / 2);
+        counted.saturating_add(self.scaled(weight.saturating_sub(start.weight)))
+    }
+
+    /// The weight of a whole prompt of `tokens`.
+    pub fn weight_for(&self, tokens: u64) -> u64 {
+        self.unscaled(tokens.saturating_sub(self.overhead))
+    }
+
+    pub fn learn(&mut self, sample: Sample, known: Option<Sample>) {
+        /// In a prompt this short, a difference is mostly the provider's fixed part.
+        const SHORT: u64 = 2000;
+        const FADE: f64 = 0.75;
+        if known.is_none() && sample.weight <= SHORT {
+            self.overhead = sample.tokens.saturating_sub(self.scaled(sample.weight));
+            return;
+        }
+        let start = known.unwrap_or(Sample { weight: 0, tokens: self.overhead });
+        self.weighed = self.weighed * FADE + sample.weight.saturating_sub(start.weight) as f64;
+        self.counted = self.counted * FADE + sample.tokens.saturating_sub(start.tokens) as f64;
+    }
+}

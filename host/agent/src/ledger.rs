@@ -1,0 +1,258 @@
+//! Tokens and money: reserved before each request, settled after it.
+//!
+//! Each limit is a pot, owned by the agent whose subtree it caps. Seen from an agent below the
+//! owner, a pot is laid out as `| work | wrap-ups | its ancestors' shares |`.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentId, Price, StopReason, TokenUsage};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Ledger {
+    pots: Vec<Pot>,
+    /// Pots that have got something back since their first waiter last tried.
+    stirred: BTreeSet<PotId>,
+}
+
+pub(crate) type PotId = usize;
+
+/// In dollars for `max_cost_usd`, otherwise in tokens.
+#[derive(Debug, Serialize, Deserialize)]
+struct Pot {
+    limit: StopReason,
+    owner_depth: u32,
+    size: f64,
+    spent: f64,
+    held: f64,
+    in_flight: u32,
+    /// Agents below the owner that have not ended.
+    live: u32,
+    waiting: VecDeque<AgentId>,
+}
+
+/// The pots that one agent pays from.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Account {
+    pots: Vec<PotId>,
+    depth: u32,
+    price: Option<Price>,
+}
+
+/// The most tokens that one request can use.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Size {
+    pub input: u64,
+    pub output: u64,
+}
+
+pub(crate) enum Offer {
+    Go(Size),
+    /// Requests in flight hold what this one needs.
+    Wait(PotId),
+    Spent(StopReason),
+}
+
+/// A pot as one account sees it.
+struct View<'a> {
+    pot: &'a Pot,
+    input_rate: f64,
+    output_rate: f64,
+    /// Levels below the owner.
+    level: u32,
+}
+
+impl View<'_> {
+    /// What a number of tokens, mostly input, takes from the pot.
+    fn tokens(&self, count: f64) -> f64 {
+        count * (0.8 * self.input_rate + 0.2 * self.output_rate)
+    }
+
+    fn charge(&self, size: Size) -> f64 {
+        size.input as f64 * self.input_rate + size.output as f64 * self.output_rate
+    }
+
+    /// What is left, less the owner's share, half as much for its child, and so on down.
+    fn left(&self) -> f64 {
+        let share = (self.pot.size / 5.0).min(self.tokens(200_000.0));
+        let shares = share * (2.0 - 2.0 / f64::from(1u32 << self.level.min(30)));
+        self.pot.size - self.pot.spent - shares
+    }
+
+    fn left_for_work(&self) -> f64 {
+        let size = self.pot.size;
+        let wrap_ups = match self.level {
+            0 => {
+                (size / 10.0).max((size / 4.0).min(self.tokens(1000.0))).min(self.tokens(32_000.0))
+            }
+            _ => (size / 5.0).min(self.tokens(2000.0) * f64::from(self.pot.live)),
+        };
+        self.left() - wrap_ups
+    }
+
+    /// An equal part of what is left, among those who may yet need one.
+    fn wrap_up_part(&self) -> f64 {
+        let sharers = self.pot.live.saturating_sub(self.pot.in_flight).max(1);
+        (self.left() - self.pot.held) / f64::from(sharers)
+    }
+
+    fn output_within(&self, amount: f64, input: u64) -> u64 {
+        affordable(amount - input as f64 * self.input_rate, self.output_rate)
+    }
+}
+
+fn affordable(amount: f64, rate: f64) -> u64 {
+    match amount {
+        ..0.0 => 0,
+        _ if rate == 0.0 => u64::MAX,
+        _ => (amount / rate) as u64,
+    }
+}
+
+impl Pot {
+    fn measure(&self, usage: &TokenUsage) -> f64 {
+        match self.limit {
+            StopReason::MaxCostUsd => usage.cost_usd.unwrap_or(0.0),
+            _ => usage.total as f64,
+        }
+    }
+}
+
+impl Ledger {
+    /// An account under `parent`'s, with a pot of its own for each of `limits`, of which `spent`
+    /// is already gone.
+    pub fn open(
+        &mut self,
+        parent: Option<&Account>,
+        price: Option<Price>,
+        limits: impl Iterator<Item = (StopReason, f64)>,
+        spent: &TokenUsage,
+    ) -> Account {
+        let depth = parent.map_or(0, |parent| parent.depth + 1);
+        let mut pots = parent.map(|parent| parent.pots.clone()).unwrap_or_default();
+        for (limit, size) in limits {
+            let waiting = VecDeque::new();
+            let mut pot = Pot {
+                limit,
+                owner_depth: depth,
+                size,
+                spent: 0.0,
+                held: 0.0,
+                in_flight: 0,
+                live: 0,
+                waiting,
+            };
+            pot.spent = pot.measure(spent);
+            pots.push(self.pots.len());
+            self.pots.push(pot);
+        }
+        Account { pots, depth, price }
+    }
+
+    /// Counts an agent as started or as ended, in each pot above it.
+    pub fn set_live(&mut self, account: &Account, is_live: bool) {
+        for &id in &account.pots {
+            let pot = &mut self.pots[id];
+            if pot.owner_depth < account.depth {
+                pot.live = pot.live.saturating_add_signed(if is_live { 1 } else { -1 });
+            }
+        }
+    }
+
+    fn view(&self, account: &Account, id: PotId) -> View<'_> {
+        let pot = &self.pots[id];
+        let (input_rate, output_rate) = match pot.limit {
+            StopReason::MaxCostUsd => account.price.map_or((0.0, 0.0), |price| price.worst_rates()),
+            _ => (1.0, 1.0),
+        };
+        View { pot, input_rate, output_rate, level: account.depth - pot.owner_depth }
+    }
+
+    fn views(&self, account: &Account) -> impl Iterator<Item = View<'_>> {
+        account.pots.iter().map(|&id| self.view(account, id))
+    }
+
+    /// The smallest limit on tokens that applies to `account`.
+    pub fn tightest(&self, account: &Account) -> u64 {
+        let in_tokens = self.views(account).filter(|view| view.pot.limit != StopReason::MaxCostUsd);
+        in_tokens.map(|view| view.pot.size as u64).min().unwrap_or(u64::MAX)
+    }
+
+    /// Whether a request of `wanted` may go now. Its output shrinks only when waiting cannot help.
+    pub fn offer(&self, account: &Account, wanted: Size) -> Offer {
+        const LEAST_OUTPUT: u64 = 200;
+        let mut size = wanted;
+        for view in self.views(account) {
+            size.output = size.output.min(view.output_within(view.left_for_work(), size.input));
+            if size.output < wanted.output.clamp(1, LEAST_OUTPUT) {
+                return Offer::Spent(view.pot.limit);
+            }
+        }
+        let is_short = |&&id: &&PotId| {
+            let view = self.view(account, id);
+            view.output_within(view.left_for_work() - view.pot.held, size.input) < size.output
+        };
+        account.pots.iter().find(is_short).map_or(Offer::Go(size), |&id| Offer::Wait(id))
+    }
+
+    /// How much of `wanted` a wrap-up may take from the reserves. At least a third is for output.
+    pub fn wrap_up_size(&self, account: &Account, wanted: Size) -> Size {
+        let outputs = self.views(account).map(|view| {
+            let part = view.wrap_up_part();
+            view.output_within(part, wanted.input).max(view.output_within(part / 3.0, 0))
+        });
+        let output = outputs.fold(wanted.output, u64::min);
+        let inputs = self.views(account).map(|view| {
+            affordable(view.wrap_up_part() - output as f64 * view.output_rate, view.input_rate)
+        });
+        Size { input: inputs.fold(wanted.input, u64::min), output }
+    }
+
+    pub fn reserve(&mut self, account: &Account, size: Size) {
+        for &id in &account.pots {
+            self.pots[id].held += self.view(account, id).charge(size);
+            self.pots[id].in_flight += 1;
+        }
+    }
+
+    /// Gives back what was reserved for `size`, and takes what was `used`.
+    pub fn settle(&mut self, account: &Account, size: Size, used: &TokenUsage) {
+        for &id in &account.pots {
+            let charge = self.view(account, id).charge(size);
+            let pot = &mut self.pots[id];
+            pot.in_flight -= 1;
+            // Exactly zero, or a rounding error would keep a waiter waiting for nothing.
+            pot.held = if pot.in_flight == 0 { 0.0 } else { pot.held - charge };
+            pot.spent += pot.measure(used);
+            if !pot.waiting.is_empty() {
+                self.stirred.insert(id);
+            }
+        }
+    }
+
+    /// The next agent whose wait may be over, and the pot that it waited for.
+    pub fn next_waiter(&mut self) -> Option<(AgentId, PotId)> {
+        while let Some(&id) = self.stirred.first() {
+            if let Some(agent) = self.pots[id].waiting.pop_front() {
+                return Some((agent, id));
+            }
+            self.stirred.remove(&id);
+        }
+        None
+    }
+
+    /// An agent that `was_first` keeps its place, and those behind it are not tried.
+    pub fn wait(&mut self, agent: AgentId, pot: PotId, was_first: bool) {
+        if was_first {
+            self.pots[pot].waiting.push_front(agent);
+            self.stirred.remove(&pot);
+        } else {
+            self.pots[pot].waiting.push_back(agent);
+        }
+    }
+
+    pub fn dismiss_waiters(&mut self) {
+        self.pots.iter_mut().for_each(|pot| pot.waiting.clear());
+    }
+}

@@ -1,0 +1,114 @@
+//! What an agent makes of its model's reply.
+
+use std::time::Duration;
+
+use crate::{
+    AgentId, EventKind, Message, ModelError, ModelErrorKind, ModelReply, RequestId, StopReason,
+    TokenUsage, estimate::Sample, prompts, request::Request, schema, tree::Tree,
+};
+
+/// How often an answer that does not fit its schema goes back.
+const REPAIRS: u32 = 2;
+
+impl Tree {
+    pub fn model_replied(&mut self, request_id: RequestId, reply: ModelReply) {
+        let closed = self.close_request(request_id, |tree, request| tree.usage_of(request, &reply));
+        let Some((Request { agent: id, stop, .. }, usage)) = closed else { return };
+        let agent = &mut self.agents[id];
+        agent.steps += u32::from(stop.is_none());
+        let (step, agent_usage, tree_usage) =
+            (agent.steps, agent.own_usage, self.agents[AgentId::ROOT].usage);
+        self.emit(id, EventKind::LoopStep { request_id, step, usage, agent_usage, tree_usage });
+        if let Some(reason) = stop {
+            return self.wrapped_up(id, reason, reply.text.trim());
+        }
+
+        self.retire_turn(id);
+        let agent = &mut self.agents[id];
+        agent.strikes.overflows = 0;
+        agent.strikes.cut_offs = if reply.cut_off { agent.strikes.cut_offs + 1 } else { 0 };
+        if reply.cut_off {
+            let said = Some(reply.text.trim()).filter(|text| !text.is_empty());
+            agent.conversation.push(Message::said(said.unwrap_or(prompts::INTERRUPTED)));
+            agent.conversation.push(Message::User(prompts::CUT_OFF.into()));
+            self.to_advance.push_back(id);
+        } else if reply.calls.is_empty() {
+            self.answered(id, reply);
+        } else {
+            self.begin_turn(id, reply);
+        }
+    }
+
+    /// What the provider reported, with estimates for what it left out, and the cost.
+    fn usage_of(&mut self, request: &Request, reply: &ModelReply) -> TokenUsage {
+        let agent = &mut self.agents[request.agent];
+        let estimator = self.estimators.entry(agent.model.clone()).or_default();
+        let mut usage = reply.usage.unwrap_or_default();
+        if usage.input == 0 {
+            usage.input = request.size.input;
+        } else if request.stop.is_none() {
+            let sample = Sample { weight: agent.conversation.weight(), tokens: usage.input };
+            estimator.learn(sample, agent.conversation.known.replace(sample));
+        }
+        if usage.output == 0 && reply.usage.is_none_or(|usage| usage.input == 0) {
+            let ModelReply { text, calls, reasoning, .. } = reply.clone();
+            let weight = Message::Assistant { text, calls, reasoning }.weight();
+            usage.output = estimator.scaled(weight).min(request.size.output);
+        }
+        usage.total = usage.input.saturating_add(usage.output);
+        let price = self.config.models.get(&agent.model).and_then(|model| model.price);
+        usage.cost_usd = price.map(|price| price.cost(&usage));
+        usage
+    }
+
+    fn answered(&mut self, id: AgentId, reply: ModelReply) {
+        let ModelReply { text, reasoning, .. } = reply;
+        if text.trim().is_empty() {
+            return self.end_unreported(id, StopReason::EmptyAnswer, None);
+        }
+        let checked = match self.spec(id).and_then(|spec| spec.output_schema.as_ref()) {
+            Some(schema) => schema::validate(schema, &text),
+            None => Ok(text.as_str()),
+        };
+        let agent = &mut self.agents[id];
+        agent.conversation.push(Message::Assistant {
+            text: text.clone(),
+            calls: Vec::new(),
+            reasoning,
+        });
+        match checked {
+            Ok(answer) => self.end(id, StopReason::Finished, answer.to_owned(), None),
+            Err(faults) if agent.strikes.misfits < REPAIRS => {
+                agent.strikes.misfits += 1;
+                agent.conversation.push(Message::User(prompts::repair(&faults).into()));
+                self.to_advance.push_back(id);
+            }
+            Err(faults) => self.end(id, StopReason::OutputSchema, text, Some(&faults)),
+        }
+    }
+
+    pub fn model_retrying(&mut self, request_id: RequestId, delay: Duration, reason: String) {
+        if let Some(request) = self.requests.get(&request_id) {
+            let delay_ms = delay.as_millis().try_into().unwrap_or(u64::MAX);
+            self.emit(request.agent, EventKind::ModelRetrying { request_id, delay_ms, reason });
+        }
+    }
+
+    pub fn model_failed(&mut self, request_id: RequestId, error: ModelError) {
+        let Some((request, _)) = self.close_request(request_id, |_, _| TokenUsage::default())
+        else {
+            return;
+        };
+        let id = request.agent;
+        self.emit(id, EventKind::ModelFailed { request_id, error: error.message.clone() });
+        match (request.stop, error.kind) {
+            (Some(reason), _) => self.end_unreported(id, reason, None),
+            (None, ModelErrorKind::ContextOverflow) => {
+                self.agents[id].strikes.overflows += 1;
+                self.agents[id].window.shrink(request.size);
+                self.to_advance.push_back(id);
+            }
+            (None, _) => self.end_unreported(id, StopReason::ProviderError, Some(&error.message)),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{
+    Action, AgentId, AgentResult, Input, Prompt, RunConfig, Task, TokenUsage, agent::Agent,
+    tree::Tree,
+};
+
+/// A whole agent tree, as a state machine. Its first input is [`Input::Start`].
+///
+/// It serialises, so that a driver can carry it over; only the same release can read it back.
+#[derive(Debug, Default, Serialize)]
+#[serde(transparent)]
+pub struct Run {
+    tree: Option<Tree>,
+}
+
+impl Run {
+    /// Applies `input`, which happened `now_ms` after the Unix epoch. An input that answers
+    /// nothing in flight is ignored.
+    pub fn step(&mut self, now_ms: u64, input: Input) -> Vec<Action> {
+        match (&mut self.tree, input) {
+            (Some(tree), input) => tree.step(now_ms, input),
+            (None, Input::Start { goal, config }) => {
+                self.tree.insert(Tree::new(config, now_ms)).start(goal)
+            }
+            (None, _) => Vec::new(),
+        }
+    }
+
+    /// What `agent` sends its model. Once a sub-agent has ended for good, it is empty from the
+    /// next step on.
+    pub fn prompt(&self, agent: AgentId) -> Prompt<'_> {
+        let empty = Prompt { epoch: 0, messages: &[], tools: &[] };
+        self.agent(agent).map_or(empty, |agent| agent.conversation.prompt())
+    }
+
+    /// The root's result, once it has ended.
+    pub fn result(&self) -> Option<&AgentResult> {
+        self.agent(AgentId::ROOT)?.task.result.as_ref()
+    }
+
+    /// Every agent's task, in the order of starting.
+    pub fn tasks(&self) -> impl Iterator<Item = (AgentId, &Task)> {
+        let agents = self.tree.iter().flat_map(|tree| &tree.agents);
+        (0..).map(AgentId).zip(agents.map(|agent| &agent.task))
+    }
+
+    /// The path down the tree to `agent`; empty if there is no such agent.
+    pub fn trace_id(&self, agent: AgentId) -> &str {
+        self.agent(agent).map_or("", |agent| &agent.trace_id)
+    }
+
+    /// What the whole tree has spent.
+    pub fn usage(&self) -> TokenUsage {
+        self.agent(AgentId::ROOT).map(|root| root.usage).unwrap_or_default()
+    }
+
+    /// The configuration in force. After a resume its rights are those that every configuration
+    /// of the run allowed.
+    pub fn config(&self) -> Option<&Arc<RunConfig>> {
+        self.tree.as_ref().map(|tree| &tree.config)
+    }
+
+    fn agent(&self, id: AgentId) -> Option<&Agent> {
+        self.tree.as_ref()?.agents.get(usize::try_from(id.0).ok()?)
+    }
+}
+
+impl<'de> Deserialize<'de> for Run {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut tree = Option::<Tree>::deserialize(deserializer)?;
+        tree.iter_mut().for_each(Tree::link_tools);
+        Ok(Self { tree })
+    }
+}
