@@ -55,7 +55,10 @@ impl Log {
     pub fn create(folder: &Path) -> io::Result<Self> {
         let mut log = Self::lock(store::create_folder(folder)?, folder)?;
         if log.file.metadata()?.len() > 0 {
-            return Err(io::Error::new(ErrorKind::AlreadyExists, "it holds another call's changes"));
+            return Err(io::Error::new(
+                ErrorKind::AlreadyExists,
+                "it holds another call's changes",
+            ));
         }
         log.file.write_all_at(HEADER, 0)?;
         log.end = HEADER.len() as u64;

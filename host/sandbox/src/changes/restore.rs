@@ -41,7 +41,8 @@ pub(super) fn restore(
     how: Overwrite,
 ) -> io::Result<Restored> {
     let mut results: Vec<_> = steps.iter().map(Step::open_up).collect();
-    for (step, result) in steps.iter().zip(&mut results).rev().filter(|(_, so_far)| so_far.is_ok()) {
+    for (step, result) in steps.iter().zip(&mut results).rev().filter(|(_, so_far)| so_far.is_ok())
+    {
         *result = step.clear();
     }
     for (step, result) in steps.iter().zip(&mut results).filter(|(_, so_far)| so_far.is_ok()) {
@@ -148,13 +149,13 @@ impl Step<'_> {
         let (folder, name) = exact::parent(self.path)?;
         // Always the same name, so that the next attempt clears away an interrupted one.
         let draft = format!(".paddock-{:08x}", crc32fast::hash(name.as_bytes()));
-        let discard = || fs::unlinkat(&folder, &draft, AtFlags::empty());
-        let _ = discard();
+        let discard = || fs::unlinkat(&folder, &draft, AtFlags::empty()).unwrap_or_default();
+        discard();
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let file = fs::openat(&folder, &draft, flags, to_mode(0o600))?;
         write(file, source, mode)
             .and_then(|()| Ok(fs::renameat(&folder, &draft, &folder, name)?))
-            .inspect_err(|_| drop(discard()))
+            .inspect_err(|_| discard())
     }
 }
 

@@ -60,12 +60,14 @@ pub(super) fn identity(stat: &Stat) -> Identity {
 }
 
 impl OpenFile {
-    /// Empty at the end of the file.
-    pub fn read(&self, length: u64, offset: u64) -> Result<Vec<u8>> {
-        let expected = (self.opened_as.st_size as u64).saturating_sub(offset).max(MIN_CHUNK);
-        let mut buffer = Vec::with_capacity(length.min(expected).min(MAX_CHUNK as u64) as usize);
-        rustix::io::pread(&self.file, spare_capacity(&mut buffer), offset)?;
-        Ok(buffer)
+    /// Up to `length` bytes, and whether they end the file.
+    pub fn read(&self, length: u64, offset: u64) -> Result<(Vec<u8>, bool)> {
+        let left = (self.opened_as.st_size as u64).saturating_sub(offset);
+        // Asking for more than is left finds the end without a second read.
+        let asked = length.min(MIN_CHUNK.max(left + 1)).min(MAX_CHUNK as u64) as usize;
+        let mut buffer = Vec::with_capacity(asked);
+        let got = rustix::io::pread(&self.file, spare_capacity(&mut buffer), offset)?;
+        Ok((buffer, got < asked && (got == 0 || got as u64 == left)))
     }
 
     pub fn write(&self, bytes: &[u8], offset: Option<u64>) -> Result<()> {
@@ -97,8 +99,8 @@ impl OpenFile {
 
 impl InputStream for Reader {
     fn read(&mut self, size: usize) -> StreamResult<Bytes> {
-        let bytes = self.file.read(size as u64, self.offset)?;
-        if bytes.is_empty() && size > 0 {
+        let (bytes, at_end) = self.file.read(size as u64, self.offset)?;
+        if bytes.is_empty() && at_end {
             return Err(StreamError::Closed);
         }
         self.offset += bytes.len() as u64;

@@ -154,9 +154,7 @@ impl types::HostDescriptor for GuardView<'_> {
     }
 
     fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
-        let bytes = self.file(&fd)?.read(length, offset)?;
-        let at_end = bytes.is_empty() && length > 0;
-        Ok((bytes, at_end))
+        Ok(self.file(&fd)?.read(length, offset)?)
     }
 
     fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {

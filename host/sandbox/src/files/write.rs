@@ -75,11 +75,8 @@ impl FileGuard {
         if self.is_visible(&seen) && exact::stat(&seen).is_ok() {
             return Err(Errno::EXIST.into());
         }
-        let path = if self.leads_to_writable(&seen) {
-            seen
-        } else {
-            self.writing(spelled, Last::Itself)?
-        };
+        let path =
+            if self.leads_to_writable(&seen) { seen } else { self.writing(spelled, Last::Itself)? };
         if find_in_folder(&path)?.is_some() {
             return Err(Errno::EXIST.into());
         }
@@ -90,9 +87,11 @@ impl FileGuard {
 
     /// Whether `folder` has to exist before something that the call may write can.
     fn leads_to_writable(&self, folder: &Path) -> bool {
-        self.grant.writable_roots().iter().chain(self.grant.plugin_roots()).any(|root| {
-            root.starts_with(folder) && self.grant.allows_path(root, Access::Write)
-        })
+        self.grant
+            .writable_roots()
+            .iter()
+            .chain(self.grant.plugin_roots())
+            .any(|root| root.starts_with(folder) && self.grant.allows_path(root, Access::Write))
     }
 
     /// Removes an empty folder if `flags` has `REMOVEDIR`, and otherwise a file or link.
