@@ -71,9 +71,6 @@ impl Tree {
         self.estimators.retain(|key, _| old.models.get(key) == new.models.get(key));
         for id in (0..self.next_agent_id().0).map(AgentId) {
             let agent = &self.agents[id];
-            if agent.conversation.messages().is_empty() {
-                continue;
-            }
             let toolbox = match agent.parent {
                 Some(parent) => self
                     .toolbox(parent)
@@ -81,7 +78,9 @@ impl Tree {
                 None => Toolbox::root(&self.config),
             };
             self.agents[id].scope = toolbox.scope();
-            self.configure(id);
+            if !self.agents[id].conversation.messages().is_empty() {
+                self.configure(id);
+            }
         }
     }
 

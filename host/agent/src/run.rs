@@ -3,8 +3,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
-    Action, AgentId, AgentResult, Input, Prompt, RunConfig, Task, TokenUsage, agent::Agent,
-    tree::Tree,
+    Action, AgentId, AgentResult, Input, Prompt, RunConfig, Task, TokenUsage, Toolbox,
+    agent::Agent, tree::Tree,
 };
 
 /// A whole agent tree, as a state machine. Its first input is [`Input::Start`].
@@ -50,6 +50,11 @@ impl Run {
     /// The path down the tree to `agent`; empty if there is no such agent.
     pub fn trace_id(&self, agent: AgentId) -> &str {
         self.agent(agent).map_or("", |agent| &agent.trace_id)
+    }
+
+    /// The tools and rights of `agent`, also once it has ended.
+    pub fn toolbox(&self, agent: AgentId) -> Option<Toolbox> {
+        Some(Toolbox::open(self.config()?, &self.agent(agent)?.scope))
     }
 
     /// What the whole tree has spent.

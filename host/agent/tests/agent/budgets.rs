@@ -1,0 +1,175 @@
+use std::time::Duration;
+
+use paddock_agent::*;
+use serde_json::json;
+
+use crate::{driver::*, fixtures::*};
+
+/// The root starts `children` that read `page` for ever, and then answers.
+fn fan_out(driver: &mut Driver, children: usize, page: &str) -> AgentResult {
+    driver.play(page, |asked| match (asked.request.agent, asked.turn) {
+        (ROOT, 0) => {
+            calls((0..children).map(|number| child(&format!("Study topic {number}"), &["read"])))
+        }
+        (ROOT, _) => say("the report"),
+        _ => read_on(asked),
+    })
+}
+
+#[test]
+fn tree_under_60_000_tokens_uses_most_of_them_stays_under_and_reports() {
+    for (children, page) in [(3, prose(2000)), (20, prose(2000)), (20, "市场调查".repeat(150))]
+    {
+        let mut driver = Driver::start(with(|config| config.limits.max_total_tokens = 60_000));
+        let result = fan_out(&mut driver, children, &page);
+        let reported = driver
+            .run
+            .tasks()
+            .filter(|(id, _)| driver.result(*id).summary == "partial findings")
+            .count();
+        println!(
+            "{children} children: {} tokens, {} reads, {reported} reports, {:?}",
+            result.token_usage.total,
+            driver.payloads("tool.call_finished").len(),
+            result.status
+        );
+        assert!((40_000..=60_000).contains(&result.token_usage.total));
+        assert_eq!((reported, &*result.summary), (children, "the report"));
+        assert_eq!(driver.result(FIRST).stop_reason, StopReason::MaxTotalTokens);
+        assert!(driver.payloads("budget.exhausted").len() >= children);
+    }
+}
+
+#[test]
+fn request_that_does_not_fit_waits_for_those_in_flight() {
+    let mut driver = Driver::start(with(|config| config.limits.max_total_tokens = 20_000));
+    driver.reply(ROOT, calls([child("a", &[]), child("b", &[])]));
+    assert_eq!(driver.requests.len(), 1);
+    driver.reply(FIRST, say("done"));
+    assert_eq!(driver.request(SECOND).max_output_tokens, 8192);
+}
+
+#[test]
+fn token_budget_caps_a_subtree_and_no_one_else() {
+    let table =
+        AgentSpec { token_budget: Some(6000), tools: names(&["read"]), ..AgentSpec::default() };
+    for asked in [json!({"token_budget": 6000}), json!({"agent": "small", "token_budget": 900_000})]
+    {
+        let mut driver =
+            Driver::start(with(|config| config.agents = [("small".into(), table.clone())].into()));
+        driver.reply(ROOT, calls([child_with("study", &["read"], asked)]));
+        assert!(driver.request(FIRST).max_output_tokens < 6000);
+        let result = driver.play(&prose(1000), |asked| {
+            if asked.request.agent == ROOT { say("done") } else { read_on(asked) }
+        });
+        let child = driver.result(FIRST);
+        assert_eq!(
+            (child.stop_reason, &*child.summary),
+            (StopReason::TokenBudget, "partial findings")
+        );
+        assert!((4000..=6000).contains(&child.token_usage.total));
+        assert_eq!(result.status, TaskState::Succeeded);
+    }
+}
+
+const PRICE: Price =
+    Price { input: 3.0, output: 15.0, cached_input: Some(0.3), cache_write: Some(3.75) };
+
+#[test]
+fn max_cost_usd_stops_a_tree_before_it_is_passed() {
+    let mut driver = Driver::start(with(|config| {
+        (model(config).price, config.limits.max_cost_usd) = (Some(PRICE), Some(0.25))
+    }));
+    let result = fan_out(&mut driver, 5, &prose(2000));
+    assert!((0.15..=0.25).contains(&result.token_usage.cost_usd.unwrap()), "{result:?}");
+    assert_eq!(
+        (driver.result(FIRST).stop_reason, &*result.summary),
+        (StopReason::MaxCostUsd, "the report")
+    );
+}
+
+#[test]
+fn cost_uses_the_prices_of_cached_input() {
+    let mut driver = Driver::start(with(|config| model(config).price = Some(PRICE)));
+    let usage = usage(10_000, 1000).map(|usage| TokenUsage {
+        cached_input: 6000,
+        cache_write: 2000,
+        ..usage
+    });
+    driver.reply(ROOT, ModelReply { usage, ..say("done") });
+    assert!(
+        (driver.run.usage().cost_usd.unwrap() - (0.006 + 0.0018 + 0.0075 + 0.015)).abs() < 1e-12
+    );
+}
+
+#[test]
+fn usage_that_is_not_reported_is_estimated() {
+    let mut driver = Driver::start(config());
+    let input = driver.tokens(ROOT);
+    driver.reply(ROOT, say(&prose(4000)));
+    let usage = driver.run.usage();
+    assert!(
+        (input..2 * input).contains(&usage.input) && (1000..1100).contains(&usage.output),
+        "{usage:?}"
+    );
+}
+
+#[test]
+fn estimate_corrects_itself_from_reported_usage() {
+    let mut driver = Driver::start(with(|config| config.limits.max_steps = 8));
+    let mut counted = Vec::new();
+    driver.play(&prose(4000), |asked| {
+        counted.push(500 + 2 * asked.tokens);
+        ModelReply { usage: usage(500 + 2 * asked.tokens, 10), ..read_on(asked) }
+    });
+    let estimated =
+        |at: usize| driver.payloads("model.requested")[at]["estimated_input"].as_u64().unwrap();
+    assert!(estimated(0) < counted[0] * 2 / 3);
+    assert!(estimated(3).abs_diff(counted[3]) < counted[3] / 50);
+}
+
+#[test]
+fn weight_holds_for_chinese_and_digits() {
+    let tokens = |text: &str| Body::measure(BodyId(0), text).tokens;
+    assert!(tokens(&"市场调查".repeat(250)) >= 1000);
+    assert!(tokens(&"1234567890".repeat(100)) >= 1000);
+    assert!((1000..1200).contains(&tokens(&prose(4000))));
+}
+
+#[test]
+fn host_writes_the_summary_when_no_request_can_be_paid_for() {
+    let driver = Driver::start(with(|config| config.limits.max_total_tokens = 50));
+    assert_eq!(driver.result(ROOT).stop_reason, StopReason::MaxTotalTokens);
+    assert_eq!(driver.run.usage().total, 0);
+}
+
+fn timed() -> RunConfig {
+    with(|config| config.limits.max_duration = Some(Duration::from_secs(100)))
+}
+
+#[test]
+fn max_duration_stops_calls_in_time_for_a_wrap_up() {
+    let mut driver = Driver::start(timed());
+    driver.reply(ROOT, uses(&["read"]));
+    driver.wait(Duration::from_secs(80));
+    driver.end_aborted_calls();
+    assert!(!driver.request(ROOT).tools_allowed);
+    driver.reply(ROOT, say("so far"));
+    assert_eq!(
+        (driver.result(ROOT).stop_reason, &*driver.result(ROOT).summary),
+        (StopReason::MaxDuration, "so far")
+    );
+}
+
+#[test]
+fn max_duration_ends_a_run_whose_model_hangs_and_counts_no_time_between_drivers() {
+    let mut driver = Driver::start(timed());
+    driver.wait(Duration::from_secs(50));
+    driver.cancel();
+    driver.now += 1_000_000;
+    driver.resume(timed(), None);
+    driver.wait(Duration::from_secs(49));
+    assert!(driver.finished.is_none());
+    driver.wait(Duration::from_secs(1));
+    assert_eq!(driver.result(ROOT).stop_reason, StopReason::MaxDuration);
+}

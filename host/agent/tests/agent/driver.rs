@@ -1,0 +1,335 @@
+//! A driver with no I/O. At every step it checks what must hold in any run.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    sync::Arc,
+    time::Duration,
+};
+
+use paddock_agent::*;
+use serde_json::{Value, json};
+
+use crate::fixtures::{call, calls, say};
+
+pub const ROOT: AgentId = AgentId::ROOT;
+pub const FIRST: AgentId = AgentId(1);
+pub const SECOND: AgentId = AgentId(2);
+
+#[derive(Default)]
+pub struct Driver {
+    pub run: Run,
+    pub now: u64,
+    pub journal: Vec<(u64, Input)>,
+    pub requests: BTreeMap<RequestId, ModelRequest>,
+    pub calls: BTreeMap<CallId, ToolRequest>,
+    pub aborted: BTreeSet<CallId>,
+    pub approvals: BTreeMap<CallId, ApprovalRequest>,
+    pub nested_answers: Vec<(CallId, String, bool)>,
+    pub timer: Option<u64>,
+    pub events: Vec<Event>,
+    pub finished: Option<AgentResult>,
+    bodies: Vec<Arc<str>>,
+    open_calls: BTreeSet<CallId>,
+    sent: BTreeMap<AgentId, (u64, Vec<Message>, usize)>,
+}
+
+/// A request as a provider sees it.
+pub struct Asked {
+    pub request: ModelRequest,
+    pub text: String,
+    pub tokens: u64,
+    /// How many requests this agent made before.
+    pub turn: usize,
+}
+
+/// A common rule of thumb: four ASCII bytes, or one other character, to a token.
+pub fn count(text: &str) -> u64 {
+    text.chars().map(|letter| if letter.is_ascii() { 1 } else { 4 }).sum::<u64>().div_ceil(4)
+}
+
+pub fn usage(input: u64, output: u64) -> Option<TokenUsage> {
+    Some(TokenUsage { input, output, total: input + output, ..TokenUsage::default() })
+}
+
+/// A model that reads until it is stopped, and then reports.
+pub fn read_on(asked: &Asked) -> ModelReply {
+    if asked.request.tools_allowed {
+        calls([call("read", json!({"page": asked.turn}))])
+    } else {
+        say("partial findings")
+    }
+}
+
+impl Bodies for Driver {
+    fn load(&self, id: BodyId) -> io::Result<Arc<str>> {
+        Ok(self.bodies[id.0 as usize].clone())
+    }
+}
+
+impl Driver {
+    pub fn start(config: RunConfig) -> Self {
+        config.check().unwrap();
+        let mut driver = Self::default();
+        driver.step(Input::Start { goal: "the goal".into(), config: Arc::new(config) });
+        driver
+    }
+
+    pub fn step(&mut self, input: Input) -> Vec<Action> {
+        self.journal.push((self.now, input.clone()));
+        let actions = self.run.step(self.now, input);
+        actions.iter().for_each(|action| self.perform(action.clone()));
+        actions
+    }
+
+    fn perform(&mut self, action: Action) {
+        assert!(self.finished.is_none(), "{action:?} after Finish");
+        match action {
+            Action::AskModel(request) => {
+                self.check_prompt(request.agent);
+                assert!(self.requests.insert(request.id, request).is_none());
+                assert!(
+                    self.requests.len()
+                        <= self.run.config().unwrap().limits.max_parallel_requests as usize
+                );
+            }
+            Action::CallTool(request) => assert!(self.calls.insert(request.id, request).is_none()),
+            Action::AskUser(request) => {
+                assert!(self.approvals.insert(request.call, request).is_none())
+            }
+            Action::AnswerNested { caller, content, is_error } => {
+                assert!(self.calls.contains_key(&caller));
+                self.nested_answers.push((caller, content.resolve(self).unwrap(), is_error));
+            }
+            Action::AbortRequest(id) => assert!(self.requests.remove(&id).is_some()),
+            Action::AbortCall(id) => {
+                assert!(self.calls.contains_key(&id) && self.aborted.insert(id))
+            }
+            Action::AbortApproval(id) => assert!(self.approvals.remove(&id).is_some()),
+            Action::SetTimer(delay) => self.timer = Some(self.now + delay.as_millis() as u64),
+            Action::Release(_) => {}
+            Action::Emit(event) => {
+                match event.kind {
+                    EventKind::ToolCallStarted { call_id, .. } => {
+                        assert!(self.open_calls.insert(call_id))
+                    }
+                    EventKind::ToolCallFinished { call_id, .. }
+                    | EventKind::ToolError { call_id, .. } => {
+                        assert!(self.open_calls.remove(&call_id), "a second result");
+                    }
+                    _ => {}
+                }
+                self.events.push(event);
+            }
+            Action::Finish(result) => {
+                assert!(
+                    self.requests.is_empty() && self.calls.is_empty() && self.approvals.is_empty()
+                );
+                assert!(self.open_calls.is_empty(), "a call has no result");
+                assert!(self.run.tasks().all(|(_, task)| {
+                    task.result.as_ref().is_some_and(|result| result.status == task.state)
+                }));
+                assert!(!result.summary.is_empty());
+                assert_eq!(self.run.result(), Some(&result));
+                self.finished = Some(result);
+            }
+        }
+    }
+
+    /// A provider would accept it, and within an epoch it only grows.
+    fn check_prompt(&mut self, agent: AgentId) {
+        let Prompt { epoch, messages, tools } = self.run.prompt(agent);
+        assert!(matches!(messages, [Message::System(_), Message::User(_), ..]));
+        assert!(matches!(messages.last(), Some(Message::User(_) | Message::Tool { .. })));
+        let (mut open, mut ids) = ([].iter(), BTreeSet::new());
+        for message in messages {
+            match message {
+                Message::Tool { call_id, .. } => {
+                    assert_eq!(open.next().map(|call: &ToolCall| &call.id), Some(call_id))
+                }
+                _ => assert!(open.next().is_none(), "a call lost its result"),
+            }
+            if let Message::Assistant { text, calls, .. } = message {
+                assert!(!text.is_empty() || !calls.is_empty());
+                assert!(calls.iter().all(|call| !call.id.is_empty()
+                    && ids.insert(&call.id)
+                    && call.arguments.starts_with('{')));
+                open = calls.iter();
+            }
+        }
+        assert!(open.next().is_none(), "a call lost its result");
+        if let Some((_, before, offered)) = self.sent.get(&agent).filter(|sent| sent.0 == epoch) {
+            assert!(messages.starts_with(before) && *offered == tools.len());
+        }
+        self.sent.insert(agent, (epoch, messages.to_vec(), tools.len()));
+    }
+
+    /// Kills the driver, if the run has not ended, and starts another.
+    pub fn resume(&mut self, config: RunConfig, message: Option<&str>) {
+        (self.finished, self.timer) = (None, None);
+        self.requests.clear();
+        self.calls.clear();
+        self.approvals.clear();
+        self.step(Input::Resume { config: Arc::new(config), message: message.map(Into::into) });
+    }
+
+    pub fn cancel(&mut self) {
+        self.step(Input::Cancel);
+        self.end_aborted_calls();
+    }
+
+    pub fn end_aborted_calls(&mut self) {
+        while let Some(id) = self.calls.keys().copied().find(|id| self.aborted.contains(id)) {
+            self.finish_with(id, "cancelled", |outcome| outcome.aborted = true);
+        }
+    }
+
+    pub fn wait(&mut self, time: Duration) {
+        self.now += time.as_millis() as u64;
+        if self.timer.take_if(|due| *due <= self.now).is_some() {
+            self.step(Input::TimerFired);
+        }
+    }
+
+    pub fn request(&self, agent: AgentId) -> &ModelRequest {
+        self.requests
+            .values()
+            .find(|request| request.agent == agent)
+            .expect("it is not asking its model")
+    }
+
+    pub fn reply(&mut self, agent: AgentId, reply: ModelReply) {
+        let request = self.request(agent).id;
+        self.requests.remove(&request);
+        self.step(Input::ModelReplied { request, reply });
+    }
+
+    pub fn fail(&mut self, agent: AgentId, kind: ModelErrorKind) {
+        let request = self.request(agent).id;
+        self.requests.remove(&request);
+        self.step(Input::ModelFailed {
+            request,
+            error: ModelError { kind, message: "provider says no".into() },
+        });
+    }
+
+    pub fn running(&self) -> Vec<&str> {
+        self.calls.values().map(|call| call.tool.as_str()).collect()
+    }
+
+    /// The oldest running call of `tool`.
+    pub fn call(&self, tool: &str) -> &ToolRequest {
+        self.calls.values().find(|call| call.tool == tool).expect("it is not running")
+    }
+
+    pub fn finish(&mut self, tool: &str, text: &str) {
+        self.finish_with(self.call(tool).id, text, |_| {});
+    }
+
+    pub fn finish_with(&mut self, call: CallId, text: &str, change: impl FnOnce(&mut ToolOutcome)) {
+        let content = Body::measure(BodyId(self.bodies.len() as u64), text);
+        self.bodies.push(text.into());
+        let mut outcome = ToolOutcome {
+            content,
+            error: None,
+            aborted: false,
+            denials: vec![],
+            files: vec![],
+            urls: vec![],
+        };
+        change(&mut outcome);
+        self.calls.remove(&call);
+        self.step(Input::ToolFinished { call, outcome });
+    }
+
+    pub fn nest(&mut self, name: &str) {
+        self.step(Input::NestedCall {
+            caller: self.call("script").id,
+            name: name.into(),
+            arguments: "{}".into(),
+        });
+    }
+
+    pub fn approve(&mut self, approved: bool) {
+        let (call, _) = self.approvals.pop_first().unwrap();
+        self.step(Input::ApprovalAnswered { call, approved, reason: None });
+    }
+
+    /// Plays to the end, oldest first, as a provider that counts tokens by [`count`].
+    pub fn play(
+        &mut self,
+        result: &str,
+        mut model: impl FnMut(&Asked) -> ModelReply,
+    ) -> AgentResult {
+        let mut turns = BTreeMap::new();
+        while self.finished.is_none() {
+            if let Some(&id) = self.calls.keys().next() {
+                self.finish_with(id, result, |_| {});
+                continue;
+            }
+            let request = self.requests.values().next().expect("the run is stuck").clone();
+            let (agent, turn) = (request.agent, turns.entry(request.agent).or_insert(0));
+            let asked =
+                Asked { request, text: self.text(agent), tokens: self.tokens(agent), turn: *turn };
+            *turn += 1;
+            let mut reply = model(&asked);
+            let written = count(&reply.text)
+                + reply.calls.iter().map(|call| 5 + count(&call.arguments)).sum::<u64>();
+            reply.usage =
+                reply.usage.or(usage(asked.tokens, written.min(asked.request.max_output_tokens)));
+            self.reply(agent, reply);
+        }
+        self.finished.clone().unwrap()
+    }
+
+    pub fn messages(&self, agent: AgentId) -> Vec<String> {
+        let words = self.run.prompt(agent).messages.iter().map(|message| match message {
+            Message::System(text) | Message::User(text) | Message::Tool { content: text, .. } => {
+                text.resolve(self).unwrap()
+            }
+            Message::Assistant { text, calls, .. } => {
+                calls.iter().fold(text.clone(), |all, call| all + &call.name + &call.arguments)
+            }
+        });
+        words.collect()
+    }
+
+    pub fn text(&self, agent: AgentId) -> String {
+        self.messages(agent).join("\n")
+    }
+
+    pub fn tokens(&self, agent: AgentId) -> u64 {
+        let prompt = self.run.prompt(agent);
+        count(&self.text(agent))
+            + count(&json!(prompt.tools).to_string())
+            + 4 * prompt.messages.len() as u64
+    }
+
+    pub fn last(&self, agent: AgentId) -> String {
+        self.messages(agent).pop().unwrap()
+    }
+
+    /// The last message of `agent`, which is a child's result.
+    pub fn report(&self, agent: AgentId) -> Value {
+        serde_json::from_str(&self.last(agent)).unwrap()
+    }
+
+    pub fn offered(&self, agent: AgentId) -> Vec<&str> {
+        self.run.prompt(agent).tools.iter().map(|tool| tool.name.as_str()).collect()
+    }
+
+    pub fn result(&self, agent: AgentId) -> &AgentResult {
+        self.run.tasks().nth(agent.0 as usize).unwrap().1.result.as_ref().expect("it has not ended")
+    }
+
+    /// The payloads of the events of one type.
+    pub fn payloads(&self, kind: &str) -> Vec<Value> {
+        let events = self.events.iter().map(|event| json!(event));
+        events.filter(|event| event["type"] == kind).map(|event| event["payload"].clone()).collect()
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
+}

@@ -1,0 +1,12 @@
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod budgets;
+mod calls;
+mod containment;
+mod context;
+mod delegation;
+mod driver;
+mod fixtures;
+mod resume;
+mod rights;
+mod simulation;

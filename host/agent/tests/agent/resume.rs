@@ -1,0 +1,167 @@
+use std::sync::Arc;
+
+use paddock_agent::*;
+use paddock_grants::{Access, Rights};
+use serde_json::json;
+
+use crate::{driver::*, fixtures::*};
+
+/// One child has finished, one has a call of each kind open, and one is asking its model.
+fn busy_tree() -> Driver {
+    let mut driver = Driver::start(config());
+    driver.reply(
+        ROOT,
+        calls([
+            child("done", &[]),
+            child("busy", &["read", "fetch", "ask"]),
+            child("thinking", &[]),
+        ]),
+    );
+    driver.reply(FIRST, say("early answer"));
+    driver.reply(SECOND, uses(&["read", "read", "fetch", "ask"]));
+    driver.finish("read", "first read");
+    driver
+}
+
+#[test]
+fn whole_tree_goes_on_after_a_kill_or_a_cancel_and_repeats_nothing_finished_or_sent() {
+    let stops: [fn(&mut Driver); 3] =
+        [|_| {}, Driver::cancel, |driver| drop(driver.step(Input::Cancel))];
+    for stop in stops {
+        let mut driver = busy_tree();
+        let (old_call, spent) = (driver.call("read").id, driver.run.usage());
+        stop(&mut driver);
+        driver.resume(config(), None);
+        assert_eq!(
+            (driver.running(), driver.approvals.len(), driver.requests.len()),
+            (vec!["read"], 1, 1)
+        );
+        assert!(driver.call("read").id > old_call && driver.run.usage() == spent);
+        driver.finish("read", "second read");
+        driver.approve(false);
+        assert_eq!(driver.messages(SECOND)[3..5], ["first read", "second read"]);
+        assert_has(&driver.messages(SECOND)[5], "outcome is unknown");
+        driver.play("", |_| say("late answer"));
+        assert!(driver.run.tasks().all(|(_, task)| task.state == TaskState::Succeeded));
+        assert_has(&driver.text(ROOT), "early answer");
+        assert!(!driver.text(ROOT).contains("cancelled") && driver.run.tasks().count() == 4);
+    }
+}
+
+#[test]
+fn kill_is_not_shown_as_a_cancel() {
+    let mut driver = busy_tree();
+    driver.resume(config(), None);
+    assert!(!json!(driver.events).to_string().contains("cancelled"));
+}
+
+#[test]
+fn script_is_repeated_only_if_it_left_nothing_behind() {
+    for (nested, finishes, is_repeated) in [
+        ("read", true, true),
+        ("write", false, true),
+        ("write", true, false),
+        ("fetch", false, false),
+    ] {
+        let mut driver = Driver::start(config());
+        driver.reply(ROOT, uses(&["script"]));
+        driver.nest(nested);
+        if finishes {
+            let files = (nested == "write").then(|| "out/a".to_owned());
+            driver.finish_with(driver.call(nested).id, "ok", |outcome| outcome.files.extend(files));
+        }
+        driver.resume(config(), None);
+        assert_eq!(driver.running() == ["script"], is_repeated);
+        assert_eq!(driver.last(ROOT).contains("outcome is unknown"), !is_repeated);
+    }
+}
+
+#[test]
+fn outage_is_resumed_in_children_whose_result_no_model_has_answered() {
+    let mut driver = Driver::start(config());
+    driver.reply(ROOT, calls([child("answered", &[])]));
+    driver.fail(FIRST, ModelErrorKind::Unavailable);
+    driver.reply(ROOT, calls([child("unanswered", &[])]));
+    driver.fail(SECOND, ModelErrorKind::Unavailable);
+    driver.fail(ROOT, ModelErrorKind::Unavailable);
+    driver.resume(config(), None);
+    driver.play("", |_| say("back"));
+    let ends = [ROOT, FIRST, SECOND].map(|id| driver.result(id).status);
+    assert_eq!(ends, [TaskState::Succeeded, TaskState::Failed, TaskState::Succeeded]);
+}
+
+#[test]
+fn spent_budget_stays_spent_until_it_is_raised() {
+    let limited = |tokens| with(|config| config.limits.max_total_tokens = tokens);
+    let mut driver = Driver::start(limited(8000));
+    driver.reply(ROOT, calls((0..6).map(|_| child("study", &["read"]))));
+    let first = driver.play(&prose(1000), read_on);
+    assert_eq!(first.stop_reason, StopReason::MaxTotalTokens);
+
+    driver.resume(limited(8000), None);
+    assert_eq!(
+        driver.finished.as_ref().map(|result| (result.token_usage, &result.summary)),
+        Some((first.token_usage, &first.summary))
+    );
+
+    driver.resume(limited(1_000_000), None);
+    assert!(driver.request(FIRST).tools_allowed && !driver.text(FIRST).contains("Stop now"));
+    assert_has(&driver.text(FIRST), &prose(1000));
+    let result = driver.play("", |_| say("finished"));
+    assert!(driver.run.tasks().all(|(_, task)| task.state == TaskState::Succeeded));
+    assert!(result.token_usage.total > first.token_usage.total);
+}
+
+#[test]
+fn rights_and_tools_are_what_both_configurations_allow() {
+    let reading = |folders: &[&str], tools: &[&str]| {
+        with(|config| {
+            config.root.rights = Rights { read_only: paths(folders), ..Rights::default() };
+            config.root.tools = names(tools);
+        })
+    };
+    let mut driver = Driver::start(reading(&["a", "b"], &["read", "fetch"]));
+    driver.reply(ROOT, calls([child("go", &["read", "fetch"])]));
+    let mut new = reading(&["b", "c"], &["read", "ask"]);
+    new.tools.reverse();
+    new.tools.push(Arc::new(tool("novel", &["."], &[], &[])));
+    driver.resume(new, None);
+    assert_eq!(driver.offered(ROOT), ["read", CALL_SUB_AGENT, READ_ARTIFACT]);
+    assert_eq!(driver.offered(FIRST), ["read", READ_ARTIFACT]);
+    driver.reply(FIRST, uses(&["read"]));
+    assert_eq!(driver.call("read").grant.roots(Access::Read), paths(&["b"]));
+}
+
+#[test]
+fn follow_up_gets_its_steps_anew_and_keeps_the_prompt_cache() {
+    let config = with(|config| config.limits.max_steps = 1);
+    let mut driver = Driver::start(config.clone());
+    let epoch = driver.run.prompt(ROOT).epoch;
+    driver.reply(ROOT, say("one"));
+    driver.resume(config.clone(), None);
+    assert_eq!(driver.finished.as_ref().unwrap().summary, "one");
+    driver.resume(config, Some("and?"));
+    assert_eq!(driver.messages(ROOT)[1..], ["the goal", "one", "and?"]);
+    assert!(driver.request(ROOT).tools_allowed && driver.run.prompt(ROOT).epoch == epoch);
+}
+
+#[test]
+fn follow_up_after_a_cancel_leaves_the_cancelled_work_alone() {
+    let mut driver = busy_tree();
+    driver.cancel();
+    driver.resume(config(), Some("never mind"));
+    assert_eq!(
+        (driver.requests.len(), driver.calls.len(), &*driver.last(ROOT)),
+        (1, 0, "never mind")
+    );
+    assert_eq!(driver.result(SECOND).status, TaskState::Cancelled);
+}
+
+#[test]
+fn message_for_a_killed_run_waits_until_the_roots_calls_are_done() {
+    let mut driver = Driver::start(config());
+    driver.reply(ROOT, uses(&["read"]));
+    driver.resume(config(), Some("also this"));
+    driver.finish("read", "text");
+    assert_eq!((&*driver.messages(ROOT)[3], &*driver.last(ROOT)), ("text", "also this"));
+}

@@ -1,0 +1,268 @@
+//! Random trees under random interleavings, failures, cancels, kills and resumes. The driver checks
+//! at every step that calls get one result and prompts are valid; this adds budgets and rights.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use fastrand::Rng;
+use paddock_agent::*;
+use serde_json::json;
+
+use crate::{driver::*, fixtures::*};
+
+const TOOLS: [&str; 8] = ["read", "read", "write", "fetch", "ask", "script", "private", "nonsense"];
+
+struct Simulation {
+    rng: Rng,
+    config: RunConfig,
+    driver: Driver,
+    /// Gives each call different arguments, by which a repeat can be told.
+    serial: u64,
+    /// Calls that finished or could send.
+    unrepeatable: BTreeSet<String>,
+    seen_calls: BTreeSet<CallId>,
+    resumes_left: u32,
+}
+
+fn random_config(rng: &mut Rng) -> RunConfig {
+    with(|config| {
+        config.limits = Limits {
+            max_depth: rng.u32(0..4),
+            max_steps: rng.u32(1..9),
+            max_total_tokens: [3000, 12_000, 60_000, 5_000_000][rng.usize(..4)],
+            max_consecutive_failures: rng.u32(1..4),
+            max_agents: rng.u32(1..10),
+            max_parallel_requests: rng.u32(1..6),
+            context_budget: (rng.u8(..4) == 0).then(|| rng.u64(900..3000)),
+            max_result_tokens: (rng.u8(..4) == 0).then(|| rng.u64(1..500)),
+            max_cost_usd: (rng.u8(..4) == 0).then(|| rng.f64() * 0.2 + 0.001),
+            max_duration: (rng.u8(..4) == 0).then(|| Duration::from_millis(rng.u64(1..400))),
+        };
+        let model = model(config);
+        model.context_window = [2500, 8000, 128_000][rng.usize(..3)];
+        model.max_output_tokens = [100, 1000, 8192][rng.usize(..3)];
+        model.price =
+            Some(Price { input: 3.0, output: 15.0, cached_input: None, cache_write: Some(4.0) });
+    })
+}
+
+impl Simulation {
+    fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let config = random_config(&mut rng);
+        let (driver, resumes_left) = (Driver::start(config.clone()), rng.u32(..4));
+        Self {
+            rng,
+            config,
+            driver,
+            serial: 0,
+            unrepeatable: BTreeSet::new(),
+            seen_calls: BTreeSet::new(),
+            resumes_left,
+        }
+    }
+
+    fn play(&mut self) {
+        for _ in 0..5000 {
+            self.check_new_calls();
+            self.driver.now += self.rng.u64(..10);
+            let has_ended = self.driver.finished.is_some();
+            if has_ended {
+                self.check_budgets();
+            }
+            match self.rng.u32(..150) {
+                _ if has_ended && self.resumes_left == 0 => return,
+                roll if (has_ended || roll < 4) && self.resumes_left > 0 => self.resume(),
+                4 => drop(self.driver.step(Input::Cancel)),
+                5 => {
+                    self.driver.run =
+                        serde_json::from_str(&serde_json::to_string(&self.driver.run).unwrap())
+                            .unwrap()
+                }
+                6..20 => self.driver.wait(Duration::ZERO),
+                _ => self.answer_something(),
+            }
+        }
+        panic!("the run did not end");
+    }
+
+    fn resume(&mut self) {
+        self.resumes_left -= 1;
+        if self.rng.bool() {
+            let limits = &mut self.config.limits;
+            (limits.max_total_tokens, limits.max_steps) =
+                (limits.max_total_tokens * 2, limits.max_steps + 2);
+            limits.max_duration = limits.max_duration.map(|time| time * 2);
+        }
+        self.driver.resume(self.config.clone(), (self.rng.u8(..3) == 0).then_some("more"));
+    }
+
+    fn answer_something(&mut self) {
+        let Driver { requests, calls, approvals, .. } = &self.driver;
+        let open = requests.len() + calls.len() + approvals.len();
+        assert!(open > 0, "the run is stuck");
+        let pick = self.rng.usize(..open);
+        if let Some(request) = requests.values().nth(pick) {
+            self.answer_request(request.clone());
+        } else if let Some(call) = calls.values().nth(pick - requests.len()) {
+            self.answer_call(call.clone());
+        } else {
+            self.driver.approve(self.rng.bool());
+        }
+    }
+
+    /// As a provider that keeps to the estimate and the cap, and often uses all of both.
+    fn answer_request(&mut self, request: ModelRequest) {
+        let mut reply = match self.rng.u8(..30) {
+            0 => return self.driver.fail(request.agent, ModelErrorKind::Unavailable),
+            1 => return self.driver.fail(request.agent, ModelErrorKind::ContextOverflow),
+            2 => say(""),
+            3 => ModelReply { cut_off: true, ..uses(&["write"]) },
+            4..10 => say(&prose(self.rng.usize(1..600))),
+            _ if !request.tools_allowed => say("partial"),
+            _ => calls((0..self.rng.u8(1..4)).map(|_| self.random_call()).collect::<Vec<_>>()),
+        };
+        let estimate = self.driver.events.iter().rev().find_map(|event| match event.kind {
+            EventKind::ModelRequested { request_id, estimated_input, .. }
+                if request_id == request.id =>
+            {
+                Some(estimated_input)
+            }
+            _ => None,
+        });
+        let (input, cap) = (estimate.unwrap(), request.max_output_tokens);
+        assert!(input + cap <= model(&mut self.config).context_window);
+        reply.usage = match self.rng.u8(..6) {
+            0 => None,
+            1 => usage(input, cap).map(|usage| TokenUsage { cache_write: input, ..usage }),
+            _ => usage(self.rng.u64(input * 3 / 4..=input), self.rng.u64(1..=cap.min(80))),
+        };
+        self.driver.reply(request.agent, reply);
+    }
+
+    fn random_call(&mut self) -> ToolCall {
+        self.serial += 1;
+        let rng = &mut self.rng;
+        let call = match rng.u8(..16) {
+            0 => ToolCall { arguments: "{oops".into(), ..call("read", json!({})) },
+            1 => call(
+                READ_ARTIFACT,
+                json!({"handle": format!("h{}_1", rng.u8(..3)), "offset": rng.u32(..2000)}),
+            ),
+            2..8 => {
+                let tools: Vec<_> =
+                    TOOLS.into_iter().chain([CALL_SUB_AGENT]).filter(|_| rng.u8(..4) > 0).collect();
+                let budget = (rng.u8(..3) == 0).then(|| rng.u64(1..15_000));
+                child_with("go", &tools, json!({"fs_write": ["out"], "token_budget": budget}))
+            }
+            _ => call(TOOLS[rng.usize(..TOOLS.len())], json!({"n": self.serial})),
+        };
+        ToolCall { id: ["", "a", "c00000002"][rng.usize(..3)].into(), ..call }
+    }
+
+    fn answer_call(&mut self, call: ToolRequest) {
+        if call.tool == "script" && self.rng.u8(..3) > 0 {
+            self.serial += 1;
+            let (name, arguments) = (
+                TOOLS[self.rng.usize(..TOOLS.len())].into(),
+                json!({"n": self.serial}).to_string(),
+            );
+            self.driver.step(Input::NestedCall { caller: call.id, name, arguments });
+            return;
+        }
+        let aborted = self.driver.aborted.contains(&call.id) && self.rng.u8(..4) > 0;
+        let error = (aborted || self.rng.u8(..6) == 0).then(|| "failed".to_owned());
+        let files = (call.tool == "write" && error.is_none()).then(|| "out/a".to_owned());
+        self.unrepeatable.extend((!aborted).then_some(call.arguments));
+        let text = "字 and words ".repeat([0, 1, 20, 300][self.rng.usize(..4)]);
+        self.driver.finish_with(call.id, &text, |outcome| {
+            (outcome.aborted, outcome.error) = (aborted, error);
+            outcome.files.extend(files);
+        });
+    }
+
+    fn check_new_calls(&mut self) {
+        let run = &self.driver.run;
+        for call in self.driver.calls.values().filter(|call| self.seen_calls.insert(call.id)) {
+            assert!(!self.unrepeatable.contains(&call.arguments), "{call:?} was repeated");
+            self.unrepeatable.extend(call.grant.can_send().then(|| call.arguments.clone()));
+            assert!(call.agent == ROOT || call.tool != "private");
+            for (above, _) in run
+                .tasks()
+                .filter(|(id, _)| run.trace_id(call.agent).starts_with(run.trace_id(*id)))
+            {
+                let toolbox = run.toolbox(above).unwrap();
+                assert!(toolbox.admit(&call.tool).is_ok());
+                assert!(
+                    toolbox
+                        .grant()
+                        .layers()
+                        .all(|layer| call.grant.layers().any(|own| own == layer))
+                );
+            }
+        }
+    }
+
+    fn check_budgets(&self) {
+        let (run, limits) = (&self.driver.run, &self.config.limits);
+        assert!(run.usage().total <= limits.max_total_tokens);
+        assert!(
+            run.usage().cost_usd.unwrap_or(0.0) <= limits.max_cost_usd.unwrap_or(f64::MAX) + 1e-12
+        );
+        assert!(run.tasks().count() <= 1 + limits.max_agents as usize);
+        assert!(run.tasks().all(|(_, task)| task.depth <= limits.max_depth));
+        let mut spent = BTreeMap::<&str, u64>::new();
+        for event in &self.driver.events {
+            if let EventKind::LoopStep { usage, step, .. } = event.kind {
+                assert!(step <= limits.max_steps);
+                event
+                    .trace_id
+                    .split('/')
+                    .for_each(|agent| *spent.entry(agent).or_default() += usage.total);
+            }
+        }
+        assert_eq!(spent.get("root").copied().unwrap_or(0), run.usage().total);
+        for event in &self.driver.events {
+            if let EventKind::TaskCreated { token_budget: Some(budget), .. } = event.kind {
+                assert!(spent.get(&*event.agent_id).is_none_or(|spent| *spent <= budget));
+            }
+        }
+    }
+
+    /// The journal, written and read back, gives the same events in a run that was never serialised.
+    fn check_replay(&self) {
+        let journal: Vec<(u64, Input)> =
+            serde_json::from_str(&serde_json::to_string(&self.driver.journal).unwrap()).unwrap();
+        let mut run = Run::default();
+        let actions = journal.into_iter().flat_map(|(now, input)| run.step(now, input));
+        let events = actions
+            .filter_map(|action| if let Action::Emit(event) = action { Some(event) } else { None });
+        assert!(events.eq(self.driver.events.iter().cloned()));
+    }
+}
+
+#[test]
+fn every_random_run_ends_within_its_budgets_and_rights_with_one_result_for_each_call() {
+    let seeds = std::env::var("PADDOCK_SIMULATIONS").map_or(2000, |count| count.parse().unwrap());
+    let mut endings = BTreeMap::<_, u32>::new();
+    for seed in 0..seeds {
+        let played = std::panic::catch_unwind(|| {
+            let mut simulation = Simulation::new(seed);
+            simulation.play();
+            if seed % 4 == 0 {
+                simulation.check_replay();
+            }
+            let run = simulation.driver.run;
+            run.tasks()
+                .map(|(_, task)| task.result.as_ref().unwrap().stop_reason)
+                .collect::<Vec<_>>()
+        });
+        for reason in played.unwrap_or_else(|_| panic!("seed {seed} failed")) {
+            *endings.entry(format!("{reason:?}")).or_default() += 1;
+        }
+    }
+    println!("{endings:?}");
+    assert!(endings.len() >= 11, "the simulation no longer reaches each kind of ending");
+}
