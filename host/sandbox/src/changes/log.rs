@@ -124,6 +124,8 @@ impl Log {
     }
 
     pub fn finish(&mut self) -> io::Result<()> {
+        // The end vouches for all before it, so it must not reach the disk first.
+        self.sync()?;
         self.append(END)?;
         self.sync()
     }
