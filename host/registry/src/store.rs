@@ -1,0 +1,93 @@
+use std::{fs, io::Write, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use reqwest::{Method, Response};
+use sha2::{Digest as _, Sha256};
+use tempfile::NamedTempFile;
+
+use crate::{
+    Address, Digest, Progress,
+    address::Place,
+    http::{self, Http},
+    oci,
+};
+
+/// Downloaded components, each named by its digest. Several processes may fill it at once.
+pub struct Store {
+    folder: PathBuf,
+    max_bytes: u64,
+}
+
+/// An answer whose body has yet to be read, with what is known of that body.
+pub(crate) struct Download {
+    pub response: Response,
+    pub digest: Option<Digest>,
+    pub size: Option<u64>,
+}
+
+impl Store {
+    pub fn new(folder: PathBuf, max_bytes: u64) -> Self {
+        Self { folder, max_bytes }
+    }
+
+    /// Where that component is or would be. Whoever reads it must check its digest.
+    pub fn path(&self, digest: &Digest) -> PathBuf {
+        self.folder.join(format!("{}.wasm", digest.hex()))
+    }
+
+    /// Downloads what `address` holds now, and refuses it if it is not as `expected`.
+    pub async fn fetch(
+        &self,
+        address: &Address,
+        expected: Option<&Digest>,
+        progress: Progress,
+    ) -> Result<Digest> {
+        let download = match &address.0 {
+            Place::Oci(reference) => oci::pull(reference, expected).await?,
+            Place::Web(url) => {
+                let response = http::send(Http::default().request(Method::GET, None, url)?).await?;
+                let status = response.status();
+                ensure!(status.is_success(), "the server answered {status}");
+                Download { size: response.content_length(), digest: expected.copied(), response }
+            }
+        };
+        self.save(download, progress).await
+    }
+
+    /// Downloads the component that was pinned. A registry serves it even if the tag has moved.
+    pub async fn restore(
+        &self,
+        address: &Address,
+        pinned: &Digest,
+        progress: Progress,
+    ) -> Result<()> {
+        match &address.0 {
+            Place::Oci(reference) => {
+                self.save(oci::pull_blob(reference, pinned).await?, progress).await
+            }
+            Place::Web(_) => self.fetch(address, Some(pinned), progress).await,
+        }
+        .map(drop)
+    }
+
+    async fn save(&self, download: Download, progress: Progress) -> Result<Digest> {
+        let Download { response, digest: expected, size } = download;
+        http::check_size(size.unwrap_or(0), self.max_bytes)?;
+        let unwritable = || format!("cannot write in {}", self.folder.display());
+        fs::create_dir_all(&self.folder).with_context(unwritable)?;
+        let mut file = NamedTempFile::new_in(&self.folder).with_context(unwritable)?;
+        let (mut hasher, mut received) = (Sha256::new(), 0);
+        let keep = |piece: &[u8]| {
+            hasher.update(piece);
+            received += piece.len() as u64;
+            progress(received, size);
+            file.write_all(piece).with_context(unwritable)
+        };
+        http::receive(response, self.max_bytes, keep).await?;
+        ensure!(size.is_none_or(|size| received >= size), http::cut_short(received, size));
+        let digest = Digest::finish(hasher);
+        digest.check(expected.as_ref())?;
+        file.persist(self.path(&digest)).with_context(unwritable)?;
+        Ok(digest)
+    }
+}

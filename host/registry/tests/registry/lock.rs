@@ -1,0 +1,70 @@
+use paddock_registry::{Digest, Lock, Pin, Requests, ToolPin};
+
+use crate::{assert_says, awkward_text};
+
+fn any_lock(random: &mut fastrand::Rng) -> Lock {
+    let list = |random: &mut fastrand::Rng| {
+        (0..random.u8(..3)).map(|_| awkward_text(random)).collect::<Vec<_>>()
+    };
+    let tool = |random: &mut fastrand::Rng| ToolPin {
+        description: awkward_text(random),
+        input_schema: awkward_text(random),
+        permission: random.bool().then(|| list(random)),
+        needs_env: list(random),
+    };
+    let pin = |random: &mut fastrand::Rng| Pin {
+        source: awkward_text(random),
+        digest: Digest::of(&[random.u8(..)]),
+        requests: Requests {
+            read_only: list(random),
+            fs_write: list(random),
+            network: list(random),
+            env: list(random),
+            calls_tools: random.bool(),
+        },
+        tools: list(random).into_iter().map(|name| (name, tool(random))).collect(),
+    };
+    Lock { plugins: list(random).into_iter().map(|name| (name, pin(random))).collect() }
+}
+
+#[test]
+fn any_lock_reads_back_the_same_also_with_a_bom_and_crlf() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..500 {
+        let lock = any_lock(&mut random);
+        let text = lock.to_text().unwrap();
+        assert_eq!(Lock::parse(&text).unwrap(), lock);
+        assert_eq!(Lock::parse(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(), lock);
+    }
+}
+
+#[test]
+fn a_damaged_lock_is_an_error_or_a_lock_that_can_be_written_again() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..500 {
+        let mut text = any_lock(&mut random).to_text().unwrap();
+        text.insert_str(
+            text.floor_char_boundary(random.usize(..text.len())),
+            &awkward_text(&mut random),
+        );
+        if let Ok(lock) = Lock::parse(&text) {
+            assert_eq!(Lock::parse(&lock.to_text().unwrap()).unwrap(), lock);
+        }
+    }
+}
+
+#[test]
+fn a_lock_that_cannot_be_used_says_why() {
+    for (text, cause) in [
+        (
+            "version = 2\n[[entry]]\nnew = true",
+            "format version 2, and this Paddock reads version 1",
+        ),
+        ("[plugins]", "no `version`"),
+        ("version = \"1\"", "not a version"),
+        ("version = 1\n<<<<<<< HEAD", "line 2"),
+        ("version = 1\n[plugins.a]\nsource = 'x'\ndigest = '../../x'", "is not a digest"),
+    ] {
+        assert_says(&format!("{:#}", Lock::parse(text).unwrap_err()), cause);
+    }
+}
