@@ -3,6 +3,7 @@
 use crate::{
     Message, Text,
     conversation::{Conversation, PINNED},
+    estimate::weigh,
     handles::{Handles, POINTER},
     prompts,
     text::clip,
@@ -10,6 +11,8 @@ use crate::{
 
 /// What is left of an old result.
 const STUB: u64 = POINTER + 30;
+/// What is left of something said in a dropped turn.
+const SAID: u64 = 150;
 
 /// Weights for the whole prompt.
 pub(crate) struct Goal {
@@ -17,36 +20,37 @@ pub(crate) struct Goal {
     pub target: u64,
     /// The newest results are cut to stay under this.
     pub budget: u64,
-    /// Even the newest turn is dropped to stay under this.
+    /// Even the newest turn is reduced to notes to stay under this.
     pub most: u64,
 }
 
 struct Compaction<'a> {
     messages: Vec<Message>,
     weight: u64,
+    pinned: u64,
     conversation: &'a mut Conversation,
     handles: &'a mut Handles,
 }
 
 /// Returns whether the newest turn is still there.
 pub(crate) fn compact(conversation: &mut Conversation, handles: &mut Handles, goal: &Goal) -> bool {
-    let notes_room = goal.budget.saturating_sub(conversation.pinned_weight()) / 5;
+    let pinned = conversation.pinned_weight();
+    let notes_room = goal.budget.saturating_sub(pinned) / 5;
     let (messages, weight) = (conversation.messages().to_vec(), conversation.weight());
-    let mut work = Compaction { messages, weight, conversation, handles };
+    let mut work = Compaction { messages, weight, pinned, conversation, handles };
     for at in PINNED..work.newest_turn() {
         if work.weight > goal.target {
             work.shorten_result(at, STUB);
         }
     }
     // Stubs are cheap, so turns go only when it is they that fill the context.
-    if work.weight - work.result_weights(work.newest_turn()).iter().sum::<u64>() > goal.target {
+    let newest = work.result_weights(work.newest_turn());
+    let yet_to_cut: u64 = newest.iter().map(|weight| weight.saturating_sub(STUB)).sum();
+    if work.weight - yet_to_cut > goal.target {
         work.drop_turns(work.newest_turn(), goal.target.saturating_sub(notes_room), notes_room);
     }
     work.share_among_newest(goal.budget);
-    let keeps_newest = work.weight <= goal.most;
-    if !keeps_newest {
-        work.drop_turns(work.messages.len(), 0, notes_room);
-    }
+    let keeps_newest = work.weight <= goal.most || !work.drop_newest(goal.most, notes_room);
     if work.messages != work.conversation.messages() {
         work.conversation.rewrite(work.messages);
     }
@@ -89,6 +93,18 @@ impl Compaction<'_> {
         }
     }
 
+    /// Only if each of its calls keeps a note: a model would repeat a call that left no trace.
+    fn drop_newest(&mut self, most: u64, notes_room: u64) -> bool {
+        let newest = entries(&self.messages, self.newest_turn(), self.conversation.follow_up);
+        let needed = newest.iter().map(Entry::note_weight).sum::<u64>().max(notes_room);
+        let heading = Message::User(prompts::COMPACTED.into()).weight();
+        let fits = !newest.is_empty() && self.pinned + heading + needed <= most;
+        if fits {
+            self.drop_turns(self.messages.len(), 0, needed);
+        }
+        fits
+    }
+
     /// Replaces whole turns before `end`, oldest first, by a line for each thing said or called.
     fn drop_turns(&mut self, end: usize, target: u64, notes_room: u64) {
         let first = PINNED + usize::from(!self.conversation.notes.is_empty());
@@ -106,8 +122,11 @@ impl Compaction<'_> {
             return;
         }
         for Entry { label, content, is_result } in lines {
-            let content =
-                if is_result { self.handles.shorten(&content, POINTER) } else { content.head(150) };
+            let content = if is_result {
+                self.handles.shorten(&content, POINTER)
+            } else {
+                content.head(SAID)
+            };
             notes.push_back(Text::from(label).and(content));
         }
         let mut notes_weight: u64 = notes.iter().map(Text::weight).sum();
@@ -134,6 +153,14 @@ pub(crate) struct Entry {
     pub label: String,
     pub content: Text,
     pub is_result: bool,
+}
+
+impl Entry {
+    /// About the most that it weighs as a note.
+    fn note_weight(&self) -> u64 {
+        let most = if self.is_result { POINTER } else { SAID };
+        weigh(&self.label) + self.content.weight().min(most) + POINTER / 4
+    }
 }
 
 /// The messages from `first` on, except the one at `skipped`.

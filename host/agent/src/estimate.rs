@@ -45,16 +45,21 @@ pub(crate) struct Sample {
 pub(crate) struct Estimator {
     /// What the provider adds to every request, such as its chat template.
     overhead: u64,
+    /// Input that is billed but cannot be in the prompt, as when a gateway makes several requests
+    /// for one. It counts against budgets, and not against the window.
+    pub surcharge: u64,
     /// Fading sums over the text that prompts grew by.
     weighed: f64,
     counted: f64,
 }
 
+const MOST_SCALE: u64 = 4;
+
 impl Estimator {
     /// Never below 1, since the next text may be denser than the last.
     fn scale(&self) -> f64 {
         const PRIOR: f64 = 50.0;
-        ((self.counted + PRIOR) / (self.weighed + PRIOR)).clamp(1.0, 4.0)
+        ((self.counted + PRIOR) / (self.weighed + PRIOR)).clamp(1.0, MOST_SCALE as f64)
     }
 
     pub fn scaled(&self, weight: u64) -> u64 {
@@ -79,10 +84,15 @@ impl Estimator {
         self.unscaled(tokens.saturating_sub(self.overhead))
     }
 
-    pub fn learn(&mut self, sample: Sample, known: Option<Sample>) {
+    /// Learns from a reported count, and leaves what it believes of it in `known`.
+    pub fn learn(&mut self, reported: Sample, known: &mut Option<Sample>) {
         /// In a prompt this short, a difference is mostly the provider's fixed part.
         const SHORT: u64 = 2000;
         const FADE: f64 = 0.75;
+        let tokens = reported.tokens.min(reported.weight * MOST_SCALE + SHORT);
+        let sample = Sample { tokens, ..reported };
+        self.surcharge = reported.tokens - tokens;
+        let known = known.replace(sample);
         if known.is_none() && sample.weight <= SHORT {
             self.overhead = sample.tokens.saturating_sub(self.scaled(sample.weight));
             return;

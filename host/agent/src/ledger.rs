@@ -94,7 +94,9 @@ impl View<'_> {
     /// An equal part of what is left, among those who may yet need one.
     fn wrap_up_part(&self) -> f64 {
         let sharers = self.pot.live.saturating_sub(self.pot.in_flight).max(1);
-        (self.left() - self.pot.held) / f64::from(sharers)
+        // Nothing lies behind the owner's part to absorb a low estimate.
+        let safe = if self.level == 0 { 0.9 } else { 1.0 };
+        safe * (self.left() - self.pot.held) / f64::from(sharers)
     }
 
     fn output_within(&self, amount: f64, input: u64) -> u64 {

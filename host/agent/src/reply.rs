@@ -48,7 +48,7 @@ impl Tree {
             usage.input = request.size.input;
         } else if request.stop.is_none() {
             let sample = Sample { weight: agent.conversation.weight(), tokens: usage.input };
-            estimator.learn(sample, agent.conversation.known.replace(sample));
+            estimator.learn(sample, &mut agent.conversation.known);
         }
         if usage.output == 0 && reply.usage.is_none_or(|usage| usage.input == 0) {
             let ModelReply { text, calls, reasoning, .. } = reply.clone();

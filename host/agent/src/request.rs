@@ -109,7 +109,9 @@ impl Tree {
         if let Some(reason) = stop.or(self.stop_on_calls()) {
             return self.wrap_up(id, reason);
         }
-        let wanted = agent.window.request(agent.conversation.tokens(&self.estimator(id)));
+        let estimator = self.estimator(id);
+        let mut wanted = agent.window.request(agent.conversation.tokens(&estimator));
+        wanted.input = wanted.input.saturating_add(estimator.surcharge);
         match self.ledger.offer(&agent.account, wanted) {
             Offer::Go(size) => {
                 self.send(Request { agent: id, size, stop: None });

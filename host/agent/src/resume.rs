@@ -15,6 +15,7 @@ use crate::{
 
 impl Tree {
     pub fn resume(&mut self, config: &Arc<RunConfig>, message: Option<String>) {
+        let message = message.filter(|message| !message.trim().is_empty());
         let was_stopped = self.has_ended() || self.halted.is_some();
         if !self.has_ended() {
             self.stop_after_kill();
@@ -77,8 +78,10 @@ impl Tree {
                     .renew_child(&Toolbox::open(&old, &agent.scope), agent.table.as_deref()),
                 None => Toolbox::root(&self.config),
             };
-            self.agents[id].scope = toolbox.scope();
-            if !self.agents[id].conversation.messages().is_empty() {
+            let agent = &mut self.agents[id];
+            agent.scope = toolbox.scope();
+            agent.conversation.known.take_if(|_| !self.estimators.contains_key(&agent.model));
+            if !agent.conversation.messages().is_empty() {
                 self.configure(id);
             }
         }

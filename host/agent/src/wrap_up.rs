@@ -5,7 +5,7 @@ use crate::{
     compaction::{entries, fair_share},
     conversation::{Conversation, PINNED},
     estimate::weigh,
-    ledger::{Offer, PotId, Size},
+    ledger::{Offer, PotId},
     prompts,
     request::Request,
     tree::Tree,
@@ -33,24 +33,24 @@ impl Tree {
         } else {
             agent.window.budget(&self.config.limits).min(whole / 10 * 7)
         };
-        let wanted = agent.window.request(fits);
+        let mut wanted = agent.window.request(fits);
+        wanted.input = wanted.input.saturating_add(estimator.surcharge);
         let mut size = match self.ledger.offer(&agent.account, wanted) {
             Offer::Go(size) => size,
             Offer::Wait(pot) => return Err(pot),
             Offer::Spent(_) => self.ledger.wrap_up_size(&agent.account, wanted),
         };
-        let is_cut = size.input < whole;
+        let room = size.input.saturating_sub(estimator.surcharge);
+        let is_cut = room < whole;
         let brief =
-            is_cut.then(|| brief(conversation, reason, estimator.weight_for(size.input))).flatten();
+            is_cut.then(|| brief(conversation, reason, estimator.weight_for(room))).flatten();
         if size.output < LEAST_OUTPUT.min(wanted.output) || is_cut && brief.is_none() {
             self.end_unreported(id, reason, None);
             return Ok(());
         }
         if let Some(brief) = &brief {
-            size = Size {
-                input: estimator.tokens(brief.iter().map(Message::weight).sum(), None),
-                ..size
-            };
+            size.input = estimator.tokens(brief.iter().map(Message::weight).sum(), None)
+                + estimator.surcharge;
         }
         let agent = &mut self.agents[id];
         agent.wrap_up_at = Some(agent.conversation.messages().len());

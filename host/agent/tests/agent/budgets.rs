@@ -173,3 +173,20 @@ fn max_duration_ends_a_run_whose_model_hangs_and_counts_no_time_between_drivers(
     driver.wait(Duration::from_secs(1));
     assert_eq!(driver.result(ROOT).stop_reason, StopReason::MaxDuration);
 }
+
+#[test]
+fn input_billed_beyond_the_prompt_counts_against_the_budget_and_not_the_window() {
+    let billing = |input| {
+        let config = with(|config| {
+            (model(config).context_window, config.limits.max_total_tokens) = (8000, 100_000)
+        });
+        Driver::start(config)
+            .play("text", |asked| ModelReply { usage: usage(input, 10), ..read_on(asked) })
+    };
+    let result = billing(30_000);
+    assert_eq!(
+        (result.stop_reason, result.token_usage.total),
+        (StopReason::MaxTotalTokens, 90_030)
+    );
+    assert_eq!(billing(u64::MAX - 10).stop_reason, StopReason::MaxTotalTokens);
+}

@@ -146,3 +146,46 @@ fn latest_follow_up_survives_compaction() {
     });
     assert_has(&driver.messages(ROOT)[2], "Earlier turns were removed");
 }
+
+#[test]
+fn turn_with_more_calls_than_the_window_can_recall_stops_the_agent_with_a_report() {
+    let mut driver = Driver::start(window(8000));
+    let result = driver.play(&prose(1000), |asked| {
+        assert!(asked.tokens + asked.request.max_output_tokens <= 8000);
+        if asked.turn == 0 { uses(&["read"; 300]) } else { say("partial findings") }
+    });
+    assert_eq!(
+        (result.stop_reason, &*result.summary),
+        (StopReason::ContextBudget, "partial findings")
+    );
+}
+
+/// Four topics of six documents each. Prints the figures that the manual gives.
+#[test]
+fn sub_agents_keep_the_context_of_a_research_task_small() {
+    let research = |delegates: bool| {
+        let mut driver = Driver::start(window(8000));
+        let (mut peak, mut root_peak) = (0, 0);
+        let result = driver.play(&prose(3000), |asked| {
+            let is_root = asked.request.agent == ROOT;
+            peak = peak.max(asked.tokens);
+            root_peak = root_peak.max(if is_root { asked.tokens } else { 0 });
+            match (is_root, delegates, asked.turn) {
+                (true, true, 0) => {
+                    calls((0..4).map(|topic| child(&format!("Study topic {topic}"), &["read"])))
+                }
+                (true, false, 0..24) | (false, _, 0..6) => read_on(asked),
+                _ => say(&prose(800)),
+            }
+        });
+        assert_eq!(result.status, TaskState::Succeeded);
+        let (total, compactions) =
+            (result.token_usage.total, driver.payloads("context.compacted").len());
+        println!(
+            "sub-agents {delegates}: root's peak {root_peak}, peak {peak}, total {total}, compactions {compactions}"
+        );
+        (root_peak, total)
+    };
+    let (alone, with_children) = (research(false), research(true));
+    assert!(with_children.0 < alone.0 / 2 && with_children.1 < alone.1);
+}

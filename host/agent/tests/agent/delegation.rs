@@ -227,7 +227,8 @@ fn host_records_artifacts_and_denials_and_keeps_remedies_from_models() {
 
 #[test]
 fn check_names_the_key_and_the_cure() {
-    let cases: [(fn(&mut RunConfig), &str); 7] = [
+    type Mistake = fn(&mut RunConfig);
+    let cases: [(Mistake, &str); 7] = [
         (
             |config| config.root.tools = names(&["raed"]),
             "agents.root.tools: unknown tool `raed`; did you mean `read`?",
