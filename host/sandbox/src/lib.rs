@@ -1,9 +1,31 @@
 //! Turns a WebAssembly component into typed tools, and runs one call under one grant.
+//!
+//! A [`Sandbox`] loads a [`Plugin`], which lists its [`Tool`]s without being compiled. Each
+//! [`Call`] runs in a fresh instance and ends in an [`Outcome`].
 
+mod cache;
+mod call;
 pub mod changes;
+mod compile;
+mod engine;
+mod error;
 mod files;
+mod inspect;
 mod limits;
 pub mod net;
+mod plugin;
 mod report;
+mod sandbox;
+mod source;
+mod threads;
+mod value;
 
+pub use call::{Call, NestedTools, Outcome};
+pub use compile::{Compiler, serve_compiler_if_asked};
+pub use error::{CallError, LoadError};
+pub use files::Turn;
+pub use inspect::{Inspection, Manifest, Skipped, Tool, ToolManifest, embed};
 pub use limits::{Breach, Limits};
+pub use plugin::{Plugin, PluginSpec};
+pub use sandbox::{Sandbox, SandboxConfig};
+pub use source::{MAX_COMPONENT_BYTES, Source};

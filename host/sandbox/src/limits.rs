@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use bytesize::ByteSize;
+
 const MIB: u64 = 1 << 20;
 
 /// What one call may use. Each field is the key of that name in a plugin's table.
@@ -46,4 +48,25 @@ pub struct Breach {
     pub key: &'static str,
     /// The limit's value, for people.
     pub limit: String,
+}
+
+impl Breach {
+    pub(crate) fn of_bytes(key: &'static str, limit: u64) -> Self {
+        Self { key, limit: ByteSize(limit).to_string() }
+    }
+}
+
+impl Limits {
+    pub(crate) fn timeout_breach(&self) -> Breach {
+        Breach { key: "timeout", limit: humantime::format_duration(self.timeout).to_string() }
+    }
+
+    pub(crate) fn output_breach(&self) -> Breach {
+        Breach::of_bytes("max_output", self.max_output)
+    }
+}
+
+/// A limit as a count of things in memory.
+pub(crate) fn saturate(limit: u64) -> usize {
+    usize::try_from(limit).unwrap_or(usize::MAX)
 }

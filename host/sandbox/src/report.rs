@@ -39,6 +39,10 @@ impl Report {
         self.findings().breach.get_or_insert(breach).clone()
     }
 
+    pub fn first_breach(&self) -> Option<Breach> {
+        self.findings().breach.clone()
+    }
+
     pub fn take(&self) -> Findings {
         std::mem::take(&mut self.findings())
     }

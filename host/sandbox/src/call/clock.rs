@@ -1,0 +1,56 @@
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep_until},
+};
+
+/// This much of each wait is charged all the same, so that an endless loop of calls still ends.
+const CHARGED_PER_WAIT: Duration = Duration::from_millis(10);
+/// Stands in for a timeout too long to add to the present.
+const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+
+/// A call's deadline, which moves back while the guest waits for another tool.
+#[derive(Clone)]
+pub(super) struct Clock(Arc<Inner>);
+
+struct Inner {
+    /// `None` while the clock is stopped.
+    deadline: Mutex<Option<Instant>>,
+    restarted: Notify,
+}
+
+impl Clock {
+    pub fn start(timeout: Duration) -> Self {
+        let deadline = Mutex::new(Some(Instant::now() + timeout.min(LONGEST)));
+        Self(Arc::new(Inner { deadline, restarted: Notify::new() }))
+    }
+
+    pub async fn expired(&self) {
+        loop {
+            let deadline = *self.deadline();
+            match deadline {
+                Some(deadline) if deadline <= Instant::now() => return,
+                Some(deadline) => sleep_until(deadline).await,
+                None => self.0.restarted.notified().await,
+            }
+        }
+    }
+
+    /// Awaits `wait` with the clock stopped, or returns `None` if the time is already up.
+    pub async fn stopped_for<T>(&self, wait: impl Future<Output = T>) -> Option<T> {
+        let stopped = Instant::now();
+        let deadline = self.deadline().take_if(|deadline| *deadline > stopped)?;
+        let output = wait.await;
+        *self.deadline() = Some(deadline + stopped.elapsed().saturating_sub(CHARGED_PER_WAIT));
+        self.0.restarted.notify_one();
+        Some(output)
+    }
+
+    fn deadline(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.0.deadline.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

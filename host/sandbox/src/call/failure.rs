@@ -1,0 +1,82 @@
+//! Says why a guest gave no result.
+
+use wasmtime::{
+    Trap,
+    component::{ResourceTableError, Val},
+};
+use wasmtime_wasi::I32Exit;
+
+use crate::{Breach, CallError, plugin::Loaded};
+
+/// How much of what a guest printed goes into its error. The end holds the panic or traceback.
+const TAIL_OF_CRASH: usize = 1000;
+const TAIL_OF_COMMAND: usize = 8000;
+
+/// Why a guest did not return.
+pub(super) enum Stop {
+    Trapped(wasmtime::Error),
+    TimedOut,
+    Cancelled,
+}
+
+impl Stop {
+    fn exit_status(&self) -> Option<i32> {
+        let Self::Trapped(error) = self else { return None };
+        error.downcast_ref().map(|I32Exit(status)| *status)
+    }
+
+    pub fn explain(&self, plugin: &Loaded, log: &str) -> CallError {
+        let limits = &plugin.limits;
+        let error = match self {
+            Self::Cancelled => return CallError::Cancelled,
+            Self::TimedOut => return limit(plugin, limits.timeout_breach()),
+            Self::Trapped(error) => error,
+        };
+        let cause = error.root_cause().to_string();
+        // Wasmtime has no public types for these two errors.
+        if cause.contains("fuel allocated for hostcalls") {
+            return limit(plugin, limits.output_breach());
+        } else if cause.contains("store handle limit exceeded")
+            || matches!(error.downcast_ref(), Some(ResourceTableError::Full))
+        {
+            let breach = Breach { key: "max_handles", limit: limits.max_handles.to_string() };
+            return limit(plugin, breach);
+        }
+        let cause = match (error.downcast_ref(), error.downcast_ref()) {
+            (Some(Trap::UnreachableCodeReached), _) => "it aborted".to_owned(),
+            (_, Some(I32Exit(status))) => format!("it exited with status {status}"),
+            _ => tail(cause.trim_start_matches("wasm trap: "), TAIL_OF_CRASH).to_owned(),
+        };
+        CallError::Trap(lines([&cause, tail(log, TAIL_OF_CRASH)]))
+    }
+}
+
+pub(super) fn limit(plugin: &Loaded, breach: Breach) -> CallError {
+    CallError::Limit { breach, plugin: plugin.name.clone() }
+}
+
+/// A command's result is its output, and a status other than zero is its own error.
+pub(super) fn of_command(
+    plugin: &Loaded,
+    ended: Result<Option<Val>, Stop>,
+    stdout: String,
+    stderr: &str,
+) -> Result<String, CallError> {
+    let status = match ended {
+        Ok(returned) => i32::from(!matches!(returned, Some(Val::Result(Ok(_))))),
+        Err(stop) => stop.exit_status().ok_or_else(|| stop.explain(plugin, stderr))?,
+    };
+    if status == 0 {
+        return Ok(stdout);
+    }
+    let exit = format!("{} exited with status {status}", plugin.name);
+    Err(CallError::Tool(lines([&exit, tail(stderr, TAIL_OF_COMMAND), stdout.trim_end()])))
+}
+
+fn tail(text: &str, bytes: usize) -> &str {
+    text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..].trim()
+}
+
+fn lines<const N: usize>(parts: [&str; N]) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}

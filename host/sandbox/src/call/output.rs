@@ -1,0 +1,102 @@
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use bytesize::ByteSize;
+use tokio::io::AsyncWrite;
+use wasmtime_wasi::{
+    async_trait,
+    cli::{IsTerminal, StdoutStream},
+    p2::{OutputStream, Pollable, StreamError, StreamResult},
+};
+
+use crate::{Breach, limits::saturate, report::Report};
+
+const WRITE_PERMIT: usize = 64 << 10;
+
+/// Collects what a guest prints, up to a limit.
+#[derive(Clone)]
+pub(super) struct Capture(Arc<Mutex<Captured>>);
+
+struct Captured {
+    bytes: Vec<u8>,
+    limit: u64,
+    is_cut: bool,
+    /// Where to report going over, if that fails the call.
+    report: Option<Report>,
+}
+
+impl Capture {
+    /// Drops what goes over `max_log`, and lets the guest go on.
+    pub fn log(max_log: u64) -> Self {
+        Self::new(max_log, None)
+    }
+
+    /// Stops a guest that goes over `max_output`.
+    pub fn result(max_output: u64, report: Report) -> Self {
+        Self::new(max_output, Some(report))
+    }
+
+    /// Takes what was printed.
+    pub fn text(&self) -> String {
+        let mut captured = self.captured();
+        let mut text = String::from_utf8_lossy(&std::mem::take(&mut captured.bytes)).into_owned();
+        if captured.is_cut {
+            text += &format!("\n[cut at the max_log of {}]\n", ByteSize(captured.limit));
+        }
+        text
+    }
+
+    fn new(limit: u64, report: Option<Report>) -> Self {
+        Self(Arc::new(Mutex::new(Captured { bytes: Vec::new(), limit, is_cut: false, report })))
+    }
+
+    fn captured(&self) -> MutexGuard<'_, Captured> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl OutputStream for Capture {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        let mut captured = self.captured();
+        let room = saturate(captured.limit) - captured.bytes.len();
+        if bytes.len() > room {
+            if let Some(report) = &captured.report {
+                let breach = report.breach(Breach::of_bytes("max_output", captured.limit));
+                return Err(StreamError::Trap(breach.into()));
+            }
+            captured.is_cut = true;
+        }
+        captured.bytes.extend_from_slice(&bytes[..bytes.len().min(room)]);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        Ok(())
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        Ok(WRITE_PERMIT)
+    }
+}
+
+#[async_trait]
+impl Pollable for Capture {
+    async fn ready(&mut self) {}
+}
+
+impl IsTerminal for Capture {
+    fn is_terminal(&self) -> bool {
+        false
+    }
+}
+
+impl StdoutStream for Capture {
+    fn p2_stream(&self) -> Box<dyn OutputStream> {
+        Box::new(self.clone())
+    }
+
+    /// Only WASI 0.3 asks for this, and it is not linked.
+    fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
+        Box::new(tokio::io::sink())
+    }
+}

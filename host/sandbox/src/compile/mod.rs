@@ -1,0 +1,140 @@
+//! From a plugin's bytes to linked native code, through the cache.
+
+mod child;
+
+use std::{path::PathBuf, sync::Arc};
+
+pub use child::serve_compiler_if_asked;
+use tokio::task::spawn_blocking;
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
+};
+use wasmtime::{
+    Engine,
+    component::{Component, ComponentExportIndex, InstancePre},
+};
+
+use crate::{
+    Inspection, LoadError, Source,
+    cache::Entry,
+    call::Guest,
+    engine::{self, Layout, Machine},
+    inspect::Signature,
+    sandbox::Shared,
+};
+
+/// Where components are compiled.
+#[derive(Debug, Clone)]
+pub enum Compiler {
+    /// In a child process with limits: a program whose `main` starts with
+    /// [`serve_compiler_if_asked`].
+    Child(PathBuf),
+    /// In this process, where a hostile component can take any amount of time and memory.
+    InProcess,
+}
+
+/// A plugin that is ready to be instantiated.
+pub(crate) struct Linked {
+    pub machine: Arc<Machine>,
+    pub instance: InstancePre<Guest>,
+    /// The function behind each tool.
+    pub functions: Vec<ComponentExportIndex>,
+    pub slots: u32,
+}
+
+pub(crate) fn cache_entry(shared: &Shared, machine: &Machine, inspection: &Inspection) -> Entry {
+    let hash = inspection.digest.trim_start_matches("sha256:");
+    Entry::new(shared.compiled_dir.clone(), format!("{hash}-{:016x}.cwasm", machine.fingerprint))
+}
+
+/// Loads a plugin's code from the cache, compiling it first if it is missing or damaged.
+pub(crate) async fn link(
+    shared: Arc<Shared>,
+    source: Source,
+    inspection: Arc<Inspection>,
+) -> Result<Linked, LoadError> {
+    let machine = shared.machine()?;
+    let entry = cache_entry(&shared, &machine, &inspection);
+    let cache = CodeCache { engine: machine.engine.clone(), entry };
+    let component = match blocking(cache.clone(), |cache| Ok(cache.load().ok())).await? {
+        Some(component) => component,
+        None => {
+            let _one_of_few = shared.compilers.acquire().await;
+            let digest = inspection.digest.clone();
+            let wasm = blocking(source, move |source| source.read_exactly(&digest)).await?;
+            let layout = machine.layout;
+            let code = match &shared.compiler {
+                Compiler::Child(program) => child::compile(program, layout, &wasm).await?,
+                Compiler::InProcess => {
+                    let compile = move |wasm: &[u8]| compile(layout, wasm);
+                    blocking(wasm, move |wasm| compile(&wasm).map_err(LoadError::compile)).await?
+                }
+            };
+            blocking(cache, move |cache| cache.store(&code).map_err(LoadError::compile)).await?
+        }
+    };
+    let find = |signature| find_function(&component, signature);
+    Ok(Linked {
+        instance: machine.linker.instantiate_pre(&component).map_err(LoadError::compile)?,
+        functions: inspection.signatures.iter().map(find).collect::<Result<_, _>>()?,
+        slots: engine::slots_for(&component)?,
+        machine,
+    })
+}
+
+async fn blocking<I: Send + 'static, T: Send + 'static>(
+    input: I,
+    work: impl FnOnce(I) -> Result<T, LoadError> + Send + 'static,
+) -> Result<T, LoadError> {
+    spawn_blocking(|| work(input)).await.map_err(LoadError::compile)?
+}
+
+fn find_function(
+    component: &Component,
+    Signature { interface, function, .. }: &Signature,
+) -> Result<ComponentExportIndex, LoadError> {
+    let interface = interface.as_ref().and_then(|name| component.get_export_index(None, name));
+    component
+        .get_export_index(interface.as_ref(), function)
+        .ok_or_else(|| LoadError::Compile(format!("the export {function} is missing")))
+}
+
+/// A preview 1 module is wrapped in a component first, so that it meets the same guards.
+fn compile(layout: Layout, wasm: &[u8]) -> anyhow::Result<Vec<u8>> {
+    let engine = Engine::new(&layout.config())?;
+    if !wasmparser::Parser::is_core_wasm(wasm) {
+        return Ok(engine.precompile_component(wasm)?);
+    }
+    let component = wit_component::ComponentEncoder::default()
+        .module(wasm)?
+        .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?
+        .encode()?;
+    Ok(engine.precompile_component(&component)?)
+}
+
+#[derive(Clone)]
+struct CodeCache {
+    engine: Engine,
+    entry: Entry,
+}
+
+#[expect(unsafe_code, reason = "loading native code cannot be checked by the compiler")]
+impl CodeCache {
+    fn load(&self) -> wasmtime::Result<Component> {
+        self.entry.verify(|_| {})?;
+        // SAFETY: the file is this user's own, its checksum shows that it is what `store` wrote
+        // under this name, and entries are replaced whole, never changed in place.
+        unsafe { Component::deserialize_file(&self.engine, self.entry.path()) }
+    }
+
+    fn store(&self, code: &[u8]) -> wasmtime::Result<Component> {
+        // Code mapped from a file is shared between processes, and paged in only as needed.
+        if self.entry.write(code).is_ok()
+            && let Ok(component) = self.load()
+        {
+            return Ok(component);
+        }
+        // SAFETY: `code` is the output of `compile`.
+        unsafe { Component::deserialize(&self.engine, code) }
+    }
+}

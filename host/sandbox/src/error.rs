@@ -1,0 +1,71 @@
+use std::{io, path::PathBuf, sync::Arc};
+
+use bytesize::ByteSize;
+
+use crate::Breach;
+
+/// Why a plugin cannot be used. Its text does not name the plugin; the caller knows which it is.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: Arc<io::Error> },
+    #[error("{what} is {}, over the limit of {}", ByteSize(*size), ByteSize(*limit))]
+    TooLarge { what: String, size: u64, limit: u64 },
+    #[error("it is not a WebAssembly component: {0}")]
+    NotAComponent(String),
+    #[error("it is precompiled or native code, which cannot be checked; use the .wasm file")]
+    Precompiled,
+    #[error("it is an async (WASI 0.3) component; build it for synchronous WASI 0.2")]
+    Async,
+    #[error("it imports {}, which Paddock does not provide", .0.join(", "))]
+    UnknownImports(Vec<String>),
+    #[error("its paddock:manifest section is wrong: {0}")]
+    Manifest(String),
+    #[error("it calls other tools; to allow it, add calls_tools = true under [plugins.{0}]")]
+    CallsTools(String),
+    #[error("{0}")]
+    Secret(String),
+    #[error("{} changed after it was loaded; start again to use the new file", .0.display())]
+    Changed(PathBuf),
+    #[error("it cannot be compiled: {0}")]
+    Compile(String),
+    #[error("the sandbox cannot start: {0}")]
+    Engine(String),
+}
+
+/// Why a call has no result. Its text is what the model reads.
+#[derive(Debug, thiserror::Error)]
+pub enum CallError {
+    #[error("plugin {plugin} has no tool named {tool:?}")]
+    UnknownTool { plugin: String, tool: String },
+    #[error("invalid arguments: {0}")]
+    Arguments(String),
+    /// The tool's own error. Unlike after any other, what it wrote is kept.
+    #[error("{0}")]
+    Tool(String),
+    #[error("the tool crashed: {0}")]
+    Trap(String),
+    #[error("{breach} (to allow more, raise {} under [plugins.{plugin}])", breach.key)]
+    Limit { breach: Breach, plugin: String },
+    #[error("the call was cancelled")]
+    Cancelled,
+    #[error("the tool cannot be loaded: {0}")]
+    Load(LoadError),
+    #[error("cannot save or restore the files that the call changes: {0}")]
+    Storage(io::Error),
+}
+
+impl LoadError {
+    pub(crate) fn read(path: impl Into<PathBuf>, cause: io::Error) -> Self {
+        Self::Read { path: path.into(), cause: Arc::new(cause) }
+    }
+
+    pub(crate) fn compile(cause: impl std::fmt::Display) -> Self {
+        Self::Compile(format!("{cause:#}"))
+    }
+
+    pub(crate) fn engine(cause: impl std::fmt::Display) -> Self {
+        Self::Engine(format!("{cause:#}"))
+    }
+}

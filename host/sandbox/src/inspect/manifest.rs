@@ -1,0 +1,41 @@
+use std::collections::BTreeMap;
+
+use paddock_grants::Permission;
+use serde::{Deserialize, Serialize};
+
+use crate::{LoadError, source::check_size, value::json_name};
+
+const MAX_BYTES: u64 = 256 << 10;
+
+/// What a plugin says of itself. It can ask for rights and give some up, but grants nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Manifest {
+    pub read_only: Vec<String>,
+    pub fs_write: Vec<String>,
+    pub network: Vec<String>,
+    pub env: Vec<String>,
+    pub calls_tools: bool,
+    pub tools: BTreeMap<String, ToolManifest>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolManifest {
+    /// The kinds of right that the tool needs. `None` is all that its plugin has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub permission: Option<Vec<Permission>>,
+    /// The tool is offered only if the plugin's `env` table has one of these.
+    pub needs_env: Vec<String>,
+}
+
+impl Manifest {
+    /// Reads the TOML of a `paddock:manifest` section.
+    pub fn parse(toml: &[u8]) -> Result<Self, LoadError> {
+        check_size("its manifest", toml.len() as u64, MAX_BYTES)?;
+        let manifest: Self =
+            toml::from_slice(toml).map_err(|error| LoadError::Manifest(error.to_string()))?;
+        let tools = manifest.tools.into_iter().map(|(name, tool)| (json_name(&name), tool));
+        Ok(Self { tools: tools.collect(), ..manifest })
+    }
+}

@@ -1,0 +1,103 @@
+//! What a component offers and asks for, found without compiling or running it.
+
+mod docs;
+mod exports;
+mod imports;
+mod manifest;
+mod memo;
+mod scan;
+mod sections;
+mod shapes;
+mod wit_source;
+
+use std::{borrow::Cow, path::Path};
+
+pub use manifest::{Manifest, ToolManifest};
+pub(crate) use memo::Memo;
+pub use sections::embed;
+use serde::{Deserialize, Serialize};
+
+use self::{docs::Docs, scan::Scan};
+use crate::{
+    LoadError, MAX_COMPONENT_BYTES, Source, source,
+    value::{Field, Shape, json_name},
+};
+
+/// What a component offers and asks for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Inspection {
+    /// `sha256:` and the hash of the file.
+    pub digest: String,
+    pub tools: Vec<Tool>,
+    pub skipped: Vec<Skipped>,
+    pub manifest: Manifest,
+    /// Whether it is a WASI command. Its one tool is `run` until a plugin gives it a name.
+    pub is_command: bool,
+    /// Whether it imports `paddock:host/tools`.
+    pub imports_tools: bool,
+    /// How to call each of `tools`.
+    #[serde(skip)]
+    pub(crate) signatures: Vec<Signature>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub input_schema: serde_json::Value,
+}
+
+/// An export that cannot be a tool.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skipped {
+    pub export: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Signature {
+    /// The exported interface that holds the function, if any.
+    pub interface: Option<String>,
+    pub function: String,
+    pub parameters: Vec<Field>,
+    pub result: Option<Shape>,
+}
+
+impl Inspection {
+    /// Inspects a component or a preview 1 module. `wit` is a WIT file, or a folder of them,
+    /// whose doc comments come before any that are embedded.
+    pub fn of_bytes(bytes: &[u8], wit: Option<&Path>) -> Result<Self, LoadError> {
+        source::check_size("the component", bytes.len() as u64, MAX_COMPONENT_BYTES)?;
+        let scan = Scan::new(bytes)?;
+        let imports_tools = imports::check(&scan)?;
+        let exports = exports::find(&scan, &Docs::gather(wit, &scan.sections)?)?;
+        Ok(Self {
+            digest: source::digest(bytes),
+            tools: exports.tools,
+            skipped: exports.skipped,
+            manifest: scan.sections.manifest.map(Manifest::parse).transpose()?.unwrap_or_default(),
+            is_command: exports.is_command,
+            imports_tools,
+            signatures: exports.signatures,
+        })
+    }
+
+    /// The tools, with a command's one tool named after `plugin`.
+    pub fn tools_of(&self, plugin: &str) -> Cow<'_, [Tool]> {
+        if !self.is_command {
+            return Cow::Borrowed(&self.tools);
+        }
+        self.tools.iter().map(|tool| Tool { name: json_name(plugin), ..tool.clone() }).collect()
+    }
+
+    /// Like [`Sandbox::inspect`](crate::Sandbox::inspect), but leaves the cache alone.
+    pub fn of_source(source: &Source, wit: Option<&Path>) -> Result<Self, LoadError> {
+        Self::of_bytes(&source.read()?, wit)
+    }
+}
+
+/// `wasi:cli/run@0.2.0` as `run`: the name that WIT source gives the interface.
+fn short_name(interface: &str) -> &str {
+    let unversioned = interface.split('@').next().unwrap_or(interface);
+    unversioned.rsplit('/').next().unwrap_or(unversioned)
+}

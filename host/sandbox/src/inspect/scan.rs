@@ -1,0 +1,84 @@
+use wasmparser::{
+    Parser, Payload, ValidPayload, Validator, WasmFeatures, component_types::ComponentEntityType,
+    types::Types,
+};
+
+use super::sections::Sections;
+use crate::{LoadError, engine};
+
+/// One pass over a file. It checks all but function bodies, which the compiler checks.
+pub(super) struct Scan<'a> {
+    pub is_module: bool,
+    pub types: Types,
+    pub sections: Sections<'a>,
+    import_names: Vec<&'a str>,
+    export_names: Vec<&'a str>,
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(bytes: &'a [u8]) -> Result<Self, LoadError> {
+        check_header(bytes)?;
+        Self::with_features(bytes, engine::FEATURES).map_err(|error| {
+            let with_async = engine::FEATURES
+                | WasmFeatures::CM_ASYNC
+                | WasmFeatures::CM_ASYNC_STACKFUL
+                | WasmFeatures::CM_MORE_ASYNC_BUILTINS
+                | WasmFeatures::CM_ERROR_CONTEXT
+                | WasmFeatures::CM_THREADING;
+            match Self::with_features(bytes, with_async) {
+                Ok(_) => LoadError::Async,
+                Err(_) => LoadError::NotAComponent(error.to_string()),
+            }
+        })
+    }
+
+    pub fn imports(&self) -> impl Iterator<Item = (&'a str, ComponentEntityType)> {
+        let item = |name| Some((name, self.types.component_item_for_import(name)?.ty));
+        self.import_names.iter().copied().filter_map(item)
+    }
+
+    pub fn exports(&self) -> impl Iterator<Item = (&'a str, ComponentEntityType)> {
+        let item = |name| Some((name, self.types.component_item_for_export(name)?.ty));
+        self.export_names.iter().copied().filter_map(item)
+    }
+
+    fn with_features(bytes: &'a [u8], features: WasmFeatures) -> anyhow::Result<Self> {
+        let mut validator = Validator::new_with_features(features);
+        let mut sections = Sections::default();
+        let (mut import_names, mut export_names) = (Vec::new(), Vec::new());
+        let (mut depth, mut outermost) = (0, None);
+        for payload in Parser::new(0).parse_all(bytes) {
+            let payload = payload?;
+            if let ValidPayload::End(types) = validator.payload(&payload)? {
+                (depth, outermost) = (depth - 1, Some(types));
+            }
+            match payload {
+                Payload::Version { .. } => depth += 1,
+                Payload::CustomSection(section) => sections.add(&section),
+                Payload::ComponentImportSection(imports) if depth == 1 => {
+                    for import in imports {
+                        import_names.push(import?.name.name);
+                    }
+                }
+                Payload::ComponentExportSection(exports) if depth == 1 => {
+                    for export in exports {
+                        export_names.push(export?.name.name);
+                    }
+                }
+                _ => {}
+            }
+        }
+        let types = outermost.ok_or_else(|| anyhow::anyhow!("it ends too soon"))?;
+        let is_module = Parser::is_core_wasm(bytes);
+        Ok(Self { is_module, types, sections, import_names, export_names })
+    }
+}
+
+pub(super) fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
+    match bytes {
+        [0, b'a', b's', b'm', ..] => Ok(()),
+        [0x7f, b'E', b'L', b'F', ..] => Err(LoadError::Precompiled),
+        [] => Err(LoadError::NotAComponent("the file is empty".to_owned())),
+        _ => Err(LoadError::NotAComponent("it does not start like a .wasm file".to_owned())),
+    }
+}

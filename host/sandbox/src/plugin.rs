@@ -1,0 +1,152 @@
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
+
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Shared as SharedFuture, WeakShared},
+};
+
+use crate::{
+    Call, Inspection, Limits, LoadError, Outcome, Source, Tool, call,
+    compile::{self, Linked},
+    net::{Secret, Secrets},
+    sandbox::Shared,
+    threads,
+};
+
+/// A plugin's table, but for its grant, which comes with each call.
+pub struct PluginSpec {
+    pub name: String,
+    pub source: Source,
+    /// A WIT file, or a folder of them, with descriptions of the tools.
+    pub wit: Option<PathBuf>,
+    /// All that the guest sees of the environment, and of `wasi:config`.
+    pub env: Vec<(String, String)>,
+    pub secrets: Vec<Secret>,
+    pub limits: Limits,
+    /// Whether it may import `paddock:host/tools`.
+    pub calls_tools: bool,
+}
+
+/// A loaded plugin. Cheap to clone.
+#[derive(Clone)]
+pub struct Plugin(Arc<Loaded>);
+
+type Linking = BoxFuture<'static, Result<Arc<Linked>, LoadError>>;
+
+pub(crate) struct Loaded {
+    pub shared: Arc<Shared>,
+    pub name: String,
+    pub inspection: Arc<Inspection>,
+    pub env: Vec<(String, String)>,
+    pub secrets: Secrets,
+    pub limits: Limits,
+    source: Source,
+    /// A command's one tool, under the plugin's name.
+    command: Option<Vec<Tool>>,
+    linked: OnceLock<Arc<Linked>>,
+    /// Weak, so that compiling stops when the last caller gives up.
+    linking: Mutex<Option<WeakShared<Linking>>>,
+}
+
+impl PluginSpec {
+    /// A plugin with default limits and nothing else.
+    pub fn new(name: impl Into<String>, source: Source) -> Self {
+        Self {
+            name: name.into(),
+            source,
+            wit: None,
+            env: Vec::new(),
+            secrets: Vec::new(),
+            limits: Limits::default(),
+            calls_tools: false,
+        }
+    }
+}
+
+impl Plugin {
+    pub(crate) fn new(
+        shared: Arc<Shared>,
+        spec: PluginSpec,
+        inspection: Arc<Inspection>,
+    ) -> Result<Self, LoadError> {
+        let PluginSpec { name, source, env, secrets, limits, calls_tools, wit: _ } = spec;
+        if inspection.imports_tools && !calls_tools {
+            return Err(LoadError::CallsTools(name));
+        }
+        Ok(Self(Arc::new(Loaded {
+            command: inspection.is_command.then(|| inspection.tools_of(&name).into_owned()),
+            secrets: Secrets::new(secrets).map_err(|error| LoadError::Secret(error.to_string()))?,
+            linked: OnceLock::new(),
+            linking: Mutex::new(None),
+            shared,
+            name,
+            inspection,
+            env,
+            limits,
+            source,
+        })))
+    }
+
+    pub fn inspection(&self) -> &Inspection {
+        &self.0.inspection
+    }
+
+    /// The inspection's tools, except that a command's one tool is named after the plugin.
+    pub fn tools(&self) -> &[Tool] {
+        self.0.tools()
+    }
+
+    /// Whether the first call would have to wait for the compiler.
+    pub fn needs_compiling(&self) -> bool {
+        let Loaded { shared, inspection, linked, .. } = &*self.0;
+        let is_cached =
+            |machine: Arc<_>| compile::cache_entry(shared, &machine, inspection).path().exists();
+        linked.get().is_none() && !shared.machine().is_ok_and(is_cached)
+    }
+
+    /// Does now what the first call would do. Dropping the future stops the compiler, unless
+    /// others are waiting for it too.
+    pub async fn compile(&self) -> Result<(), LoadError> {
+        self.0.linked().await.map(drop)
+    }
+
+    /// Runs one tool in a fresh instance. Needs a Tokio runtime with time and I/O enabled.
+    ///
+    /// Dropping the future stops the guest and rolls its writes back, but in the background:
+    /// to wait for that, use [`Call::cancel`].
+    pub async fn call(&self, call: Call) -> Outcome {
+        call::perform(&self.0, call).await
+    }
+}
+
+impl Loaded {
+    pub fn tools(&self) -> &[Tool] {
+        self.command.as_ref().unwrap_or(&self.inspection.tools)
+    }
+
+    pub async fn linked(&self) -> Result<Arc<Linked>, LoadError> {
+        if let Some(linked) = self.linked.get() {
+            return Ok(linked.clone());
+        }
+        // Held until the result is stored, so that no second flight starts in between.
+        let flight = self.join_linking();
+        let linked = flight.clone().await?;
+        Ok(self.linked.get_or_init(|| linked).clone())
+    }
+
+    fn join_linking(&self) -> SharedFuture<Linking> {
+        let mut current = self.linking.lock().unwrap_or_else(PoisonError::into_inner);
+        current.as_ref().and_then(WeakShared::upgrade).unwrap_or_else(|| {
+            let work =
+                compile::link(self.shared.clone(), self.source.clone(), self.inspection.clone());
+            let ended = threads::run_apart(work);
+            let flight = ended.map(|ended| ended.map_err(LoadError::engine)?.map(Arc::new));
+            let flight = flight.boxed().shared();
+            *current = flight.downgrade();
+            flight
+        })
+    }
+}

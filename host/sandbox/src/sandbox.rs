@@ -1,0 +1,84 @@
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use tokio::sync::Semaphore;
+
+use crate::{
+    Compiler, Inspection, LoadError, Plugin, PluginSpec, Source,
+    engine::Machine,
+    files::Files,
+    inspect::Memo,
+    net::{Network, Resolver},
+};
+
+/// Each compiler uses every core, and may use gigabytes.
+const COMPILERS_AT_ONCE: usize = 4;
+
+#[derive(Clone)]
+pub struct SandboxConfig {
+    /// Holds native code, so no guest may reach it: wall it off in the workspace.
+    pub cache_dir: PathBuf,
+    /// Holds the writers' locks, and saved copies for calls that name no folder for them.
+    pub state_dir: PathBuf,
+    pub compiler: Compiler,
+    /// Looks up host names in place of the system.
+    pub resolver: Option<Arc<dyn Resolver>>,
+}
+
+/// What all plugins and calls share. Cheap to make and to clone.
+#[derive(Clone)]
+pub struct Sandbox(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub files: Files,
+    pub network: Network,
+    pub compiler: Compiler,
+    pub compilers: Semaphore,
+    pub compiled_dir: PathBuf,
+    inspections: Memo,
+    machine: OnceLock<Result<Arc<Machine>, LoadError>>,
+}
+
+impl SandboxConfig {
+    pub fn new(cache_dir: PathBuf, state_dir: PathBuf, compiler: Compiler) -> Self {
+        Self { cache_dir, state_dir, compiler, resolver: None }
+    }
+}
+
+impl Sandbox {
+    pub fn new(config: SandboxConfig) -> Self {
+        Self(Arc::new(Shared {
+            files: Files::new(&config.state_dir),
+            network: Network::new(config.resolver),
+            compiler: config.compiler,
+            compilers: Semaphore::new(COMPILERS_AT_ONCE),
+            compiled_dir: config.cache_dir.join("compiled"),
+            inspections: Memo::new(config.cache_dir.join("inspected")),
+            machine: OnceLock::new(),
+        }))
+    }
+
+    /// Lists what `source` offers and asks for. It compiles nothing, and does not read a file
+    /// again that it has seen before.
+    pub fn inspect(
+        &self,
+        source: &Source,
+        wit: Option<&Path>,
+    ) -> Result<Arc<Inspection>, LoadError> {
+        self.0.inspections.inspect(source, wit).map(Arc::new)
+    }
+
+    /// Inspects a plugin. It is compiled when first called.
+    pub fn load(&self, spec: PluginSpec) -> Result<Plugin, LoadError> {
+        let inspection = self.inspect(&spec.source, spec.wit.as_deref())?;
+        Plugin::new(self.0.clone(), spec, inspection)
+    }
+}
+
+impl Shared {
+    pub fn machine(&self) -> Result<Arc<Machine>, LoadError> {
+        self.machine.get_or_init(|| Machine::new().map(Arc::new).map_err(LoadError::engine)).clone()
+    }
+}
