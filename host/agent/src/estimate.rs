@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ToolSpec;
 
-/// Sixteenths of a token for each byte of UTF-8, on the high side of common tokenizers.
+/// Sixteenths of a token for each byte of UTF-8, to err on the high side for most text.
 const SIXTEENTHS: [u8; 256] = {
     let mut table = [0; 256];
     let mut byte = 0;
@@ -17,7 +17,7 @@ const SIXTEENTHS: [u8; 256] = {
             0..=0x7f => 11,
             0x80..=0xbf => 0,  // counted with the character's first byte
             0xc0..=0xdf => 10, // accents, Greek, Cyrillic, Hebrew, Arabic
-            0xe0..=0xef => 20, // Chinese, Japanese, Korean, Indic scripts
+            0xe0..=0xef => 24, // Chinese, Japanese, Korean, Indic scripts
             0xf0.. => 48,      // emoji and rare characters
         };
         byte += 1;
@@ -75,7 +75,8 @@ impl Estimator {
     pub fn tokens(&self, weight: u64, known: Option<Sample>) -> u64 {
         let start = known.unwrap_or(Sample { weight: 0, tokens: self.overhead });
         // Some servers leave cached input out of their count, so a very low one is not believed.
-        let counted = start.tokens.max(start.weight / 2);
+        let is_believed = start.tokens >= start.weight / MOST_SCALE;
+        let counted = if is_believed { start.tokens } else { start.weight };
         counted.saturating_add(self.scaled(weight.saturating_sub(start.weight)))
     }
 

@@ -190,3 +190,21 @@ fn input_billed_beyond_the_prompt_counts_against_the_budget_and_not_the_window()
     );
     assert_eq!(billing(u64::MAX - 10).stop_reason, StopReason::MaxTotalTokens);
 }
+
+#[test]
+fn children_that_use_all_they_can_leave_their_parent_a_share_to_work_with() {
+    let mut driver = Driver::start(with(|config| config.limits.max_total_tokens = 60_000));
+    let result = driver.play(&prose(2000), |asked| match (asked.request.agent, asked.turn) {
+        (ROOT, 0) => calls((0..5).map(|_| child("study", &["read"]))),
+        (ROOT, 1) => uses(&["write"]),
+        (ROOT, _) => say("the report"),
+        _ => ModelReply {
+            usage: usage(asked.tokens, asked.request.max_output_tokens),
+            ..read_on(asked)
+        },
+    });
+    assert_eq!(
+        (driver.result(FIRST).status, result.status),
+        (TaskState::Failed, TaskState::Succeeded)
+    );
+}

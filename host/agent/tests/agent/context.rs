@@ -189,3 +189,12 @@ fn sub_agents_keep_the_context_of_a_research_task_small() {
     let (alone, with_children) = (research(false), research(true));
     assert!(with_children.0 < alone.0 / 2 && with_children.1 < alone.1);
 }
+
+#[test]
+fn count_that_is_far_too_low_does_not_put_off_compaction() {
+    let mut driver = Driver::start(window(8000));
+    driver.play(&prose(3000), |asked| {
+        assert!(asked.tokens + asked.request.max_output_tokens <= 8000);
+        ModelReply { usage: usage(10, 5), ..read_on(asked) }
+    });
+}

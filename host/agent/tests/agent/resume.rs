@@ -165,3 +165,41 @@ fn message_for_a_killed_run_waits_until_the_roots_calls_are_done() {
     driver.finish("read", "text");
     assert_eq!((&*driver.messages(ROOT)[3], &*driver.last(ROOT)), ("text", "also this"));
 }
+
+#[test]
+fn resume_lifts_no_restriction_of_a_plugins_table() {
+    let strict = with(|config| {
+        let read = ToolInfo {
+            needs_approval: true,
+            safe_for_sub_agent: false,
+            ..tool("read", &["src"], &[], &[])
+        };
+        config.tools = vec![Arc::new(read)];
+    });
+    for (old, new) in [(strict.clone(), config()), (config(), strict)] {
+        let mut driver = Driver::start(old);
+        driver.resume(new, None);
+        assert_eq!(driver.run.toolbox(ROOT).unwrap().may_delegate().count(), 0);
+        driver.reply(ROOT, uses(&["read"]));
+        driver.approve(true);
+        assert_eq!(driver.call("read").grant.roots(Access::Read), paths(&["src"]));
+    }
+}
+
+#[test]
+fn named_agent_is_held_to_its_old_table_as_well_as_its_new_one() {
+    let writing = |folders: Option<&[&str]>| {
+        let rights =
+            Rights { read_only: paths(&["src"]), fs_write: folders.and_then(paths), network: None };
+        with(|config| {
+            config.agents = [("writer".into(), AgentSpec { rights, ..AgentSpec::default() })].into()
+        })
+    };
+    let cases: [(Option<&[&str]>, &[&str]); 2] = [(Some(&["out/a"]), &["out/a"]), (None, &[])];
+    for (before, after) in cases {
+        let mut driver = Driver::start(writing(before));
+        driver.resume(writing(Some(&["out"])), None);
+        let writer = driver.run.toolbox(ROOT).unwrap().named("writer").unwrap();
+        assert_eq!(writer.grant().roots(Access::Write), paths(after));
+    }
+}

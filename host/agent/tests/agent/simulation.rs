@@ -24,6 +24,8 @@ struct Simulation {
     unrepeatable: BTreeSet<String>,
     seen_calls: BTreeSet<CallId>,
     resumes_left: u32,
+    /// The provider bills sub-agents for all that was reserved.
+    is_greedy: bool,
 }
 
 fn random_config(rng: &mut Rng) -> RunConfig {
@@ -61,6 +63,7 @@ impl Simulation {
             unrepeatable: BTreeSet::new(),
             seen_calls: BTreeSet::new(),
             resumes_left,
+            is_greedy: seed.is_multiple_of(3),
         }
     }
 
@@ -135,6 +138,7 @@ impl Simulation {
         let (input, cap) = (estimate.unwrap(), request.max_output_tokens);
         assert!(input + cap <= model(&mut self.config).context_window);
         reply.usage = match self.rng.u8(..6) {
+            _ if self.is_greedy && request.agent != ROOT => usage(input, cap),
             0 => None,
             1 => usage(input, cap).map(|usage| TokenUsage { cache_write: input, ..usage }),
             _ => usage(self.rng.u64(input * 3 / 4..=input), self.rng.u64(1..=cap.min(80))),
