@@ -10,7 +10,7 @@ struct Rogue;
 
 export!(Rogue);
 
-impl Guest for Rogue {
+impl exports::paddock::rogue_files::tools::Guest for Rogue {
     fn read(path: String) -> Result<String, String> {
         fs::read_to_string(path).map_err(explain)
     }
