@@ -1,1 +1,194 @@
 //! The file guard, against real guests.
+
+mod kills;
+mod limits;
+mod links;
+mod paths;
+mod properties;
+mod rollback;
+mod safeguards;
+mod turns;
+mod undo;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use paddock_grants::{CallGrant, Denial, Grant, Layer, Origin, Workspace};
+use paddock_sandbox::{Call, CallError, Outcome, Plugin};
+use serde_json::json;
+
+use crate::support::Harness;
+
+/// How a refusal reaches a guest through libc, and without it.
+const DENIED: &str = "!PermissionDenied";
+const ACCESS: &str = "!access";
+
+/// A workspace, the `rogue_files` guest, and the grant under which it is called.
+struct Site {
+    harness: Harness,
+    plugin: Plugin,
+    grant: CallGrant,
+}
+
+/// What came of a call, once its turn is given up.
+struct Done {
+    result: Result<String, CallError>,
+    /// Each as `Access target`.
+    denials: Vec<String>,
+    explained: Vec<Denial>,
+    changed: Vec<PathBuf>,
+}
+
+/// Each path below a folder, with its mode and its content or target.
+type Tree = BTreeMap<PathBuf, (u32, Vec<u8>)>;
+
+impl Site {
+    /// Each of `files` holds its own path, except that one ending in `/` is a folder.
+    fn new(read_only: &[&str], fs_write: &[&str], files: &[&str]) -> Self {
+        let harness = Harness::new();
+        let (plugin, grant) =
+            (harness.load("rogue_files"), harness.grant(read_only, fs_write, &[]));
+        for file in files {
+            if file.ends_with('/') {
+                fs::create_dir_all(harness.root.join(file)).unwrap();
+            } else {
+                harness.write(file, file);
+            }
+        }
+        Self { harness, plugin, grant }
+    }
+
+    fn writable(files: &[&str]) -> Self {
+        Self::new(&[], &["."], files)
+    }
+
+    fn with_max_write(mut self, bytes: u64) -> Self {
+        self.plugin = self.harness.load_with("rogue_files", |spec| spec.limits.max_write = bytes);
+        self
+    }
+
+    /// Calls as a sub-agent with these rights, of a plugin that may write everywhere.
+    fn narrowed(mut self, read_only: &[&str], fs_write: &[&str]) -> Self {
+        let origin = Origin::Delegation { trace_id: "root/sub".into() };
+        let layer = Layer { origin, rights: self.harness.rights(read_only, fs_write, &[]) };
+        let workspace = Arc::new(Workspace::new(self.harness.root.clone()));
+        self.grant = CallGrant::new("test.tool".into(), self.open_grant().narrow(layer), workspace);
+        self
+    }
+
+    /// Calls with the right to write everywhere, in a workspace with further rules.
+    fn with_rules(mut self, adjust: impl FnOnce(&mut Workspace, &Path)) -> Self {
+        let mut workspace = Workspace::new(self.harness.root.clone());
+        adjust(&mut workspace, &self.harness.root);
+        self.grant = CallGrant::new("test.tool".into(), self.open_grant(), Arc::new(workspace));
+        self
+    }
+
+    fn open_grant(&self) -> Grant {
+        let rights = self.harness.rights(&[], &["."], &[]);
+        Grant::default().narrow(Layer { origin: Origin::Plugin("test".into()), rights })
+    }
+
+    fn path(&self, path: &str) -> PathBuf {
+        paddock_grants::normalize(&self.harness.root, path.as_ref())
+    }
+
+    /// The folder for the saved copies of the call with this name.
+    fn saved(&self, name: &str) -> PathBuf {
+        self.path("../saved").join(name)
+    }
+
+    fn link(&self, path: &str, target: impl AsRef<Path>) {
+        symlink(target, self.path(path)).unwrap();
+    }
+
+    fn chmod(&self, path: &str, mode: u32) {
+        fs::set_permissions(self.path(path), fs::Permissions::from_mode(mode)).unwrap();
+    }
+
+    fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    fn tree(&self) -> Tree {
+        tree(&self.harness.root)
+    }
+
+    async fn run(&self, steps: &[impl AsRef<str>]) -> Done {
+        self.plugin.call(request(steps, &self.grant)).await.into()
+    }
+
+    /// Runs `steps`, and keeps their saved copies under `name`.
+    async fn record(&self, name: &str, steps: &[impl AsRef<str>]) -> Done {
+        let mut call = request(steps, &self.grant);
+        call.changes = Some(self.saved(name));
+        self.plugin.call(call).await.into()
+    }
+
+    /// Checks the guest's answer to each step, and returns the denials.
+    async fn expect(&self, steps: &[(&str, &str)]) -> Vec<String> {
+        let done = self.run(&steps.iter().map(|(step, _)| step).collect::<Vec<_>>()).await;
+        let result = done.result.unwrap();
+        let answers: Vec<_> = steps.iter().map(|(step, _)| *step).zip(result.split('\n')).collect();
+        assert_eq!(answers, steps);
+        done.denials
+    }
+
+    /// Checks that each step, in a call of its own, is refused, is reported and changes nothing.
+    async fn expect_denied(&self, steps: &[&str]) {
+        let before = self.tree();
+        for step in steps {
+            let refusal = if step.starts_with("raw") { ACCESS } else { DENIED };
+            assert_eq!(self.expect(&[(step, refusal)]).await.len(), 1, "{step}");
+        }
+        assert_eq!(self.tree(), before);
+    }
+}
+
+impl From<Outcome> for Done {
+    fn from(outcome: Outcome) -> Self {
+        let Outcome { result, denials: explained, changed, .. } = outcome;
+        let denials = explained.iter().map(|d| format!("{:?} {}", d.access, d.target));
+        Self { result, denials: denials.collect(), explained, changed }
+    }
+}
+
+/// A call of the guest's `steps`, each written as words with spaces between.
+fn request(steps: &[impl AsRef<str>], grant: &CallGrant) -> Call {
+    let steps: Vec<Vec<_>> = steps.iter().map(|step| step.as_ref().split(' ').collect()).collect();
+    Call::new("steps", json!({ "steps": steps }).to_string(), grant.clone())
+}
+
+fn tree(root: &Path) -> Tree {
+    let (mut tree, mut folders) = (Tree::new(), vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).unwrap() {
+            let path = entry.unwrap().path();
+            let metadata = path.symlink_metadata().unwrap();
+            let content = match path.read_link() {
+                Ok(target) => target.into_os_string().into_encoded_bytes(),
+                Err(_) if metadata.is_file() => fs::read(&path).unwrap(),
+                Err(_) => Vec::new(),
+            };
+            let relative = path.strip_prefix(root).unwrap().to_owned();
+            tree.insert(relative, (metadata.permissions().mode(), content));
+            folders.extend(metadata.is_dir().then_some(path));
+        }
+    }
+    tree
+}
+
+/// Waits for something that is sure to happen.
+async fn until(happened: impl Fn() -> bool) {
+    let wait = async {
+        while !happened() {
+            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        }
+    };
+    tokio::time::timeout(std::time::Duration::from_secs(60), wait).await.unwrap();
+}

@@ -1,0 +1,83 @@
+//! Random operations on a few names, so that they often meet.
+
+use paddock_sandbox::{CallError, changes::Changes};
+use proptest::{
+    collection::vec,
+    prelude::*,
+    test_runner::{Config, RngSeed, TestRunner},
+};
+
+use super::Site;
+
+fn step() -> impl Strategy<Value = String> {
+    let path = || "[abc](/[abc]){0,2}";
+    let on_path = |words: &'static str| path().prop_map(move |path| words.replace('_', &path));
+    prop_oneof![
+        3 => (path(), "[xyz]{0,3}").prop_map(|(path, text)| format!("write {path} {text}")),
+        5 => (path(), path()).prop_map(|(from, to)| format!("rename {from} {to}")),
+        2 => on_path("mkdir-all _"),
+        2 => on_path("unlink _"),
+        1 => on_path("rmdir _"),
+        2 => on_path("remove-all _"),
+        1 => on_path("raw append write _ 3"),
+        1 => on_path("raw set-size write _ 2"),
+        1 => on_path("raw write-at write _ 9 1"),
+    ]
+}
+
+pub fn furnish(site: &Site) {
+    for (path, mode) in [("a/a/a", 0o755), ("a/a/b", 0o600), ("a/b", 0o644), ("b/a", 0o640)] {
+        site.harness.write(path, [path.as_bytes(), &[0, 255]].concat());
+        site.chmod(path, mode);
+    }
+    site.chmod("a/a", 0o750);
+    site.link("b/c", "../a/a");
+}
+
+/// Checks `property` of up to four calls at a time, each time on the same tree.
+fn check(seed: u64, property: impl AsyncFn(&Site, &str, Vec<Vec<String>>) -> bool) {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let site = Site::writable(&[]);
+    furnish(&site);
+    let (before, cases) = (site.tree(), std::cell::Cell::new(0));
+    let rng_seed = RngSeed::Fixed(seed);
+    let config = Config { cases: 48, rng_seed, max_shrink_iters: 0, ..Config::default() };
+    let changed = std::cell::Cell::new(0);
+    TestRunner::new(Config { failure_persistence: None, ..config })
+        .run(&vec(vec(step(), 1..16), 1..5), |calls| {
+            let name = cases.replace(cases.get() + 1).to_string();
+            changed.update(|n| n + u32::from(runtime.block_on(property(&site, &name, calls))));
+            prop_assert_eq!(&site.tree(), &before);
+            Ok(())
+        })
+        .unwrap();
+    assert!(changed.get() > 24, "too few cases changed anything");
+}
+
+#[test]
+fn any_operations_and_then_a_trap_leave_the_tree_as_it_was() {
+    check(1, async |site, name, calls| {
+        let mut steps = calls.concat();
+        steps.push("trap".to_owned());
+        assert!(matches!(site.record(name, &steps).await.result, Err(CallError::Trap(_))));
+        // The same steps without the trap show whether there was anything to take back.
+        let changed = !site.record(name, &calls.concat()).await.changed.is_empty();
+        paddock_sandbox::changes::roll_back(&site.saved(name)).unwrap();
+        changed
+    });
+}
+
+#[test]
+fn any_calls_and_then_undo_leave_the_tree_as_it_was() {
+    check(2, async |site, name, calls| {
+        let mut folders = Vec::new();
+        for steps in calls {
+            let name = format!("{name}/{}", folders.len());
+            site.record(&name, &steps).await.result.unwrap();
+            folders.push(site.saved(&name));
+        }
+        let undone = Changes::load(&folders).unwrap().undo().unwrap();
+        assert_eq!(undone.left_alone.len(), 0, "{undone:?}");
+        !undone.restored.is_empty()
+    });
+}
