@@ -88,6 +88,8 @@ async fn a_secret_is_blanked_in_the_usual_encodings() {
         "s3cr3t%2FT0ken%2B%3Cx%3E%3D".into(),
         "s3cr3t%2fT0ken%2b%3cx%3e%3d".into(),
         "s3cr3t/T0ken+&lt;x&gt;=".into(),
+        "s3cr3t/T0ken&#43;&lt;x&gt;=".into(),
+        "s3cr3t/T0ken+&lt;x&gt;&#x3D;".into(),
         hex::encode(TOKEN),
     ];
     spellings.extend(["", "a", "ab"].map(|lead| BASE64_STANDARD.encode(format!("{lead}{TOKEN}"))));
