@@ -1,1 +1,102 @@
-fn main() {}
+//! The `paddock` command.
+
+mod audit;
+mod call;
+mod chat;
+mod exit;
+mod history;
+mod init;
+mod mcp;
+mod plugin;
+mod run;
+mod serve;
+mod setup;
+mod terminal;
+mod tools;
+mod trust;
+mod view;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::exit::Status;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Runs a tree of AI agents whose tools are sandboxed WebAssembly components.
+#[derive(Parser)]
+#[command(name = "paddock", version, after_help = "Example:\n  paddock run \"Summarise README.md\" --model ollama/qwen3")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    setup: setup::Setup,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+    Chat(chat::Args),
+    Resume(run::ResumeArgs),
+    Call(call::Args),
+    Tools(tools::Args),
+    Init(init::Args),
+    Trust(trust::Args),
+    Audit(audit::Args),
+    Runs(history::runs::Args),
+    Show(history::show::Args),
+    Replay(history::replay::Args),
+    Diff(history::diff::Args),
+    Undo(history::undo::Args),
+    Prune(history::prune::Args),
+    /// Write, install and publish plugins
+    #[command(subcommand, after_help = "Example:\n  paddock plugin new greeter --lang rust")]
+    Plugin(plugin::Command),
+    Mcp(mcp::Args),
+    Serve(serve::Args),
+    /// Print the JSON Schema of paddock.toml, for editors
+    #[command(after_help = "Example:\n  paddock schema > paddock.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(paddock completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() {
+    paddock_runtime::init();
+    let command = Cli::parse().command;
+    // One thread drives a run: guests that take long move to threads of their own.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime.as_ref().map_err(|error| anyhow::anyhow!("cannot start: {error}"));
+    // Exiting here spares waiting for threads that are blocked on standard input.
+    exit::with(outcome.and_then(|runtime| runtime.block_on(dispatch(command))))
+}
+
+async fn dispatch(command: Command) -> anyhow::Result<Status> {
+    match command {
+        Command::Run(args) => return run::run(args).await,
+        Command::Resume(args) => return run::resume(args).await,
+        Command::Call(args) => return call::run(args).await,
+        Command::Audit(args) => return audit::run(args).await,
+        Command::Replay(args) => return history::replay::run(args),
+        Command::Undo(args) => return history::undo::run(args),
+        Command::Chat(args) => chat::run(args).await?,
+        Command::Tools(args) => tools::run(args).await?,
+        Command::Init(args) => init::run(args)?,
+        Command::Trust(args) => trust::run(args)?,
+        Command::Runs(args) => history::runs::run(args)?,
+        Command::Show(args) => history::show::run(args)?,
+        Command::Diff(args) => history::diff::run(args)?,
+        Command::Prune(args) => history::prune::run(args)?,
+        Command::Plugin(command) => plugin::run(command).await?,
+        Command::Mcp(args) => mcp::run(args).await?,
+        Command::Serve(args) => serve::run(args).await?,
+        Command::Schema => terminal::out_json(&paddock_runtime::Config::json_schema())?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "paddock", &mut script);
+            terminal::out_data(&String::from_utf8(script)?)?;
+        }
+    }
+    Ok(Status::Succeeded)
+}

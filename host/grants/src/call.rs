@@ -66,8 +66,8 @@ impl CallGrant {
     /// Whether `path` is a folder on the way to something readable, so that it may be traversed
     /// and may list what leads on.
     pub fn leads_to_grant(&self, path: &Path) -> bool {
-        let named = self.plugin_roots().filter(|root| self.allows_path(root, Access::Read));
-        self.0.readable.iter().chain(named).any(|root| root != path && is_within(root, path))
+        let mut roots = self.0.readable.iter().chain(self.plugin_roots());
+        roots.any(|root| root != path && is_within(root, path) && self.allows_path(root, Access::Read))
     }
 
     /// [`check_path`](Self::check_path) without the cost of explaining a refusal.
@@ -121,11 +121,13 @@ impl CallGrant {
                 Some(layer),
             ));
         }
-        let rules = self.plugin_layers().filter_map(|layer| layer.rights.network.as_ref());
-        let mut matching = rules.flatten().filter(|rule| rule.allows(method, url)).peekable();
-        if matching.peek().is_none() {
+        let names_host = |layer: &Layer| {
+            let mut rules = layer.rights.network.iter().flatten();
+            rules.any(|rule| rule.names_one_host() && rule.allows(method, url))
+        };
+        if !self.plugin_layers().any(|layer| layer.rights.network.is_some()) {
             return Err(self.deny_request(method, url, "no plugin's table grants it", None));
-        } else if matching.any(NetRule::names_one_host) {
+        } else if self.plugin_layers().all(names_host) {
             return Ok(Reach::AnyAddress);
         }
         match url.host() {

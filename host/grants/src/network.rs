@@ -77,9 +77,15 @@ impl NetRule {
         matches!(self.host, HostPattern::Exact(_))
     }
 
-    /// The method that the entry is limited to, if any.
-    pub fn method(&self) -> Option<&str> {
-        self.method.as_deref()
+    /// Whether it names a host that is private on its face: such an address, or a local name.
+    pub fn may_be_private(&self) -> bool {
+        let HostPattern::Exact(host) = &self.host else { return false };
+        match host.trim_matches(['[', ']']).parse() {
+            Ok(address) => !crate::is_public(address),
+            Err(_) => host.rsplit_once('.').is_none_or(|(_, top)| {
+                matches!(top, "localhost" | "local" | "internal" | "lan" | "arpa")
+            }),
+        }
     }
 
     /// The entry that allows exactly what both allow, if there is any such request.

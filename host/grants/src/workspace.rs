@@ -113,14 +113,16 @@ impl Workspace {
                 return Some(Safeguard::Frozen);
             }
             if depth > named_depth {
-                let git_config = in_git && name == "config" && !folded.contains("/refs/");
+                let git_config = in_git && name == "config";
                 if is_secret(name) || git_config || self.is_hidden_by_user(&folded[..end]) {
                     return Some(Safeguard::Hidden(depth));
                 } else if writing && is_protected(parent, name) {
                     return Some(Safeguard::Protected(depth));
                 }
             }
-            (parent, in_git, end) = (name, in_git || name == ".git", end + 1);
+            // Submodules keep their own `config` deep in `.git`, but a branch may be called that too.
+            in_git = name == ".git" || in_git && (parent, name) != (".git", "refs");
+            (parent, end) = (name, end + 1);
         }
         None
     }

@@ -1,0 +1,59 @@
+//! `paddock call`.
+
+use paddock_runtime::CallOptions;
+
+use crate::{
+    exit::{Interrupts, Status},
+    setup::ToolSetup,
+    terminal::{self, format},
+};
+
+/// Make one sandboxed call, with no model
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  paddock call read_file '{\"path\": \"README.md\"}'")]
+pub struct Args {
+    tool: String,
+    /// A JSON object; - reads it from standard input
+    #[arg(default_value = "{}", value_name = "JSON")]
+    arguments: String,
+    /// Act as this named agent, started by the root
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Print the result, denials, changed files and the guest's output as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    setup: ToolSetup,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Status> {
+    let arguments = terminal::read_stdin(args.arguments)?;
+    let paddock = args.setup.open().await?;
+    let caller = paddock.caller(args.agent.as_deref())?;
+    if let Some(plugin) = paddock.needs_compiling(&args.tool).filter(|_| terminal::is_live()) {
+        let _spinner = terminal::spinner(&format!("compiling plugin {plugin} (only this once)"));
+        paddock.compile(&args.tool).await?;
+    }
+    let options = CallOptions { approver: terminal::approver(), ..CallOptions::default() };
+    let cancel = options.cancel.clone();
+    let call = caller.call(&args.tool, &arguments, options);
+    let result = Interrupts::catch()?.during(call, || cancel.cancel()).await?;
+
+    if args.json {
+        terminal::out_json(&result)?;
+    } else {
+        if !result.log.is_empty() {
+            terminal::note(result.log.trim_end());
+        }
+        result.denials.iter().flat_map(format::denial).for_each(|line| terminal::note(&line));
+        match &result.error {
+            Some(error) => terminal::error(error),
+            None => terminal::out_data(&result.content)?,
+        }
+    }
+    Ok(match result.error {
+        None => Status::Succeeded,
+        Some(_) if cancel.is_cancelled() => Status::Cancelled,
+        Some(_) => Status::Failed,
+    })
+}

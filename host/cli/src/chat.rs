@@ -1,0 +1,67 @@
+//! `paddock chat`: each message is a follow-up to one run.
+
+use paddock_runtime::RunOptions;
+use rustyline::{DefaultEditor, error::ReadlineError};
+
+use crate::{
+    history::{self, Scope},
+    run::{self, Ended},
+    setup::RunSetup,
+    terminal::{self, format},
+};
+
+/// Talk with the root agent. Ctrl-C ends a turn, Ctrl-D the conversation
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  paddock chat --model ollama/qwen3")]
+pub struct Args {
+    /// Go on with this run: its id, or last
+    run: Option<String>,
+    #[command(flatten)]
+    setup: RunSetup,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let earlier = args.run.map(|name| history::find(&name, &args.setup.tools.setup, Scope::Here));
+    let mut saved = earlier.transpose()?;
+    let paddock = match &saved {
+        Some(saved) => args.setup.reopen(saved.options()?).await?,
+        None => args.setup.open().await?,
+    };
+    paddock.check_ready().await?;
+    run::announce(&paddock);
+    let mut editor = DefaultEditor::new()?;
+    while let Some(message) = read_message(&mut editor)? {
+        let turn = async {
+            let approver = terminal::approver();
+            match saved.clone() {
+                Some(saved) => paddock.resume(saved, Some(&message), approver).await,
+                None => paddock.start(&message, RunOptions { approver, ..RunOptions::default() }).await,
+            }
+        };
+        let Some(Ended { run, result, view }) = run::watch(turn, None).await? else { continue };
+        run::print_answer(&result)?;
+        run::print_failure(&result);
+        terminal::note(&format!("({} so far)", format::usage(&view.tree().usage)));
+        if saved.is_none() {
+            saved = Some(paddock.runs().find(run.id())?);
+        }
+    }
+    if let Some(saved) = saved {
+        terminal::note(&format!("to go on: paddock chat {}", saved.id()));
+    }
+    Ok(())
+}
+
+fn read_message(editor: &mut DefaultEditor) -> anyhow::Result<Option<String>> {
+    loop {
+        match editor.readline("> ") {
+            Ok(line) if !line.trim().is_empty() => {
+                editor.add_history_entry(&line)?;
+                return Ok(Some(line));
+            }
+            Ok(_) | Err(ReadlineError::Interrupted) => {}
+            Err(ReadlineError::Eof) => return Ok(None),
+            Err(error) => return Err(error.into()),
+        }
+    }
+}

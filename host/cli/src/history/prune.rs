@@ -1,0 +1,33 @@
+use std::time::Duration;
+
+use crate::terminal;
+
+/// Delete old runs, which can then no longer be resumed or undone
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  paddock prune --older-than 7d")]
+pub struct Args {
+    /// Only runs in which nothing has happened for this long
+    #[arg(long, default_value = "30d", value_name = "TIME", value_parser = humantime::parse_duration)]
+    older_than: Duration,
+    /// Keep this many of the newest, however old
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    keep: usize,
+    /// Only list what would be deleted
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let mut count = 0;
+    for run in super::all()?.list()?.iter().skip(args.keep) {
+        if run.is_live() || run.last_active()?.elapsed().unwrap_or_default() < args.older_than {
+            continue;
+        } else if !args.dry_run {
+            run.remove()?;
+        }
+        terminal::out(run.id())?;
+        count += 1;
+    }
+    terminal::note(&format!("runs {}: {count}", if args.dry_run { "to delete" } else { "deleted" }));
+    Ok(())
+}

@@ -1,0 +1,87 @@
+use console::style;
+use paddock_runtime::{
+    history::{SavedRun, TranscriptEntry},
+    tree::AgentView,
+};
+use serde_json::json;
+
+use super::Which;
+use crate::{
+    terminal::{self, format, safe, safe_line},
+    view::status_mark,
+};
+
+/// Show a run's tree of agents, or one agent's transcript
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  paddock show last --agent root")]
+pub struct Args {
+    #[command(flatten)]
+    which: Which,
+    /// Show the transcript of this agent, such as root or sub_8aa1
+    #[arg(long, value_name = "ID")]
+    agent: Option<String>,
+    /// Print it as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let saved = args.which.find()?;
+    let Some(agent) = args.agent else { return show_tree(&saved, args.json) };
+    let transcript = saved.transcript(&agent)?;
+    if args.json {
+        return Ok(terminal::out_json(&transcript)?);
+    }
+    Ok(terminal::out_styled(transcript.iter().flat_map(entry_lines))?)
+}
+
+fn show_tree(saved: &SavedRun, as_json: bool) -> anyhow::Result<()> {
+    let (summary, tree) = (saved.summary()?, saved.tree()?);
+    if as_json {
+        let mut report = json!(summary);
+        report["token_usage"] = json!(tree.usage);
+        report["agents"] = json!(tree.agents().collect::<Vec<_>>());
+        return Ok(terminal::out_json(&report)?);
+    }
+    let heading = format!(
+        "run {} {}, {}, in {}",
+        summary.run_id,
+        format::word(summary.status),
+        format::usage(&tree.usage),
+        summary.workspace.display()
+    );
+    Ok(terminal::out_styled(std::iter::once(safe(&heading)).chain(tree.agents().flat_map(agent_lines)))?)
+}
+
+fn agent_lines(agent: &AgentView) -> Vec<String> {
+    let name = agent.agent.as_ref().map(|name| format!(" ({})", safe_line(name, 40))).unwrap_or_default();
+    let mut lines = vec![format!(
+        "{} {}{name}  {}, {}, {} steps, {}",
+        status_mark(agent.status),
+        style(agent.id()).bold(),
+        format::word(agent.status),
+        format::millis(agent.last_seen.saturating_sub(agent.started)),
+        agent.steps,
+        format::usage(&agent.token_usage),
+    )];
+    let mut detail = |label: &str, text: &str| lines.push(format!("  {} {}", style(label).dim(), safe_line(text, 300)));
+    detail("goal:", &agent.goal);
+    if let Some((reason, error)) = agent.stop_reason.zip(agent.error.as_ref()) {
+        detail(&format!("{}:", format::word(reason)), error);
+    }
+    agent.files.iter().for_each(|file| detail("file:", file));
+    agent.hosts.iter().for_each(|host| detail("host:", host));
+    lines.extend(agent.denials.iter().flat_map(format::denial).map(|line| format!("  {}", style(line).yellow())));
+    let indent = "  ".repeat(agent.depth as usize);
+    lines.into_iter().map(|line| format!("{indent}{line}")).collect()
+}
+
+/// The text is indented, so that it cannot pose as the heading of another message.
+fn entry_lines(entry: &TranscriptEntry) -> Vec<String> {
+    let tool = entry.tool.as_ref().map(|tool| format!(" {}", safe_line(tool, 64))).unwrap_or_default();
+    let heading = format!("{}{tool}{}", format::word(entry.role), if entry.is_error { " (error)" } else { "" });
+    let calls = entry.calls.iter().map(|call| safe_line(&format!("→ {} {}", call.name, call.arguments), usize::MAX));
+    let text = safe(&entry.text);
+    let body = text.lines().map(String::from).chain(calls).map(|line| format!("  {line}"));
+    std::iter::once(style(heading).bold().to_string()).chain(body).collect()
+}

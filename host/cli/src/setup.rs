@@ -1,0 +1,103 @@
+//! The flags that choose a configuration, and opening it.
+
+use std::path::PathBuf;
+
+use paddock_runtime::{Config, Error, Home, NetRule, Options, Paddock};
+
+use crate::{exit, terminal};
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Setup {
+    /// The configuration to use, in place of ./paddock.toml
+    #[arg(long, global = true, value_name = "FILE", display_order = 100)]
+    pub config: Option<PathBuf>,
+    /// The folder that grants are relative to [default: the configuration's]
+    #[arg(long, global = true, value_name = "DIR", display_order = 101)]
+    pub workspace: Option<PathBuf>,
+}
+
+/// For commands that use tools.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct ToolSetup {
+    #[command(flatten)]
+    pub setup: Setup,
+    /// Let the files plugin also write here
+    #[arg(long, value_name = "DIR")]
+    pub allow_write: Vec<PathBuf>,
+    /// Let the web plugin also reach this host
+    #[arg(long, value_name = "HOST")]
+    pub allow_net: Vec<NetRule>,
+}
+
+/// For commands that use a model too.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct RunSetup {
+    /// provider/name, scripted/FILE, or a key of [models]
+    #[arg(long, short, value_name = "MODEL")]
+    pub model: Option<String>,
+    #[command(flatten)]
+    pub tools: ToolSetup,
+}
+
+impl Setup {
+    pub fn options(&self) -> Options {
+        Options { config: self.config.clone(), workspace: self.workspace.clone(), ..Options::default() }
+    }
+
+    /// Reads the configuration, but not its plugins.
+    pub fn load(&self) -> paddock_runtime::Result<Config> {
+        Config::load(&self.options(), Home::locate()?)
+    }
+}
+
+impl ToolSetup {
+    pub fn options(&self) -> Options {
+        let (allow_write, allow_net) = (self.allow_write.clone(), self.allow_net.clone());
+        Options { allow_write, allow_net, ..self.setup.options() }
+    }
+
+    pub async fn open(&self) -> anyhow::Result<Paddock> {
+        open(&self.options()).await
+    }
+}
+
+impl RunSetup {
+    pub fn options(&self) -> Options {
+        Options { model: self.model.clone(), ..self.tools.options() }
+    }
+
+    pub async fn open(&self) -> anyhow::Result<Paddock> {
+        open(&self.options()).await
+    }
+
+    /// Opens what a run was started with, changed by whatever these flags say.
+    pub async fn reopen(&self, recorded: Options) -> anyhow::Result<Paddock> {
+        let given = self.options();
+        let config = given.config.map(std::path::absolute).transpose()?;
+        let workspace = given.workspace.map(std::path::absolute).transpose()?;
+        open(&Options {
+            folder: recorded.folder,
+            config: config.or(recorded.config),
+            workspace: workspace.or(recorded.workspace),
+            model: given.model.or(recorded.model),
+            allow_write: [recorded.allow_write, given.allow_write].concat(),
+            allow_net: [recorded.allow_net, given.allow_net].concat(),
+        })
+        .await
+    }
+}
+
+/// Opens a configuration, and asks for trust if it needs that and someone can answer.
+pub async fn open(options: &Options) -> anyhow::Result<Paddock> {
+    let request = match Paddock::open(options).await {
+        Err(Error::Untrusted(request)) => request,
+        other => return Ok(other?),
+    };
+    if !terminal::can_ask() {
+        return Err(exit::usage(format!("{request}\nIf that is what you want, run: paddock trust")));
+    } else if !terminal::confirm(&format!("{request}\nTrust it?")).await {
+        return Err(exit::usage("the configuration was not trusted"));
+    }
+    request.accept()?;
+    Ok(Paddock::open(options).await?)
+}

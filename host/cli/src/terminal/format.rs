@@ -1,0 +1,45 @@
+//! Numbers and names as people read them.
+
+use std::time::Duration;
+
+use indicatif::HumanCount;
+use paddock_runtime::{Denial, TokenUsage};
+use serde::Serialize;
+
+use super::safe_line;
+
+/// Such as "1,204 tokens", with the cost where that is known.
+pub fn usage(usage: &TokenUsage) -> String {
+    let cost = usage.cost_usd.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
+    format!("{} tokens{cost}", HumanCount(usage.total))
+}
+
+pub fn millis(millis: u64) -> String {
+    match millis {
+        0..1000 => format!("{millis}ms"),
+        1000..60_000 => format!("{:.1}s", millis as f64 / 1000.0),
+        _ => humantime::format_duration(Duration::from_secs(millis / 1000)).to_string(),
+    }
+}
+
+/// A status or reason, spelled as in JSON.
+pub fn word(value: impl Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+}
+
+/// The denial and, on a line of its own, its remedy.
+pub fn denial(denial: &Denial) -> impl Iterator<Item = String> {
+    let remedy = denial.remedy.as_ref().map(|remedy| format!("  to allow it: {}", safe_line(remedy, 1000)));
+    std::iter::once(safe_line(&denial.to_string(), 1000)).chain(remedy)
+}
+
+/// Lines in which each column is as wide as its widest cell.
+pub fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| console::pad_str(cell, width, console::Alignment::Left, None));
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,77 @@
+//! The lines that stay on the screen.
+
+use std::fmt::Write;
+
+use console::{StyledObject, style};
+use paddock_runtime::{EventKind, TaskState, tree::AgentView};
+
+use crate::terminal::{format, safe_line};
+
+/// Appends what there is to say of `event`. A live tree shows the `routine` ones by itself.
+pub fn describe(text: &mut String, agent: &AgentView, event: &EventKind, routine: bool) {
+    let mut say = |line: &dyn std::fmt::Display| {
+        let _ = writeln!(text, "{:1$}{2}: {line}", "", agent.depth as usize * 2, agent.id());
+    };
+    let warn = |line: String| style(line).for_stderr().yellow();
+    match event {
+        EventKind::TaskStarted {} if routine => {
+            let name = agent.agent.as_ref().map(|name| format!(" as {}", safe_line(name, 40)));
+            say(&format_args!("started{}: {}", name.unwrap_or_default(), safe_line(&agent.goal, 100)));
+        }
+        EventKind::ToolCallStarted { tool, arguments, .. } if routine && tool != "call_sub_agent" => {
+            say(&format_args!("{} {}", safe_line(tool, 64), safe_line(arguments, 100)));
+        }
+        EventKind::ToolError { tool, error, .. } if routine && tool != "call_sub_agent" => {
+            say(&format_args!("{} failed: {}", safe_line(tool, 64), safe_line(error, 200)));
+        }
+        EventKind::TaskCompleted(result) if routine => {
+            say(&format_args!("succeeded, {}", format::usage(&result.token_usage)));
+        }
+        EventKind::ContextCompacted { before, after } if routine => {
+            say(&format_args!("compacted its context from {before} to {after} tokens"));
+        }
+        EventKind::TaskCancelled(_) if routine => say(&"cancelled"),
+        // The root's failure is the run's, and is printed last.
+        EventKind::TaskFailed(result) if agent.depth > 0 => {
+            let error = safe_line(result.error.as_deref().unwrap_or_default(), 300);
+            say(&style(format!("failed ({}): {error}", format::word(result.stop_reason))).for_stderr().red());
+        }
+        EventKind::CapabilityDenied { denial, .. } => format::denial(denial).for_each(|line| say(&warn(line))),
+        EventKind::SubAgentLaunched { child, withheld, .. } if !withheld.is_empty() => {
+            say(&warn(format!("withheld from {child}: {}", safe_line(&withheld.join("; "), 300))));
+        }
+        EventKind::ModelRetrying { delay_ms, reason, .. } => {
+            say(&warn(format!("retrying in {}: {}", format::millis(*delay_ms), safe_line(reason, 200))));
+        }
+        EventKind::BudgetExhausted { limit } => {
+            say(&warn(format!("{} is spent; reporting what there is", format::word(limit))));
+        }
+        EventKind::ApprovalAnswered { tool, approved, .. } => {
+            say(&warn(format!("{} was {}approved", safe_line(tool, 64), if *approved { "" } else { "not " })));
+        }
+        _ => {}
+    }
+}
+
+pub fn status_mark(status: TaskState) -> StyledObject<&'static str> {
+    match status {
+        TaskState::Succeeded => style("✓").green(),
+        TaskState::Failed => style("✗").red(),
+        TaskState::Cancelled => style("-").yellow(),
+        TaskState::Pending | TaskState::Running => style("·").cyan(),
+    }
+}
+
+/// The agent's place in the tree, mark and name.
+pub fn title(agent: &AgentView) -> String {
+    titled(agent, status_mark(agent.status))
+}
+
+pub fn titled(agent: &AgentView, mark: StyledObject<&str>) -> String {
+    let name = agent.agent.as_ref().map(|name| format!(" ({})", safe_line(name, 40))).unwrap_or_default();
+    format!("{}{} {}{name}", "  ".repeat(agent.depth as usize), mark.for_stderr(), agent.id())
+}
+
+pub fn goal(agent: &AgentView) -> String {
+    style(safe_line(&agent.goal, 50)).for_stderr().dim().to_string()
+}

@@ -1,0 +1,116 @@
+//! Shows a run on standard error: a live tree on a terminal, plain indented lines elsewhere.
+
+mod lines;
+mod live;
+mod recorder;
+
+use std::{sync::mpsc, thread, time::Duration};
+
+use futures::FutureExt;
+use paddock_runtime::{Event, EventKind, Listener, Notice, RunHandle, tree::Tree};
+
+pub use self::{lines::status_mark, recorder::Recorder};
+use crate::terminal::{self, format};
+
+const FRAME: Duration = Duration::from_millis(80);
+
+#[derive(Default)]
+pub struct View {
+    tree: Tree,
+    /// What the root's model is writing now.
+    draft: String,
+    lasting: String,
+    is_live: bool,
+    frame: usize,
+}
+
+/// A view on a thread of its own, so that a slow terminal never slows the run.
+pub struct Following {
+    stop: mpsc::Sender<()>,
+    thread: thread::JoinHandle<View>,
+}
+
+impl View {
+    pub fn follow(run: &RunHandle) -> Following {
+        let (stop, stopped) = mpsc::channel();
+        let (mut listener, mut replayed) = (run.listen_from_start(), run.replayed());
+        let thread = thread::spawn(move || {
+            let mut view = Self { is_live: terminal::is_live(), ..Self::default() };
+            loop {
+                let is_last = stopped.recv_timeout(FRAME) != Err(mpsc::RecvTimeoutError::Timeout);
+                view.catch_up(&mut listener, &mut replayed);
+                if is_last {
+                    return view;
+                }
+                view.draw();
+            }
+        });
+        Following { stop, thread }
+    }
+
+    /// The first `replayed` notices are from before a resume: they count, but are not told again.
+    fn catch_up(&mut self, listener: &mut Listener, replayed: &mut usize) {
+        for notice in listener.take(usize::MAX).now_or_never().unwrap_or_default() {
+            match &*notice {
+                Notice::Event(event) if *replayed > 0 => {
+                    *replayed -= 1;
+                    self.tree.apply(event);
+                }
+                Notice::Event(event) => self.hear(event),
+                Notice::Text(text) if self.is_live => self.draft.push_str(text),
+                Notice::Text(_) => {}
+                Notice::Compiling { plugin } => {
+                    let line = format!("compiling plugin {} (only this once)\n", terminal::safe_line(plugin, 80));
+                    if !self.lasting.contains(&line) {
+                        self.lasting.push_str(&line);
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn hear(&mut self, event: &Event) {
+        self.tree.apply(event);
+        let starts_anew = matches!(event.kind, EventKind::ModelRequested { .. } | EventKind::ModelRetrying { .. });
+        if starts_anew && &*event.trace_id == "root" {
+            self.draft.clear();
+        }
+        if let Some(agent) = self.tree.get(&event.trace_id) {
+            lines::describe(&mut self.lasting, agent, &event.kind, !self.is_live);
+        }
+    }
+
+    fn draw(&mut self) {
+        self.frame += 1;
+        let region = if self.is_live { live::region(&self.tree, &self.draft, self.frame) } else { Vec::new() };
+        terminal::redraw(&std::mem::take(&mut self.lasting), &region);
+    }
+
+    /// Prints what is left, and takes the live tree off the screen.
+    pub fn clear(&mut self) {
+        terminal::redraw(&std::mem::take(&mut self.lasting), &[]);
+    }
+
+    /// Prints the tokens of each agent and of all.
+    pub fn print_totals(&self) {
+        let mut rows: Vec<_> = (self.tree.agents())
+            .map(|agent| [lines::title(agent), format::usage(&agent.token_usage), lines::goal(agent)])
+            .collect();
+        rows.push(["total".to_owned(), format::usage(&self.tree.usage), String::new()]);
+        terminal::redraw(&format!("\n{}\n", format::table(&rows).join("\n")), &[]);
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+}
+
+impl Following {
+    /// Call once the run has ended.
+    pub fn finish(self) -> View {
+        drop(self.stop);
+        let mut view = self.thread.join().unwrap_or_default();
+        view.clear();
+        view
+    }
+}

@@ -1,0 +1,47 @@
+use std::{
+    fs::File,
+    io::{self, BufWriter, Write},
+    path::Path,
+    thread,
+};
+
+use anyhow::Context;
+use paddock_runtime::{Event, Listener, Notice};
+
+use crate::{exit, terminal};
+
+/// Writes events to a file, one JSON line each.
+pub struct Recorder(BufWriter<File>);
+
+impl Recorder {
+    pub fn create(path: &Path) -> anyhow::Result<Self> {
+        let file = File::create(path).map_err(|error| exit::usage(format!("cannot write {}: {error}", path.display())))?;
+        Ok(Self(BufWriter::new(file)))
+    }
+
+    pub fn write(&mut self, event: &Event) -> io::Result<()> {
+        writeln!(self.0, "{}", terminal::json(event, false)?)
+    }
+
+    pub fn flush(&mut self) -> anyhow::Result<()> {
+        self.0.flush().context("cannot write the events")
+    }
+
+    /// Records on a thread of its own, since the file may be a pipe with a slow reader.
+    pub fn follow(mut self, mut listener: Listener) -> thread::JoinHandle<anyhow::Result<()>> {
+        thread::spawn(move || {
+            loop {
+                let notices = futures::executor::block_on(listener.take(usize::MAX));
+                for notice in &notices {
+                    if let Notice::Event(event) = &**notice {
+                        self.write(event).context("cannot write the events")?;
+                    }
+                }
+                self.flush()?;
+                if notices.is_empty() {
+                    return Ok(());
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! The tools of all plugins, each with the grant that its tables give it.
+
+use std::{collections::HashMap, sync::Arc};
+
+use paddock_agent::{CALL_SUB_AGENT, READ_ARTIFACT, ToolInfo, ToolSpec};
+use paddock_grants::{Grant, Layer, NetRule, Origin, Permission, Rights};
+use paddock_sandbox::Tool;
+
+use crate::{
+    Config, Result,
+    config::{ToolTable, unknown},
+    plugin::ConfiguredPlugin,
+};
+
+const RESERVED_NAMES: [&str; 2] = [CALL_SUB_AGENT, READ_ARTIFACT];
+
+pub(crate) struct Catalog {
+    pub plugins: Vec<ConfiguredPlugin>,
+    pub tools: Vec<Arc<ToolInfo>>,
+    routes: HashMap<String, Route>,
+}
+
+/// What serves a tool.
+pub(crate) struct Route {
+    plugin: usize,
+    /// The tool's name within its plugin.
+    pub export: String,
+    pub info: Arc<ToolInfo>,
+}
+
+impl Catalog {
+    pub fn new(config: &Config, plugins: Vec<ConfiguredPlugin>) -> Result<Self> {
+        let (mut tools, mut routes) = (Vec::new(), HashMap::<String, Route>::new());
+        for (index, plugin) in plugins.iter().enumerate() {
+            for (export, info) in PluginTools::new(config, plugin).offered()? {
+                let name = &info.spec.name;
+                let reserved = RESERVED_NAMES.contains(&name.as_str()).then(|| "Paddock".to_owned());
+                let taken = routes.get(name).map(|route| format!("plugin {}", route.info.plugin));
+                if let Some(owner) = reserved.or(taken) {
+                    let own = &plugin.name;
+                    let clash = format!(
+                        "{owner} also has a tool `{name}`; add prefix = \"{own}\" under [plugins.{own}]"
+                    );
+                    return Err(config.error(&["plugins", own], clash));
+                }
+                let info = Arc::new(info);
+                routes.insert(info.spec.name.clone(), Route { plugin: index, export, info: info.clone() });
+                tools.push(info);
+            }
+        }
+        Ok(Self { plugins, tools, routes })
+    }
+
+    pub fn route(&self, tool: &str) -> Option<(&ConfiguredPlugin, &Route)> {
+        self.routes.get(tool).map(|route| (&self.plugins[route.plugin], route))
+    }
+}
+
+struct PluginTools<'a> {
+    config: &'a Config,
+    plugin: &'a ConfiguredPlugin,
+    prefix: String,
+}
+
+impl<'a> PluginTools<'a> {
+    fn new(config: &'a Config, plugin: &'a ConfiguredPlugin) -> Self {
+        let prefix = plugin.table.prefix.as_deref().unwrap_or_default().trim_end_matches(['_', '-']);
+        let prefix = if prefix.is_empty() { String::new() } else { format!("{prefix}_") };
+        Self { config, plugin, prefix }
+    }
+
+    fn offered(&self) -> Result<Vec<(String, ToolInfo)>> {
+        let ConfiguredPlugin { name, table, inspection, .. } = self.plugin;
+        let tools = inspection.tools_of(name);
+        self.check_names(&tools)?;
+        let rights =
+            self.config.rights(Some(&table.read_only), Some(&table.fs_write), Some(&table.network));
+        let grant = Grant::default().narrow(Layer { origin: Origin::Plugin(name.clone()), rights });
+        let guarded = tools.iter().any(|tool| table.approve.covers(|word| self.names(word, tool)));
+        let is_set_up = |tool: &&Tool| {
+            let needs = inspection.manifest.tools.get(&tool.name).map_or(&[][..], |tool| &tool.needs_env);
+            needs.is_empty() || needs.iter().any(|name| table.env.contains_key(name))
+        };
+        let offered = tools.iter().filter(is_set_up);
+        Ok(offered.map(|tool| (tool.name.clone(), self.info(tool, &grant, guarded))).collect())
+    }
+
+    /// Whether a `word` in the plugin's table means `tool`: either spelling, with or without prefix.
+    fn names(&self, word: &str, tool: &Tool) -> bool {
+        let is_it = |word: &str| word.replace('-', "_") == tool.name;
+        is_it(word) || word.strip_prefix(&self.prefix).is_some_and(is_it)
+    }
+
+    fn check_names(&self, tools: &[Tool]) -> Result<()> {
+        let ConfiguredPlugin { name, table, .. } = self.plugin;
+        if !self.prefix.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-')) {
+            let cause = "a prefix can hold only ASCII letters, digits, `_` and `-`";
+            return Err(self.config.error(&["plugins", name, "prefix"], cause));
+        }
+        let safe = table.safe_for_sub_agent.listed().iter().map(|word| ("safe_for_sub_agent", word));
+        let approved = table.approve.listed().iter().map(|word| ("approve", word));
+        for (key, word) in safe.chain(approved).chain(table.tools.keys().map(|word| ("tools", word))) {
+            if !tools.iter().any(|tool| self.names(word, tool)) {
+                let cause = unknown("tool", word, tools.iter().map(|tool| tool.name.as_str()));
+                return Err(self.config.error(&["plugins", name, key, word], cause));
+            }
+        }
+        Ok(())
+    }
+
+    /// `guarded`: some tool of the plugin needs approval.
+    fn info(&self, tool: &Tool, plugin_grant: &Grant, guarded: bool) -> ToolInfo {
+        let ConfiguredPlugin { name: plugin, table, inspection, .. } = self.plugin;
+        let is_it = |word: &str| self.names(word, tool);
+        let own = table.tools.iter().find(|(word, _)| is_it(word));
+        let own = own.map(|(_, own)| own.clone()).unwrap_or_default();
+        let declared = inspection.manifest.tools.get(&tool.name).and_then(|tool| tool.permission.as_ref());
+        let permission = own.permission.as_ref().or(declared);
+        let needs_approval = table.approve.covers(is_it);
+
+        let mut grant = plugin_grant.clone();
+        if let Some(permission) = permission {
+            let origin = Origin::Permission { plugin: plugin.clone(), tool: tool.name.clone() };
+            grant = grant.narrow(Layer { origin, rights: Rights::only(permission) });
+        }
+        let rights = self.own_rights(&own, guarded && !needs_approval);
+        if rights != Rights::default() {
+            let origin = Origin::Tool { plugin: plugin.clone(), tool: tool.name.clone() };
+            grant = grant.narrow(Layer { origin, rights });
+        }
+        ToolInfo {
+            spec: Arc::new(ToolSpec {
+                name: format!("{}{}", self.prefix, tool.name),
+                description: tool.description.clone(),
+                input_schema: tool.input_schema.clone(),
+            }),
+            plugin: plugin.clone(),
+            grant,
+            safe_for_sub_agent: table.safe_for_sub_agent.covers(is_it),
+            needs_approval,
+            declares_write: permission.is_some_and(|kinds| kinds.contains(&Permission::FsWrite)),
+            calls_tools: self.plugin.calls_tools(),
+        }
+    }
+
+    /// A tool that needs no approval must not be able to do what its sibling has to ask for.
+    fn own_rights(&self, own: &ToolTable, beside_approved: bool) -> Rights {
+        let ToolTable { read_only, fs_write, network, permission } = own;
+        let mut rights = self.config.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref());
+        if beside_approved {
+            if !permission.as_ref().is_some_and(|kinds| kinds.contains(&Permission::FsWrite)) {
+                rights.fs_write.get_or_insert_default();
+            }
+            rights.network.get_or_insert_with(|| ["GET", "HEAD"].map(NetRule::method_only).into());
+        }
+        rights
+    }
+}

@@ -1,0 +1,76 @@
+//! Turns the `[limits]` and `[agents]` tables into what a run needs.
+
+use std::{collections::BTreeMap, num::NonZero, path::Path};
+
+use paddock_agent::{AgentSpec, Instructions, Limits, RunConfig};
+use serde_json::Value;
+
+use super::{Config, tables::AgentTable};
+use crate::{Error, Result, paths::resolve, read_text};
+
+/// Reads a JSON Schema from a file.
+pub fn read_schema(path: &Path) -> Result<Value> {
+    serde_json::from_str(&read_text(path)?)
+        .map_err(|error| Error::Usage(format!("{} is not valid JSON: {error}", path.display())))
+}
+
+impl Config {
+    pub(crate) fn limits(&self) -> Limits {
+        let (table, default) = (&self.tables.limits, Limits::default());
+        let or = |set: Option<NonZero<u32>>, default| set.map_or(default, NonZero::get);
+        Limits {
+            max_depth: table.max_depth.unwrap_or(default.max_depth),
+            max_steps: or(table.max_steps, default.max_steps),
+            max_total_tokens: table.max_total_tokens.map_or(default.max_total_tokens, NonZero::get),
+            max_consecutive_failures: or(table.max_consecutive_failures, default.max_consecutive_failures),
+            max_agents: or(table.max_agents, default.max_agents),
+            max_parallel_requests: or(table.max_parallel_requests, default.max_parallel_requests),
+            context_budget: table.context_budget.map(NonZero::get),
+            max_result_tokens: table.max_result_tokens.map(NonZero::get),
+            max_cost_usd: table.max_cost_usd,
+            max_duration: table.max_duration.map(|span| span.0),
+        }
+    }
+
+    /// Checks the names and limits in `run_config`, and points at the line of a mistake.
+    pub(crate) fn check(&self, run_config: &RunConfig) -> Result<()> {
+        run_config.check().map_err(|error| self.error(&Vec::from_iter(error.key.split('.')), &error))
+    }
+
+    /// The root, and the named agents.
+    pub(crate) fn agents(&self) -> Result<(AgentSpec, BTreeMap<String, AgentSpec>)> {
+        let mut agents = BTreeMap::new();
+        for (name, table) in &self.tables.agents {
+            agents.insert(name.clone(), self.agent(name, table)?);
+        }
+        // The root's model is the default one: see `models`.
+        let root = AgentSpec { model: None, ..agents.remove("root").unwrap_or_default() };
+        Ok((root, agents))
+    }
+
+    fn agent(&self, name: &str, table: &AgentTable) -> Result<AgentSpec> {
+        let schema = table.output_schema.as_ref().map(|file| read_schema(&self.folder.join(file)));
+        let AgentTable { read_only, fs_write, network, .. } = table;
+        Ok(AgentSpec {
+            description: table.description.clone(),
+            prompt: table.prompt.clone(),
+            model: table.model.clone(),
+            tools: table.tools.clone(),
+            may_delegate: table.may_delegate.clone(),
+            rights: self.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref()),
+            token_budget: table.token_budget.map(NonZero::get),
+            output_schema: schema
+                .transpose()
+                .map_err(|error| self.error(&["agents", name, "output_schema"], error))?,
+        })
+    }
+
+    /// The workspace's AGENTS.md, unless it is a link to something that `may_read` refuses.
+    pub(crate) fn instructions(&self, may_read: impl Fn(&Path) -> bool) -> Result<Option<Instructions>> {
+        let path = resolve(&self.workspace, "AGENTS.md");
+        if !path.is_file() || !may_read(&path) {
+            return Ok(None);
+        }
+        Ok(Some(Instructions { text: read_text(&path)?, path }))
+    }
+}

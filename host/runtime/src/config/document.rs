@@ -1,0 +1,76 @@
+//! Reads a TOML file, and says where in it a mistake is.
+
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+};
+
+use serde::de::DeserializeOwned;
+use toml::de::DeTable;
+
+use crate::{Error, Result, read_text};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Document {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), text: read_text(path)? })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| {
+            self.error_at(error.span().map(|span| span.start), reword(error.message()))
+        })
+    }
+
+    /// An error that points at the deepest of the nested `keys` that the file has.
+    pub fn error(&self, keys: &[&str], message: impl Display) -> Error {
+        let document = DeTable::parse(&self.text).ok();
+        let mut table = document.as_ref().map(toml::Spanned::get_ref);
+        let mut offset = None;
+        for key in keys {
+            let Some((found, value)) = table.and_then(|table| table.get_key_value(*key)) else {
+                break;
+            };
+            (offset, table) = (Some(found.span().start), value.get_ref().as_table());
+        }
+        self.error_at(offset, message)
+    }
+
+    fn error_at(&self, offset: Option<usize>, message: impl Display) -> Error {
+        let path = self.path.display();
+        let Some(before) = offset.and_then(|offset| self.text.get(..offset)) else {
+            return Error::Usage(format!("{path}: {message}"));
+        };
+        let index = before.matches('\n').count();
+        let line: String = self.text.lines().nth(index).unwrap_or("").chars().take(120).collect();
+        let number = index + 1;
+        // The line of a secret is not repeated: it may hold the value itself.
+        let quote = if line.contains("secrets") || line.contains("value") { "…" } else { &line };
+        Error::Usage(format!("{path}:{number}: {message}\n  line {number}: {}", quote.trim()))
+    }
+}
+
+/// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a suggestion.
+fn reword(message: &str) -> String {
+    let noun = match message.split('`').next() {
+        Some("unknown field ") => "key",
+        Some("unknown variant ") => "value",
+        _ => return message.trim_end().to_owned(),
+    };
+    let mut names = message.split('`').skip(1).step_by(2);
+    unknown(noun, names.next().unwrap_or_default(), names)
+}
+
+/// Says that `name` is no known `noun`, and which of `known` is nearest.
+pub(crate) fn unknown<'a>(noun: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let likeness = |other: &&str| strsim::jaro_winkler(&name.to_lowercase(), other);
+    match known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => format!("unknown {noun} `{name}`; the nearest valid one is `{nearest}`"),
+        None => format!("unknown {noun} `{name}`"),
+    }
+}

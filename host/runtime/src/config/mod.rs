@@ -1,0 +1,166 @@
+//! Finds and reads the configuration.
+
+mod agents;
+mod document;
+mod models;
+mod tables;
+mod values;
+
+use std::{
+    env,
+    fmt::Display,
+    path::{Path, PathBuf},
+};
+
+use paddock_grants::{NetRule, Rights};
+use serde::{Deserialize, Serialize};
+
+pub use self::agents::read_schema;
+pub(crate) use self::{
+    document::{Document, unknown},
+    models::ModelChoice,
+    tables::{PluginTable, Tables, ToolTable},
+    values::{Selection, Size},
+};
+use crate::{
+    Error, Home, Result,
+    paths::{current_folder, resolve},
+};
+
+/// The name of the configuration file that Paddock looks for.
+pub const CONFIG_FILE: &str = "paddock.toml";
+
+/// Which configuration to use, and what the user adds to it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    /// The folder that the paths below are relative to, and in which `paddock.toml` is looked
+    /// for. By default the current one.
+    pub folder: Option<PathBuf>,
+    /// A file of the user's own choice, which needs no trust.
+    pub config: Option<PathBuf>,
+    /// What grants are relative to. By default the configuration's folder.
+    pub workspace: Option<PathBuf>,
+    /// Replaces the `[model]` table: a key of `[models]`, or `provider/name`.
+    pub model: Option<String>,
+    /// Paths in the workspace that the `files` plugin may also write.
+    pub allow_write: Vec<PathBuf>,
+    /// Requests that the `web` plugin may also send.
+    pub allow_net: Vec<NetRule>,
+}
+
+/// A configuration that has been read, but whose plugins have not.
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub(crate) options: Options,
+    pub(crate) home: Home,
+    pub(crate) document: Option<Document>,
+    /// Exactly what the file says.
+    pub(crate) tables: Tables,
+    /// What plugin, WIT and schema files are relative to.
+    pub(crate) folder: PathBuf,
+    pub(crate) workspace: PathBuf,
+}
+
+impl Options {
+    /// The same choices, with a meaning that does not depend on the current folder.
+    pub(crate) fn anchored(&self) -> Result<(PathBuf, Self)> {
+        let folder = resolve(&current_folder()?, self.folder.as_deref().unwrap_or(".".as_ref()));
+        // The file itself may be a link; its folder is where the user put it.
+        let config = self.config.as_ref().map(|file| match (file.parent(), file.file_name()) {
+            (Some(parent), Some(name)) => resolve(&folder, parent).join(name),
+            _ => folder.join(file),
+        });
+        let workspace = self.workspace.as_ref().map(|path| resolve(&folder, path));
+        Ok((folder.clone(), Self { folder: Some(folder), config, workspace, ..self.clone() }))
+    }
+}
+
+impl Config {
+    /// Reads the configuration that `options` name, or the one in their folder, or the default.
+    pub fn load(options: &Options, home: Home) -> Result<Self> {
+        let (start, options) = options.anchored()?;
+        let found = Some(start.join(CONFIG_FILE)).filter(|file| file.symlink_metadata().is_ok());
+        let file = options.config.clone().or(found);
+        let document = file.as_deref().map(Document::read).transpose()?;
+        let tables = document.as_ref().map(Document::parse).transpose()?.unwrap_or_default();
+        let folder = file.as_deref().and_then(Path::parent).unwrap_or(&start).to_owned();
+        let workspace = options.workspace.clone().unwrap_or_else(|| folder.clone());
+        if !workspace.is_dir() {
+            return Err(Error::Usage(format!("the workspace {} is not a folder", workspace.display())));
+        }
+        let is_everything = || workspace.parent().is_none() || workspace == resolve(&start, "~");
+        if document.is_none() && is_everything() {
+            return Err(Error::Usage(format!(
+                "with no {CONFIG_FILE}, tools would read all of {}; go to a project's folder, or pass --workspace",
+                workspace.display()
+            )));
+        }
+        Ok(Self { options, home, document, tables, folder, workspace })
+    }
+
+    /// The JSON Schema of `paddock.toml`, for editors.
+    pub fn json_schema() -> serde_json::Value {
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Tables>().into()
+    }
+
+    /// The file that was read, if there is one.
+    pub fn file(&self) -> Option<&Path> {
+        self.document.as_ref().map(|document| document.path.as_path())
+    }
+
+    /// What grants are relative to.
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    /// The plugins to load: the file's or the default one, and what the options add to them.
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = (String, PluginTable)> {
+        let Options { allow_write, allow_net, .. } = &self.options;
+        let mut plugins = self.tables.plugins.clone();
+        if !allow_write.is_empty() {
+            plugins.entry("files".into()).or_default().fs_write.extend_from_slice(allow_write);
+        }
+        if !allow_net.is_empty() {
+            let web = plugins.entry("web".into()).or_default();
+            web.network.extend_from_slice(allow_net);
+            if self.document.is_none() {
+                web.safe_for_sub_agent = Selection::All(true);
+            }
+        }
+        if self.document.is_none() {
+            let files = plugins.entry("files".into()).or_default();
+            let readers = ["read_file", "list_directory", "find_files", "search_files"];
+            files.read_only.push(".".into());
+            files.safe_for_sub_agent = Selection::Listed(readers.map(String::from).into());
+        }
+        plugins.into_iter()
+    }
+
+    /// The three lists of a table, with their paths resolved.
+    pub(crate) fn rights(
+        &self,
+        read_only: Option<&[PathBuf]>,
+        fs_write: Option<&[PathBuf]>,
+        network: Option<&[NetRule]>,
+    ) -> Rights {
+        let roots = |paths: &[PathBuf]| paths.iter().map(|path| resolve(&self.workspace, path)).collect();
+        Rights {
+            read_only: read_only.map(roots),
+            fs_write: fs_write.map(roots),
+            network: network.map(<[NetRule]>::to_vec),
+        }
+    }
+
+    /// An error that names the file, and the line of the nested `keys`.
+    pub(crate) fn error(&self, keys: &[&str], message: impl Display) -> Error {
+        match &self.document {
+            Some(document) => document.error(keys, message),
+            None => Error::usage(message),
+        }
+    }
+}
+
+/// The value of an environment variable that is set and not empty.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}

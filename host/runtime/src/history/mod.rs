@@ -1,0 +1,15 @@
+//! Past and live runs on disk: list, replay, show, diff, undo and prune them.
+
+mod diff;
+mod replay;
+mod runs;
+mod saved;
+mod transcript;
+mod undo;
+
+pub use diff::{ChangeKind, FileChange};
+pub(crate) use replay::replay;
+pub use runs::Runs;
+pub use saved::{RunStatus, RunSummary, SavedRun};
+pub use transcript::{Role, TranscriptEntry};
+pub use undo::Undone;

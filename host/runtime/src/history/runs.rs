@@ -1,0 +1,64 @@
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use super::SavedRun;
+use crate::{Error, Home, Result, error::Doing, home::create_private};
+
+/// The runs of one [`Home`].
+#[derive(Debug, Clone)]
+pub struct Runs {
+    folder: PathBuf,
+}
+
+impl Runs {
+    pub fn new(home: &Home) -> Self {
+        Self { folder: home.state.join("runs") }
+    }
+
+    /// Every run, newest first.
+    pub fn list(&self) -> Result<Vec<SavedRun>> {
+        let entries = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.doing(|| format!("list {}", self.folder.display()))?,
+        };
+        let mut ids: Vec<_> = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+        ids.retain(|id| id.starts_with(|c: char| c.is_ascii_digit()));
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        Ok(ids.into_iter().map(|id| SavedRun::new(&self.folder, id)).collect())
+    }
+
+    /// The run with this id, or the only one whose id begins or ends so.
+    pub fn find(&self, name: &str) -> Result<SavedRun> {
+        let mut matching = self.list()?;
+        matching.retain(|run| !name.is_empty() && (run.id().starts_with(name) || run.id().ends_with(name)));
+        match (matching.pop(), matching.len()) {
+            (Some(run), 0) => Ok(run),
+            (None, _) => Err(Error::Usage(format!("there is no run `{name}`; `paddock runs` lists them"))),
+            (_, others) => Err(Error::Usage(format!("`{name}` fits {} runs; give more of the id", others + 1))),
+        }
+    }
+
+    /// The newest run that was started from, or worked in, `folder`.
+    pub fn last_in(&self, folder: &Path) -> Result<Option<SavedRun>> {
+        let is_here = |run: &SavedRun| {
+            run.setup().is_ok_and(|setup| {
+                setup.workspace == folder || setup.options.folder.as_deref() == Some(folder)
+            })
+        };
+        // A journal that cannot be read is not passed over: `last` must not mean an older run.
+        Ok(self.list()?.into_iter().find(|run| is_here(run) || run.is_unreadable()))
+    }
+
+    /// Makes the folder of a new run. Ids sort by the time of starting.
+    pub(crate) fn create(&self, started: u64) -> Result<SavedRun> {
+        let time = humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + Duration::from_millis(started));
+        let digits = time.to_string().replace(['-', ':', 'Z'], "").replace(['T', '.'], "-");
+        let unique = getrandom::u32().map_err(io::Error::other).doing(|| "make a run id".into())?;
+        let run = SavedRun::new(&self.folder, format!("{digits}{:05x}", unique >> 12));
+        create_private(run.folder()).doing(|| format!("create {}", run.folder().display()))?;
+        Ok(run)
+    }
+}

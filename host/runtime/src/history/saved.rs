@@ -1,0 +1,137 @@
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use paddock_agent::{AgentResult, CallId, StopReason, TaskState, TokenUsage};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Options, Result,
+    error::Doing,
+    journal::{Journal, Reader, Setup},
+};
+
+/// One run's folder.
+#[derive(Debug, Clone)]
+pub struct SavedRun {
+    id: String,
+    folder: PathBuf,
+}
+
+/// What a listing shows of a run.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct RunSummary {
+    pub run_id: String,
+    /// Milliseconds since the Unix epoch.
+    pub started: u64,
+    /// The start of the goal.
+    pub goal: String,
+    pub workspace: PathBuf,
+    pub status: RunStatus,
+    pub stop_reason: Option<StopReason>,
+    pub token_usage: Option<TokenUsage>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunStatus {
+    Running,
+    /// Its process died; it can be resumed.
+    Interrupted,
+    #[serde(untagged)]
+    Ended(TaskState),
+}
+
+/// Kept beside the journal, so that a listing need not replay it.
+#[derive(Serialize, Deserialize)]
+struct Outcome {
+    status: TaskState,
+    stop_reason: StopReason,
+    token_usage: TokenUsage,
+}
+
+impl SavedRun {
+    pub(super) fn new(runs: &Path, id: String) -> Self {
+        Self { folder: runs.join(&id), id }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// How its configuration was chosen, to load the same one for a resume.
+    pub fn options(&self) -> Result<Options> {
+        Ok(self.setup()?.options)
+    }
+
+    pub fn summary(&self) -> Result<RunSummary> {
+        let Setup { started, title, workspace, .. } = self.setup()?;
+        let noted = fs::read(self.outcome_file()).ok();
+        let outcome = noted.and_then(|json| serde_json::from_slice::<Outcome>(&json).ok());
+        let status = match &outcome {
+            Some(outcome) => RunStatus::Ended(outcome.status),
+            None if self.is_live() => RunStatus::Running,
+            None => RunStatus::Interrupted,
+        };
+        let (stop_reason, token_usage) = outcome.map(|it| (it.stop_reason, it.token_usage)).unzip();
+        Ok(RunSummary { run_id: self.id.clone(), started, goal: title, workspace, status, stop_reason, token_usage })
+    }
+
+    /// Whether some process is driving it now.
+    pub fn is_live(&self) -> bool {
+        Journal::is_live(&self.journal())
+    }
+
+    /// When something last happened in it.
+    pub fn last_active(&self) -> Result<SystemTime> {
+        let metadata = self.journal().metadata().or_else(|_| self.folder.metadata());
+        metadata.and_then(|it| it.modified()).doing(|| format!("read {}", self.folder.display()))
+    }
+
+    /// Deletes the journal and the saved copies, after which the run cannot be resumed or undone.
+    pub fn remove(&self) -> Result<()> {
+        if self.is_live() {
+            return Err(Error::Usage(format!("run {} is still live", self.id)));
+        }
+        fs::remove_dir_all(&self.folder).doing(|| format!("remove {}", self.folder.display()))
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(crate) fn journal(&self) -> PathBuf {
+        self.folder.join("journal")
+    }
+
+    pub(crate) fn changes_of(&self, call: CallId) -> PathBuf {
+        self.folder.join(format!("changes/{call}"))
+    }
+
+    pub(crate) fn setup(&self) -> Result<Setup> {
+        Ok(Reader::open(&self.journal())?.1)
+    }
+
+    /// Whether it has a journal, but one that does not say where the run worked.
+    pub(super) fn is_unreadable(&self) -> bool {
+        self.journal().metadata().is_ok_and(|file| file.len() > 0) && self.setup().is_err()
+    }
+
+    /// The journal has the result too, so losing this only lists the run as interrupted.
+    pub(crate) fn note_outcome(&self, result: &AgentResult) {
+        let AgentResult { status, stop_reason, token_usage, .. } = *result;
+        if let Ok(json) = serde_json::to_vec(&Outcome { status, stop_reason, token_usage }) {
+            let _ = crate::home::write_private(&self.outcome_file(), &json);
+        }
+    }
+
+    pub(crate) fn forget_outcome(&self) {
+        let _ = fs::remove_file(self.outcome_file());
+    }
+
+    fn outcome_file(&self) -> PathBuf {
+        self.folder.join("outcome.json")
+    }
+}

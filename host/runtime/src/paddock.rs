@@ -1,0 +1,183 @@
+use std::{collections::BTreeMap, env, sync::Arc};
+
+use paddock_agent::{AgentSpec, RunConfig};
+use paddock_grants::{Access, CallGrant, Grant, Workspace};
+use paddock_models::Model;
+use paddock_sandbox::{Compiler, Sandbox, Source};
+use tokio::sync::OnceCell;
+
+use crate::{
+    Config, Error, Home, Options, Result, TrustRequest,
+    audit::Audit,
+    catalog::Catalog,
+    compiler,
+    config::ModelChoice,
+    history::Runs,
+    paths::resolve,
+    plugin::ConfiguredPlugin,
+    sources, trust,
+};
+
+/// A configuration with its plugins, ready to start runs and call tools. Cheap to clone.
+#[derive(Clone)]
+pub struct Paddock(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub config: Config,
+    pub sandbox: Sandbox,
+    pub catalog: Catalog,
+    pub workspace: Arc<Workspace>,
+    /// Without AGENTS.md, which is read anew for each run.
+    pub run_config: Arc<RunConfig>,
+    choices: BTreeMap<String, ModelChoice>,
+    models: OnceCell<BTreeMap<String, Model>>,
+}
+
+impl Config {
+    /// What the file asks for beyond its own folder, whether or not it has been trusted.
+    pub fn trust_request(&self) -> Option<TrustRequest> {
+        let sandbox = self.home.sandbox(Compiler::InProcess);
+        trust::request(self, |file| {
+            Some(sandbox.inspect(&Source::File(file.to_owned()), None).ok()?.digest.clone())
+        })
+    }
+
+}
+
+impl Paddock {
+    /// Loads the configuration that `options` choose. [`init`](crate::init) must have been called.
+    pub async fn open(options: &Options) -> Result<Self> {
+        Self::new(Config::load(options, Home::locate()?)?, compiler::this_program()?).await
+    }
+
+    /// Like [`open`](Self::open), for programs that choose their own [`Home`] or compiler.
+    pub async fn new(config: Config, compiler: Compiler) -> Result<Self> {
+        let was_found = config.options.config.is_none();
+        let request = was_found.then(|| config.trust_request()).flatten();
+        if let Some(request) = request.filter(|request| !request.is_accepted()) {
+            return Err(Error::Untrusted(Box::new(request)));
+        }
+        Self::unchecked(config, compiler).await
+    }
+
+    /// Audits a configuration that may be a stranger's, which helps to decide on trust. That
+    /// needs none, unless plugins would have to be downloaded.
+    pub async fn audit_untrusted(options: &Options) -> Result<Audit> {
+        let (config, compiler) = (Config::load(options, Home::locate()?)?, compiler::this_program()?);
+        let mut sources = config.tables.plugins.values().filter_map(|table| table.source.as_deref());
+        if sources.any(sources::is_remote) {
+            return Self::new(config, compiler).await?.audit();
+        }
+        Self::unchecked(config, compiler).await?.audit()
+    }
+
+    async fn unchecked(config: Config, compiler: Compiler) -> Result<Self> {
+        let sandbox = config.home.sandbox(compiler);
+        let mut plugins = Vec::new();
+        for (name, table) in config.plugins() {
+            plugins.push(ConfiguredPlugin::inspect(&config, &sandbox, name, table).await?);
+        }
+        let catalog = Catalog::new(&config, plugins)?;
+        let choices = config.models()?;
+        let workspace = Arc::new(safeguards(&config, &catalog, &choices)?);
+        let run_config = Arc::new(run_config(&config, &catalog, &choices)?);
+        let models = OnceCell::new();
+        Ok(Self(Arc::new(Shared { config, sandbox, catalog, workspace, run_config, choices, models })))
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    pub fn limits(&self) -> &crate::Limits {
+        &self.0.run_config.limits
+    }
+
+    /// The named agents.
+    pub fn agents(&self) -> &BTreeMap<String, AgentSpec> {
+        &self.0.run_config.agents
+    }
+
+    /// The runs kept in this Paddock's home.
+    pub fn runs(&self) -> Runs {
+        Runs::new(&self.0.config.home)
+    }
+
+    /// Whether some model plays replies from a file.
+    pub fn is_scripted(&self) -> bool {
+        self.0.choices.values().any(|choice| choice.config.script_file(&choice.base).is_some())
+    }
+
+    /// The models in use, started once for all runs, so that they share connections and pauses.
+    pub(crate) async fn models(&self) -> Result<&BTreeMap<String, Model>> {
+        let Shared { config, choices, models, .. } = &*self.0;
+        let start = async || {
+            if !choices.contains_key(RunConfig::DEFAULT_MODEL) {
+                return Err(config.no_model());
+            }
+            let mut models = BTreeMap::new();
+            for (key, choice) in choices {
+                let model = Model::start(&choice.config, &choice.base).await.map_err(Error::usage)?;
+                models.insert(key.clone(), model);
+            }
+            Ok(models)
+        };
+        models.get_or_try_init(start).await
+    }
+
+    /// All that a run needs, checked now so that it cannot fail half way for want of a key.
+    pub(crate) async fn prepare_run(&self) -> Result<RunConfig> {
+        let Shared { config, catalog, sandbox, workspace, run_config, .. } = &*self.0;
+        for plugin in &catalog.plugins {
+            plugin.load(config, sandbox)?;
+        }
+        let models = self.models().await?.iter().map(|(key, model)| (key.clone(), model.info()));
+        let instructions = config.instructions(|path| {
+            let grant = |grant: &Grant| CallGrant::new(String::new(), grant.clone(), workspace.clone());
+            catalog.tools.iter().any(|tool| grant(&tool.grant).allows_path(path, Access::Read))
+        })?;
+        Ok(RunConfig { models: models.collect(), instructions, ..RunConfig::clone(run_config) })
+    }
+}
+
+fn run_config(config: &Config, catalog: &Catalog, choices: &BTreeMap<String, ModelChoice>) -> Result<RunConfig> {
+    let (root, agents) = config.agents()?;
+    let models = choices.iter().map(|(key, choice)| {
+        let in_file = config.tables.model.as_ref().is_some_and(|own| own.name == choice.config.name);
+        let blame = |error| if in_file { config.error(&["model"], error) } else { Error::usage(error) };
+        Ok((key.clone(), choice.config.info().map_err(blame)?))
+    });
+    let run_config = RunConfig {
+        workspace: config.workspace.clone(),
+        limits: config.limits(),
+        models: models.collect::<Result<_>>()?,
+        tools: catalog.tools.clone(),
+        root,
+        agents,
+        ceiling: Grant::default(),
+        instructions: None,
+    };
+    config.check(&run_config)?;
+    Ok(run_config)
+}
+
+/// The rules that no grant lifts: what is hidden, never writable and never reachable.
+fn safeguards(config: &Config, catalog: &Catalog, choices: &BTreeMap<String, ModelChoice>) -> Result<Workspace> {
+    let mut workspace = Workspace::new(config.workspace.clone());
+    for pattern in &config.tables.hide {
+        workspace.hide(pattern).map_err(|error| config.error(&["hide"], error))?;
+    }
+    let schemas = config.tables.agents.values().filter_map(|agent| agent.output_schema.clone());
+    let scripts = choices.values().filter_map(|choice| choice.config.script_file(&choice.base));
+    let plugin_files = catalog.plugins.iter().flat_map(ConfiguredPlugin::files).cloned();
+    let own = config.file().map(Into::into).into_iter().chain(env::current_exe());
+    for file in own.chain(plugin_files).chain(schemas).chain(scripts) {
+        workspace.freeze(&resolve(&config.folder, file));
+    }
+    // The usual home too: code cached there runs in the next Paddock that uses it.
+    let usual = Home::usual().filter(|usual| *usual != config.home);
+    for folder in usual.iter().chain([&config.home]).flat_map(Home::folders) {
+        workspace.wall_off(&resolve(&config.folder, folder));
+    }
+    Ok(workspace)
+}

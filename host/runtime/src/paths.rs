@@ -1,0 +1,41 @@
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use paddock_grants::normalize;
+
+use crate::{Error, Result, error::Doing};
+
+/// Configuration, schemas and instructions are written by hand; more than this is a mistake.
+const MAX_TEXT_BYTES: u64 = 4 << 20;
+
+pub(crate) fn current_folder() -> Result<PathBuf> {
+    env::current_dir().doing(|| "find the current folder".into())
+}
+
+/// The real place of `path`, which is relative to `base`, may start with `~`, and need not exist.
+pub(crate) fn resolve(base: &Path, path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
+    let path = in_home.unwrap_or_else(|| base.join(path));
+    path.ancestors()
+        .find_map(|known| Some(normalize(&known.canonicalize().ok()?, path.strip_prefix(known).ok()?)))
+        .unwrap_or(path)
+}
+
+/// Reads a file that a user wrote, in UTF-8 or in the encoding that its byte order mark names.
+pub fn read_text(path: &Path) -> Result<String> {
+    let refuse = |cause: String| Error::Usage(format!("cannot read {}: {cause}", path.display()));
+    let metadata = fs::metadata(path).map_err(|error| refuse(error.to_string()))?;
+    if !metadata.is_file() {
+        return Err(refuse("it is not a regular file".into()));
+    } else if metadata.len() > MAX_TEXT_BYTES {
+        return Err(refuse(format!("it is over {} MiB", MAX_TEXT_BYTES >> 20)));
+    }
+    let bytes = fs::read(path).map_err(|error| refuse(error.to_string()))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => Err(refuse(format!("it is not valid {}; save it as UTF-8", encoding.name()))),
+    }
+}

@@ -1,0 +1,146 @@
+//! A `paddock.toml` that was merely found may be a stranger's, so the user is asked once.
+
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+};
+
+use paddock_grants::Workspace;
+use paddock_models::variables;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Config, Result, config::PluginTable, error::Doing, home::write_private, paths::resolve, sources,
+};
+
+/// What a configuration asks for beyond its own folder.
+#[derive(Debug, Clone)]
+pub struct TrustRequest {
+    pub file: PathBuf,
+    /// One sentence for each thing that it asks for.
+    pub concerns: Vec<String>,
+    record: PathBuf,
+    fingerprint: String,
+}
+
+impl TrustRequest {
+    /// Whether this file has been trusted in this place, with this content, roots and plugins.
+    pub fn is_accepted(&self) -> bool {
+        fs::read_to_string(&self.record).is_ok_and(|saved| saved == self.fingerprint)
+    }
+
+    /// Records that the user trusts it.
+    pub fn accept(&self) -> Result<()> {
+        write_private(&self.record, self.fingerprint.as_bytes())
+            .doing(|| format!("write {}", self.record.display()))
+    }
+
+    /// Takes back any trust in this file.
+    pub fn revoke(&self) -> Result<()> {
+        if !self.record.exists() {
+            return Ok(());
+        }
+        fs::remove_file(&self.record).doing(|| format!("remove {}", self.record.display()))
+    }
+}
+
+impl fmt::Display for TrustRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} needs your trust, because:", self.file.display())?;
+        self.concerns.iter().try_for_each(|concern| write!(f, "\n  - {}", concern.escape_debug()))
+    }
+}
+
+/// `None` if the file stays within its folder. `digest` gives that of a local plugin.
+pub(crate) fn request(
+    config: &Config,
+    digest: impl Fn(&Path) -> Option<String>,
+) -> Option<TrustRequest> {
+    let document = config.document.as_ref()?;
+    let mut review = Review { config, concerns: Vec::new(), covered: Sha256::new() };
+    for (name, table) in &config.tables.plugins {
+        review.plugin(name, table);
+    }
+    for model in config.models_in_file() {
+        let concerns = model.trust_concerns(&config.folder);
+        review.concerns.extend(concerns.iter().map(|what| format!("model {} {what}", model.name)));
+    }
+    for (name, agent) in &config.tables.agents {
+        review.loads(&format!("agent {name}"), agent.output_schema.as_deref());
+    }
+    if review.concerns.is_empty() {
+        return None;
+    }
+
+    review.cover(document.text.as_bytes());
+    // The lock holds the digests of remote plugins, which are not fetched before they are trusted.
+    let lock = crate::read_text(&config.folder.join("paddock.lock"));
+    review.cover(lock.unwrap_or_default().as_bytes());
+    let local = config.tables.plugins.values().filter_map(|table| table.source.as_deref());
+    for source in local.filter(|source| !sources::is_remote(source)) {
+        review.cover(digest(&resolve(&config.folder, source)).unwrap_or_default().as_bytes());
+    }
+    let place = Sha256::digest(document.path.as_os_str().as_encoded_bytes());
+    Some(TrustRequest {
+        file: document.path.clone(),
+        concerns: review.concerns,
+        record: config.home.state.join("trust").join(hex::encode(place)),
+        fingerprint: hex::encode(review.covered.finalize()),
+    })
+}
+
+struct Review<'a> {
+    config: &'a Config,
+    concerns: Vec<String>,
+    covered: Sha256,
+}
+
+impl Review<'_> {
+    fn plugin(&mut self, name: &str, table: &PluginTable) {
+        let who = format!("plugin {name}");
+        match table.source.as_deref() {
+            Some(source) if sources::is_remote(source) => self.note(&who, "is downloaded from", source),
+            file => self.loads(&who, file.map(Path::new)),
+        }
+        self.loads(&who, table.wit.as_deref());
+        let workspace = Workspace::new(self.config.workspace.clone());
+        for (paths, verb, writing) in [(&table.read_only, "read", false), (&table.fs_write, "write", true)] {
+            for root in paths.iter().map(|path| resolve(workspace.root(), path)) {
+                self.cover(root.as_os_str().as_encoded_bytes());
+                if !root.starts_with(workspace.root()) {
+                    self.note(&who, &format!("may {verb} outside the workspace:"), root.display());
+                } else if workspace.is_unlocked_by_naming(&root, writing) {
+                    let what = format!("may {verb} a hidden or protected path:");
+                    self.note(&who, &what, workspace.display(&root));
+                }
+            }
+        }
+        for rule in &table.network {
+            self.note(&who, "may reach", rule);
+        }
+        for secret in &table.secrets {
+            for variable in variables(&secret.value) {
+                self.note(&who, &format!("sends the environment variable {variable} to"), &secret.origin);
+            }
+        }
+        for variable in table.env.values().flat_map(|value| variables(value)) {
+            self.note(&who, "reads the environment variable", variable);
+        }
+    }
+
+    fn loads(&mut self, who: &str, file: Option<&Path>) {
+        let file = file.map(|file| resolve(&self.config.folder, file));
+        if let Some(file) = file.filter(|file| !file.starts_with(&self.config.folder)) {
+            self.cover(file.as_os_str().as_encoded_bytes());
+            self.note(who, "loads a file outside this folder:", file.display());
+        }
+    }
+
+    fn note(&mut self, who: &str, does: &str, what: impl fmt::Display) {
+        self.concerns.push(format!("{who} {does} {what}"));
+    }
+
+    fn cover(&mut self, bytes: &[u8]) {
+        self.covered.update(Sha256::digest(bytes));
+    }
+}
