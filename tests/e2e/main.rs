@@ -1,0 +1,23 @@
+//! End-to-end tests: the real binary, real components and loopback servers.
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod approvals;
+mod audit;
+mod budgets;
+mod call;
+mod configuration;
+mod console;
+mod crash;
+mod delegation;
+mod examples;
+mod history;
+mod installing;
+mod languages;
+mod mcp;
+mod real_model;
+mod resume;
+mod support;
+mod terminal;
+mod tracing;
+mod trust;
+mod web_research;
