@@ -35,7 +35,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             let approver = terminal::approver();
             match saved.clone() {
                 Some(saved) => paddock.resume(saved, Some(&message), approver).await,
-                None => paddock.start(&message, RunOptions { approver, ..RunOptions::default() }).await,
+                None => {
+                    paddock.start(&message, RunOptions { approver, ..RunOptions::default() }).await
+                }
             }
         };
         let Some(Ended { run, result, view }) = run::watch(turn, None).await? else { continue };

@@ -25,7 +25,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs a tree of AI agents whose tools are sandboxed WebAssembly components.
 #[derive(Parser)]
-#[command(name = "paddock", version, after_help = "Example:\n  paddock run \"Summarise README.md\" --model ollama/qwen3")]
+#[command(
+    name = "paddock",
+    version,
+    after_help = "Example:\n  paddock run \"Summarise README.md\" --model ollama/qwen3"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -59,7 +63,9 @@ enum Command {
     Schema,
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(paddock completions bash)")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() {

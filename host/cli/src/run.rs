@@ -15,7 +15,9 @@ use crate::{
 
 /// Run an agent tree: progress on standard error, the answer on standard output
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  paddock run \"Write a report on data/ to out/\" --model ollama/qwen3 --allow-write out")]
+#[command(
+    after_help = "Example:\n  paddock run \"Write a report on data/ to out/\" --model ollama/qwen3 --allow-write out"
+)]
 pub struct Args {
     /// What the root agent is to do; - reads it from standard input
     goal: String,
@@ -56,7 +58,8 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let goal = terminal::read_stdin(args.goal)?;
     let output_schema = args.output_schema.as_deref().map(read_schema).transpose()?;
     let paddock = args.setup.open().await?;
-    let options = RunOptions { output_schema, approver: terminal::approver(), ..RunOptions::default() };
+    let options =
+        RunOptions { output_schema, approver: terminal::approver(), ..RunOptions::default() };
     drive(&paddock, paddock.start(&goal, options), &args.output).await
 }
 
@@ -64,7 +67,8 @@ pub async fn resume(args: ResumeArgs) -> anyhow::Result<Status> {
     let message = args.message.map(terminal::read_stdin).transpose()?;
     let saved = history::find(&args.run, &args.setup.tools.setup, Scope::Here)?;
     let paddock = args.setup.reopen(saved.options()?).await?;
-    drive(&paddock, paddock.resume(saved, message.as_deref(), terminal::approver()), &args.output).await
+    drive(&paddock, paddock.resume(saved, message.as_deref(), terminal::approver()), &args.output)
+        .await
 }
 
 async fn drive(
@@ -85,7 +89,9 @@ async fn drive(
 
 pub fn announce(paddock: &Paddock) {
     if paddock.is_scripted() {
-        terminal::note("scripted model: its replies are played from a file; the tools and the sandbox are real");
+        terminal::note(
+            "scripted model: its replies are played from a file; the tools and the sandbox are real",
+        );
     }
 }
 

@@ -41,7 +41,11 @@ pub struct RunSetup {
 
 impl Setup {
     pub fn options(&self) -> Options {
-        Options { config: self.config.clone(), workspace: self.workspace.clone(), ..Options::default() }
+        Options {
+            config: self.config.clone(),
+            workspace: self.workspace.clone(),
+            ..Options::default()
+        }
     }
 
     /// Reads the configuration, but not its plugins.
@@ -94,7 +98,9 @@ pub async fn open(options: &Options) -> anyhow::Result<Paddock> {
         other => return Ok(other?),
     };
     if !terminal::can_ask() {
-        return Err(exit::usage(format!("{request}\nIf that is what you want, run: paddock trust")));
+        return Err(exit::usage(format!(
+            "{request}\nIf that is what you want, run: paddock trust"
+        )));
     } else if !terminal::confirm(&format!("{request}\nTrust it?")).await {
         return Err(exit::usage("the configuration was not trusted"));
     }

@@ -36,13 +36,20 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if args.json {
         let listed = caller.tools().map(|tool| {
             let ToolInfo { spec, plugin, safe_for_sub_agent, needs_approval, .. } = &**tool;
-            Listed { spec, plugin, safe_for_sub_agent: *safe_for_sub_agent, needs_approval: *needs_approval }
+            Listed {
+                spec,
+                plugin,
+                safe_for_sub_agent: *safe_for_sub_agent,
+                needs_approval: *needs_approval,
+            }
         });
         return Ok(terminal::out_json(&listed.collect::<Vec<_>>())?);
     }
     let rows: Vec<_> = caller.tools().map(|tool| row(tool)).collect();
     if rows.is_empty() {
-        terminal::note("there are no tools; list a plugin, such as [plugins.files], in paddock.toml");
+        terminal::note(
+            "there are no tools; list a plugin, such as [plugins.files], in paddock.toml",
+        );
     }
     Ok(terminal::out_styled(format::table(&rows))?)
 }

@@ -15,7 +15,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let config = args.setup.load()?;
-    let file = config.file().ok_or_else(|| exit::usage("there is no paddock.toml in this folder"))?;
+    let file =
+        config.file().ok_or_else(|| exit::usage("there is no paddock.toml in this folder"))?;
     let report = match config.trust_request() {
         None => format!("{} stays within its folder, and needs no trust", file.display()),
         Some(request) if args.revoke => {

@@ -67,7 +67,9 @@ impl CallGrant {
     /// and may list what leads on.
     pub fn leads_to_grant(&self, path: &Path) -> bool {
         let mut roots = self.0.readable.iter().chain(self.plugin_roots());
-        roots.any(|root| root != path && is_within(root, path) && self.allows_path(root, Access::Read))
+        roots.any(|root| {
+            root != path && is_within(root, path) && self.allows_path(root, Access::Read)
+        })
     }
 
     /// [`check_path`](Self::check_path) without the cost of explaining a refusal.

@@ -83,11 +83,22 @@ impl Caller {
 
     /// Makes one call with a JSON object of `arguments`. A tool that this agent lacks, like any
     /// other failure of the call itself, is a [`CallResult`] with an `error`.
-    pub async fn call(&self, tool: &str, arguments: &str, options: CallOptions) -> Result<CallResult> {
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: &str,
+        options: CallOptions,
+    ) -> Result<CallResult> {
         self.dispatch(tool, arguments.to_owned(), options, false).await
     }
 
-    async fn dispatch(&self, tool: &str, arguments: String, options: CallOptions, is_nested: bool) -> Result<CallResult> {
+    async fn dispatch(
+        &self,
+        tool: &str,
+        arguments: String,
+        options: CallOptions,
+        is_nested: bool,
+    ) -> Result<CallResult> {
         let admitted = match self.toolbox.admit(tool) {
             Ok(admitted) => admitted,
             Err(unknown) => return Ok(CallResult::refusal(unknown.to_string())),
@@ -95,9 +106,17 @@ impl Caller {
         let tool = admitted.tool.spec.name.clone();
         if admitted.tool.needs_approval {
             let trace_id = self.trace_id.to_string();
-            let request = ApprovalRequest { call: CallId(0), trace_id, tool: tool.clone(), arguments: arguments.clone() };
-            let verdict = options.cancel.run_until_cancelled(options.approver.decide(request)).await;
-            if let Verdict::Refused(reason) = verdict.unwrap_or(Verdict::Refused("it was cancelled")) {
+            let request = ApprovalRequest {
+                call: CallId(0),
+                trace_id,
+                tool: tool.clone(),
+                arguments: arguments.clone(),
+            };
+            let verdict =
+                options.cancel.run_until_cancelled(options.approver.decide(request)).await;
+            if let Verdict::Refused(reason) =
+                verdict.unwrap_or(Verdict::Refused("it was cancelled"))
+            {
                 return Ok(CallResult::refusal(format!("{tool} needs approval, and {reason}")));
             }
         }
@@ -107,13 +126,21 @@ impl Caller {
         });
         let nested = inner.clone().map(|inner| inner as Arc<dyn NestedTools>);
         let (grant, cancel) = (admitted.grant, options.cancel);
-        let execution = Execution { tool, arguments, grant, cancel, changes: None, nested, is_nested };
+        let execution =
+            Execution { tool, arguments, grant, cancel, changes: None, nested, is_nested };
         let outcome = self.paddock.execute(execution, |_| ()).await?;
 
         let error = outcome.result.as_ref().err().map(ToString::to_string);
         let content = outcome.result.unwrap_or_else(|error| failure_text(&error, &outcome.denials));
         let files = self.paddock.shown(&outcome.changed);
-        let mut result = CallResult { content, error, denials: outcome.denials, files, urls: outcome.urls, log: outcome.log };
+        let mut result = CallResult {
+            content,
+            error,
+            denials: outcome.denials,
+            files,
+            urls: outcome.urls,
+            log: outcome.log,
+        };
         if let Some(inner) = inner {
             result.absorb(&*inner.effects.lock().await);
         }
@@ -147,13 +174,17 @@ impl NestedTools for InnerCalls {
     }
 
     fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<String, String>> {
-        let (caller, options, effects) = (self.caller.clone(), self.options.clone(), self.effects.clone());
+        let (caller, options, effects) =
+            (self.caller.clone(), self.options.clone(), self.effects.clone());
         let is_offered = self.names.contains(&name);
         async move {
             if !is_offered {
                 return Err(format!("there is no tool `{name}` here"));
             }
-            let result = caller.dispatch(&name, arguments, options, true).await.map_err(|error| error.to_string())?;
+            let result = caller
+                .dispatch(&name, arguments, options, true)
+                .await
+                .map_err(|error| error.to_string())?;
             effects.lock().await.absorb(&result);
             if result.error.is_some() { Err(result.content) } else { Ok(result.content) }
         }

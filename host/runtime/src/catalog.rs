@@ -34,7 +34,8 @@ impl Catalog {
         for (index, plugin) in plugins.iter().enumerate() {
             for (export, info) in PluginTools::new(config, plugin).offered()? {
                 let name = &info.spec.name;
-                let reserved = RESERVED_NAMES.contains(&name.as_str()).then(|| "Paddock".to_owned());
+                let reserved =
+                    RESERVED_NAMES.contains(&name.as_str()).then(|| "Paddock".to_owned());
                 let taken = routes.get(name).map(|route| format!("plugin {}", route.info.plugin));
                 if let Some(owner) = reserved.or(taken) {
                     let own = &plugin.name;
@@ -44,7 +45,10 @@ impl Catalog {
                     return Err(config.error(&["plugins", own], clash));
                 }
                 let info = Arc::new(info);
-                routes.insert(info.spec.name.clone(), Route { plugin: index, export, info: info.clone() });
+                routes.insert(
+                    info.spec.name.clone(),
+                    Route { plugin: index, export, info: info.clone() },
+                );
                 tools.push(info);
             }
         }
@@ -64,7 +68,8 @@ struct PluginTools<'a> {
 
 impl<'a> PluginTools<'a> {
     fn new(config: &'a Config, plugin: &'a ConfiguredPlugin) -> Self {
-        let prefix = plugin.table.prefix.as_deref().unwrap_or_default().trim_end_matches(['_', '-']);
+        let prefix =
+            plugin.table.prefix.as_deref().unwrap_or_default().trim_end_matches(['_', '-']);
         let prefix = if prefix.is_empty() { String::new() } else { format!("{prefix}_") };
         Self { config, plugin, prefix }
     }
@@ -78,7 +83,8 @@ impl<'a> PluginTools<'a> {
         let grant = Grant::default().narrow(Layer { origin: Origin::Plugin(name.clone()), rights });
         let guarded = tools.iter().any(|tool| table.approve.covers(|word| self.names(word, tool)));
         let is_set_up = |tool: &&Tool| {
-            let needs = inspection.manifest.tools.get(&tool.name).map_or(&[][..], |tool| &tool.needs_env);
+            let needs =
+                inspection.manifest.tools.get(&tool.name).map_or(&[][..], |tool| &tool.needs_env);
             needs.is_empty() || needs.iter().any(|name| table.env.contains_key(name))
         };
         let offered = tools.iter().filter(is_set_up);
@@ -97,9 +103,12 @@ impl<'a> PluginTools<'a> {
             let cause = "a prefix can hold only ASCII letters, digits, `_` and `-`";
             return Err(self.config.error(&["plugins", name, "prefix"], cause));
         }
-        let safe = table.safe_for_sub_agent.listed().iter().map(|word| ("safe_for_sub_agent", word));
+        let safe =
+            table.safe_for_sub_agent.listed().iter().map(|word| ("safe_for_sub_agent", word));
         let approved = table.approve.listed().iter().map(|word| ("approve", word));
-        for (key, word) in safe.chain(approved).chain(table.tools.keys().map(|word| ("tools", word))) {
+        for (key, word) in
+            safe.chain(approved).chain(table.tools.keys().map(|word| ("tools", word)))
+        {
             if !tools.iter().any(|tool| self.names(word, tool)) {
                 let cause = unknown("tool", word, tools.iter().map(|tool| tool.name.as_str()));
                 return Err(self.config.error(&["plugins", name, key, word], cause));
@@ -114,7 +123,8 @@ impl<'a> PluginTools<'a> {
         let is_it = |word: &str| self.names(word, tool);
         let own = table.tools.iter().find(|(word, _)| is_it(word));
         let own = own.map(|(_, own)| own.clone()).unwrap_or_default();
-        let declared = inspection.manifest.tools.get(&tool.name).and_then(|tool| tool.permission.as_ref());
+        let declared =
+            inspection.manifest.tools.get(&tool.name).and_then(|tool| tool.permission.as_ref());
         let permission = own.permission.as_ref().or(declared);
         let needs_approval = table.approve.covers(is_it);
 
@@ -146,7 +156,8 @@ impl<'a> PluginTools<'a> {
     /// A tool that needs no approval must not be able to do what its sibling has to ask for.
     fn own_rights(&self, own: &ToolTable, beside_approved: bool) -> Rights {
         let ToolTable { read_only, fs_write, network, permission } = own;
-        let mut rights = self.config.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref());
+        let mut rights =
+            self.config.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref());
         if beside_approved {
             if !permission.as_ref().is_some_and(|kinds| kinds.contains(&Permission::FsWrite)) {
                 rights.fs_write.get_or_insert_default();

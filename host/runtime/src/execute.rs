@@ -21,7 +21,11 @@ pub(crate) struct Execution {
 
 impl Paddock {
     /// Runs a call in a fresh instance. `on_compile` is told of a plugin that must compile first.
-    pub(crate) async fn execute(&self, execution: Execution, on_compile: impl FnOnce(&str)) -> Result<Outcome> {
+    pub(crate) async fn execute(
+        &self,
+        execution: Execution,
+        on_compile: impl FnOnce(&str),
+    ) -> Result<Outcome> {
         let Shared { config, sandbox, catalog, workspace, .. } = &*self.0;
         let Execution { tool, arguments, grant, cancel, changes, nested, is_nested } = execution;
         let (configured, route) = catalog

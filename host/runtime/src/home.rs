@@ -33,7 +33,11 @@ impl Home {
 
     /// Everything below one absolute `folder`.
     pub fn under(folder: &Path) -> Self {
-        Self { config: folder.join("config"), state: folder.join("state"), cache: folder.join("cache") }
+        Self {
+            config: folder.join("config"),
+            state: folder.join("state"),
+            cache: folder.join("cache"),
+        }
     }
 
     pub(crate) fn usual() -> Option<Self> {
@@ -66,5 +70,11 @@ pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
 /// Writes `file` for its owner alone, making its folder if need be.
 pub(crate) fn write_private(file: &Path, content: &[u8]) -> io::Result<()> {
     file.parent().map_or(Ok(()), create_private)?;
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(file)?.write_all(content)
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(file)?
+        .write_all(content)
 }

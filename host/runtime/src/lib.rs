@@ -39,6 +39,7 @@ mod run;
 mod sources;
 pub mod tree;
 mod trust;
+mod variables;
 
 pub use approval::Approver;
 pub use bus::{Listener, Notice};

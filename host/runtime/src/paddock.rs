@@ -7,15 +7,8 @@ use paddock_sandbox::{Compiler, Sandbox, Source};
 use tokio::sync::OnceCell;
 
 use crate::{
-    Config, Error, Home, Options, Result, TrustRequest,
-    audit::Audit,
-    catalog::Catalog,
-    compiler,
-    config::ModelChoice,
-    history::Runs,
-    paths::resolve,
-    plugin::ConfiguredPlugin,
-    sources, trust,
+    Config, Error, Home, Options, Result, TrustRequest, audit::Audit, catalog::Catalog, compiler,
+    config::ModelChoice, history::Runs, paths::resolve, plugin::ConfiguredPlugin, sources, trust,
 };
 
 /// A configuration with its plugins, ready to start runs and call tools. Cheap to clone.
@@ -41,7 +34,6 @@ impl Config {
             Some(sandbox.inspect(&Source::File(file.to_owned()), None).ok()?.digest.clone())
         })
     }
-
 }
 
 impl Paddock {
@@ -63,8 +55,10 @@ impl Paddock {
     /// Audits a configuration that may be a stranger's, which helps to decide on trust. That
     /// needs none, unless plugins would have to be downloaded.
     pub async fn audit_untrusted(options: &Options) -> Result<Audit> {
-        let (config, compiler) = (Config::load(options, Home::locate()?)?, compiler::this_program()?);
-        let mut sources = config.tables.plugins.values().filter_map(|table| table.source.as_deref());
+        let (config, compiler) =
+            (Config::load(options, Home::locate()?)?, compiler::this_program()?);
+        let mut sources =
+            config.tables.plugins.values().filter_map(|table| table.source.as_deref());
         if sources.any(sources::is_remote) {
             return Self::new(config, compiler).await?.audit();
         }
@@ -82,7 +76,15 @@ impl Paddock {
         let workspace = Arc::new(safeguards(&config, &catalog, &choices)?);
         let run_config = Arc::new(run_config(&config, &catalog, &choices)?);
         let models = OnceCell::new();
-        Ok(Self(Arc::new(Shared { config, sandbox, catalog, workspace, run_config, choices, models })))
+        Ok(Self(Arc::new(Shared {
+            config,
+            sandbox,
+            catalog,
+            workspace,
+            run_config,
+            choices,
+            models,
+        })))
     }
 
     pub fn config(&self) -> &Config {
@@ -117,7 +119,8 @@ impl Paddock {
             }
             let mut models = BTreeMap::new();
             for (key, choice) in choices {
-                let model = Model::start(&choice.config, &choice.base).await.map_err(Error::usage)?;
+                let model =
+                    Model::start(&choice.config, &choice.base).await.map_err(Error::usage)?;
                 models.insert(key.clone(), model);
             }
             Ok(models)
@@ -131,20 +134,28 @@ impl Paddock {
         for plugin in &catalog.plugins {
             plugin.load(config, sandbox)?;
         }
-        let models = self.models().await?.iter().map(|(key, model)| (key.clone(), model.info()));
+        let models =
+            self.models().await?.iter().map(|(key, model)| (key.clone(), model.info().clone()));
         let instructions = config.instructions(|path| {
-            let grant = |grant: &Grant| CallGrant::new(String::new(), grant.clone(), workspace.clone());
+            let grant =
+                |grant: &Grant| CallGrant::new(String::new(), grant.clone(), workspace.clone());
             catalog.tools.iter().any(|tool| grant(&tool.grant).allows_path(path, Access::Read))
         })?;
         Ok(RunConfig { models: models.collect(), instructions, ..RunConfig::clone(run_config) })
     }
 }
 
-fn run_config(config: &Config, catalog: &Catalog, choices: &BTreeMap<String, ModelChoice>) -> Result<RunConfig> {
+fn run_config(
+    config: &Config,
+    catalog: &Catalog,
+    choices: &BTreeMap<String, ModelChoice>,
+) -> Result<RunConfig> {
     let (root, agents) = config.agents()?;
     let models = choices.iter().map(|(key, choice)| {
-        let in_file = config.tables.model.as_ref().is_some_and(|own| own.name == choice.config.name);
-        let blame = |error| if in_file { config.error(&["model"], error) } else { Error::usage(error) };
+        let in_file =
+            config.tables.model.as_ref().is_some_and(|own| own.name == choice.config.name);
+        let blame =
+            |error| if in_file { config.error(&["model"], error) } else { Error::usage(error) };
         Ok((key.clone(), choice.config.info().map_err(blame)?))
     });
     let run_config = RunConfig {
@@ -162,7 +173,11 @@ fn run_config(config: &Config, catalog: &Catalog, choices: &BTreeMap<String, Mod
 }
 
 /// The rules that no grant lifts: what is hidden, never writable and never reachable.
-fn safeguards(config: &Config, catalog: &Catalog, choices: &BTreeMap<String, ModelChoice>) -> Result<Workspace> {
+fn safeguards(
+    config: &Config,
+    catalog: &Catalog,
+    choices: &BTreeMap<String, ModelChoice>,
+) -> Result<Workspace> {
     let mut workspace = Workspace::new(config.workspace.clone());
     for pattern in &config.tables.hide {
         workspace.hide(pattern).map_err(|error| config.error(&["hide"], error))?;

@@ -20,7 +20,9 @@ pub(crate) fn resolve(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
     let path = in_home.unwrap_or_else(|| base.join(path));
     path.ancestors()
-        .find_map(|known| Some(normalize(&known.canonicalize().ok()?, path.strip_prefix(known).ok()?)))
+        .find_map(|known| {
+            Some(normalize(&known.canonicalize().ok()?, path.strip_prefix(known).ok()?))
+        })
         .unwrap_or(path)
 }
 
@@ -36,6 +38,8 @@ pub fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).map_err(|error| refuse(error.to_string()))?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
-        (_, encoding, true) => Err(refuse(format!("it is not valid {}; save it as UTF-8", encoding.name()))),
+        (_, encoding, true) => {
+            Err(refuse(format!("it is not valid {}; save it as UTF-8", encoding.name())))
+        }
     }
 }

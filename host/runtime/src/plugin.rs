@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use paddock_models::{Expanded, expand};
+use crate::variables::{Expanded, expand};
 use paddock_sandbox::{Inspection, Limits, Plugin, PluginSpec, Sandbox, Source, net::Secret};
 
 use crate::{
@@ -26,7 +26,12 @@ pub(crate) struct ConfiguredPlugin {
 
 impl ConfiguredPlugin {
     /// Reads the component's types. It reads no environment variable and compiles nothing.
-    pub async fn inspect(config: &Config, sandbox: &Sandbox, name: String, table: PluginTable) -> Result<Self> {
+    pub async fn inspect(
+        config: &Config,
+        sandbox: &Sandbox,
+        name: String,
+        table: PluginTable,
+    ) -> Result<Self> {
         let source = sources::locate(config, &name, &table).await?;
         let wit = table.wit.as_ref().map(|file| resolve(&config.folder, file));
         let inspection = sandbox
@@ -56,7 +61,8 @@ impl ConfiguredPlugin {
             Ok((name.clone(), expand(value).map_err(|cause| at("env", cause))?.text))
         });
         let secrets = self.table.secrets.iter().map(|secret| {
-            let Expanded { text, values } = expand(&secret.value).map_err(|cause| at("secrets", cause))?;
+            let Expanded { text, values } =
+                expand(&secret.value).map_err(|cause| at("secrets", cause))?;
             let (origin, header) = (secret.origin.clone(), secret.header.clone());
             Ok(Secret { origin, header, value: text, hidden: values })
         });
@@ -71,7 +77,10 @@ impl ConfiguredPlugin {
         };
         let plugin = sandbox.load(spec).map_err(|error| at("", error.to_string()))?;
         if plugin.inspection().digest != self.inspection.digest {
-            return Err(at("source", "the component changed after Paddock started; start it again".into()));
+            return Err(at(
+                "source",
+                "the component changed after Paddock started; start it again".into(),
+            ));
         }
         Ok(self.loaded.get_or_init(|| plugin))
     }

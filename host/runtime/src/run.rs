@@ -106,7 +106,12 @@ impl Paddock {
 
     /// Goes on with a run that was stopped, or gives its root a follow-up `message`. Its rights
     /// are what both its old configuration and this one allow.
-    pub async fn resume(&self, saved: SavedRun, message: Option<&str>, approver: Approver) -> Result<RunHandle> {
+    pub async fn resume(
+        &self,
+        saved: SavedRun,
+        message: Option<&str>,
+        approver: Approver,
+    ) -> Result<RunHandle> {
         if message.is_some_and(|message| message.trim().is_empty()) {
             return Err(Error::usage("the message is empty"));
         }
@@ -133,14 +138,16 @@ impl Paddock {
 
     async fn configure(&self, setup: &Setup) -> Result<Arc<RunConfig>> {
         let mut config = self.prepare_run().await?;
-        if let Some((name, spec)) = setup.agent.as_ref().map(|name| (name, config.agents.get(name))) {
+        if let Some((name, spec)) = setup.agent.as_ref().map(|name| (name, config.agents.get(name)))
+        {
             let toolbox = self.caller(Some(name))?.toolbox;
             let spec = spec.unwrap_or(&config.root).clone();
             config.root = stand_in(spec, &toolbox);
             config.ceiling = toolbox.grant().clone();
         }
         if setup.rights != Rights::default() {
-            config.ceiling = config.ceiling.narrow(Layer { origin: Origin::Run, rights: setup.rights.clone() });
+            config.ceiling =
+                config.ceiling.narrow(Layer { origin: Origin::Run, rights: setup.rights.clone() });
         }
         config.root.output_schema = setup.output_schema.clone().or(config.root.output_schema);
         self.config().check(&config)?;

@@ -9,9 +9,9 @@ use crate::{
 };
 
 const BUILT_IN: [(&str, &[u8]); 3] = [
-("files", include_bytes!("../components/files.wasm")),
-("script", include_bytes!("../components/script.wasm")),
-("web", include_bytes!("../components/web.wasm")),
+    ("files", include_bytes!("../components/files.wasm")),
+    ("script", include_bytes!("../components/script.wasm")),
+    ("web", include_bytes!("../components/web.wasm")),
 ];
 
 pub(crate) fn is_remote(source: &str) -> bool {

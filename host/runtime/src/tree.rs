@@ -73,7 +73,9 @@ impl Tree {
 
     fn add(&mut self, agent: AgentView) {
         let place = self.agents.len();
-        if let Some(parent) = agent.trace_id.rsplit_once('/').and_then(|(parent, _)| self.places.get(parent)) {
+        if let Some(parent) =
+            agent.trace_id.rsplit_once('/').and_then(|(parent, _)| self.places.get(parent))
+        {
             self.agents[*parent].children.push(place);
         }
         self.places.insert(agent.trace_id.clone(), place);
@@ -114,19 +116,27 @@ impl AgentView {
             EventKind::TaskStarted {} => {
                 (self.status, self.stop_reason, self.error) = (TaskState::Running, None, None);
             }
-            EventKind::TaskCompleted(result) | EventKind::TaskFailed(result) | EventKind::TaskCancelled(result) => {
+            EventKind::TaskCompleted(result)
+            | EventKind::TaskFailed(result)
+            | EventKind::TaskCancelled(result) => {
                 let AgentResult { status, stop_reason, error, .. } = &**result;
-                (self.status, self.stop_reason, self.error) = (*status, Some(*stop_reason), error.clone());
+                (self.status, self.stop_reason, self.error) =
+                    (*status, Some(*stop_reason), error.clone());
                 self.calling = Vec::new();
             }
             EventKind::LoopStep { agent_usage, .. } => {
                 (self.steps, self.token_usage) = (self.steps + 1, *agent_usage);
             }
-            EventKind::ToolCallStarted { call_id, tool, .. } => self.calling.push((*call_id, tool.clone())),
+            EventKind::ToolCallStarted { call_id, tool, .. } => {
+                self.calling.push((*call_id, tool.clone()))
+            }
             EventKind::ToolCallFinished { call_id, files, urls, .. } => {
                 self.end_call(*call_id);
                 self.files.extend(files.iter().cloned());
-                self.hosts.extend(urls.iter().filter_map(|url| Some(url::Url::parse(url).ok()?.authority().to_owned())));
+                self.hosts.extend(
+                    urls.iter()
+                        .filter_map(|url| Some(url::Url::parse(url).ok()?.authority().to_owned())),
+                );
             }
             EventKind::ToolError { call_id, .. } => self.end_call(*call_id),
             EventKind::CapabilityDenied { denial, .. } if !self.denials.contains(denial) => {

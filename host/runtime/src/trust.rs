@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::variables::variables;
 use paddock_grants::Workspace;
-use paddock_models::variables;
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -99,12 +99,16 @@ impl Review<'_> {
     fn plugin(&mut self, name: &str, table: &PluginTable) {
         let who = format!("plugin {name}");
         match table.source.as_deref() {
-            Some(source) if sources::is_remote(source) => self.note(&who, "is downloaded from", source),
+            Some(source) if sources::is_remote(source) => {
+                self.note(&who, "is downloaded from", source)
+            }
             file => self.loads(&who, file.map(Path::new)),
         }
         self.loads(&who, table.wit.as_deref());
         let workspace = Workspace::new(self.config.workspace.clone());
-        for (paths, verb, writing) in [(&table.read_only, "read", false), (&table.fs_write, "write", true)] {
+        for (paths, verb, writing) in
+            [(&table.read_only, "read", false), (&table.fs_write, "write", true)]
+        {
             for root in paths.iter().map(|path| resolve(workspace.root(), path)) {
                 self.cover(root.as_os_str().as_encoded_bytes());
                 if !root.starts_with(workspace.root()) {
@@ -120,7 +124,11 @@ impl Review<'_> {
         }
         for secret in &table.secrets {
             for variable in variables(&secret.value) {
-                self.note(&who, &format!("sends the environment variable {variable} to"), &secret.origin);
+                self.note(
+                    &who,
+                    &format!("sends the environment variable {variable} to"),
+                    &secret.origin,
+                );
             }
         }
         for variable in table.env.values().flat_map(|value| variables(value)) {

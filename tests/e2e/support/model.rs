@@ -35,7 +35,8 @@ pub fn call(tool: &str, arguments: Value) -> (String, Value) {
 
 /// A `call_sub_agent`, with `more` arguments.
 pub fn delegate(goal: &str, tools: &[&str], more: Value) -> (String, Value) {
-    let mut arguments = json!({"goal": goal, "tool_names": tools, "expected_output": "A short answer"});
+    let mut arguments =
+        json!({"goal": goal, "tool_names": tools, "expected_output": "A short answer"});
     arguments.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
     call("call_sub_agent", arguments)
 }
@@ -98,7 +99,14 @@ impl Request {
                     return false;
                 }
             } else if open.is_empty() {
-                open.extend(message["tool_calls"].as_array().into_iter().flatten().rev().map(|call| &call["id"]));
+                open.extend(
+                    message["tool_calls"]
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .rev()
+                        .map(|call| &call["id"]),
+                );
             } else {
                 return false;
             }
@@ -133,7 +141,11 @@ impl ModelServer {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let address = listener.local_addr().unwrap();
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         runtime.spawn(async {
             let router = Router::new().fallback(handle).layer(DefaultBodyLimit::disable());
             axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await
@@ -143,7 +155,10 @@ impl ModelServer {
 
     /// A `[model]` table for it. More keys may follow.
     pub fn table(&self) -> String {
-        format!("[model]\nname = \"test\"\nbase_url = \"http://{}/v1\"\nmax_retries = 0\n", self.address)
+        format!(
+            "[model]\nname = \"test\"\nbase_url = \"http://{}/v1\"\nmax_retries = 0\n",
+            self.address
+        )
     }
 
     pub fn requests(&self) -> Vec<Request> {

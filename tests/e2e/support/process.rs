@@ -60,7 +60,9 @@ impl Gathered {
 impl Running {
     /// Starts `command` with `input` as all of its standard input.
     pub fn start(command: &mut Command, input: &str) -> Self {
-        let mut running = Self::adopt(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
+        let mut running = Self::adopt(
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()),
+        );
         let (mut stdin, input) = (running.child.stdin.take().unwrap(), input.to_owned());
         thread::spawn(move || stdin.write_all(input.as_bytes()));
         running
@@ -68,7 +70,11 @@ impl Running {
 
     pub(super) fn adopt(command: &mut Command) -> Self {
         let mut child = command.spawn().unwrap();
-        Self { stdout: Gathered::from(child.stdout.take()), stderr: Gathered::from(child.stderr.take()), child }
+        Self {
+            stdout: Gathered::from(child.stdout.take()),
+            stderr: Gathered::from(child.stderr.take()),
+            child,
+        }
     }
 
     #[track_caller]

@@ -25,7 +25,9 @@ impl Project {
     pub fn new() -> Self {
         // Else every test of a first run would compile the same plugin at once.
         static COMPILED: Once = Once::new();
-        COMPILED.call_once(|| drop(Self::empty().paddock(&["call", "list_directory", r#"{"path": "."}"#]).ok()));
+        COMPILED.call_once(|| {
+            drop(Self::empty().paddock(&["call", "list_directory", r#"{"path": "."}"#]).ok())
+        });
         Self::empty()
     }
 
@@ -79,7 +81,10 @@ impl Project {
     /// Copies a test guest to `NAME.wasm`.
     pub fn add_guest(&self, name: &str) -> &Self {
         let file = format!("{name}.wasm");
-        self.write(&file, fs::read(repository().join("host/sandbox/tests/components").join(&file)).unwrap())
+        self.write(
+            &file,
+            fs::read(repository().join("host/sandbox/tests/components").join(&file)).unwrap(),
+        )
     }
 
     /// Writes paddock.toml, adds the test guests that it names, and trusts it.
@@ -164,7 +169,10 @@ fn snapshot(root: &Path) -> Snapshot {
             let path = entry.unwrap().path();
             let metadata = path.symlink_metadata().unwrap();
             let content = metadata.is_file().then(|| fs::read(&path).unwrap());
-            entries.insert(path.strip_prefix(root).unwrap().to_owned(), (metadata.permissions().mode(), content));
+            entries.insert(
+                path.strip_prefix(root).unwrap().to_owned(),
+                (metadata.permissions().mode(), content),
+            );
             folders.extend(metadata.is_dir().then_some(path));
         }
     }

@@ -1,9 +1,4 @@
-use std::{
-    fs::File,
-    io::Write,
-    os::unix::ffi::OsStrExt,
-    process::Command,
-};
+use std::{fs::File, io::Write, os::unix::ffi::OsStrExt, process::Command};
 
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
@@ -25,7 +20,8 @@ impl Terminal {
         let name = ptsname(&master, Vec::new()).unwrap();
         let name = std::ffi::OsStr::from_bytes(name.as_bytes());
         let end = || File::options().read(true).write(true).open(name).unwrap();
-        let process = Running::adopt(command.env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end()));
+        let process =
+            Running::adopt(command.env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end()));
         let keyboard = File::from(master);
         Self { process, screen: Gathered::from(keyboard.try_clone().ok()), keyboard }
     }
@@ -33,7 +29,9 @@ impl Terminal {
     /// Waits until `part` has been shown `times` times.
     #[track_caller]
     pub fn wait_for(&self, part: &str, times: usize) {
-        wait_until(&format!("the screen shows {part:?}"), || self.screen.text().matches(part).count() >= times);
+        wait_until(&format!("the screen shows {part:?}"), || {
+            self.screen.text().matches(part).count() >= times
+        });
     }
 
     pub fn type_in(&mut self, keys: &str) {

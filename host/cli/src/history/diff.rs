@@ -29,7 +29,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     } else if io::stdout().is_terminal() {
         terminal::out_styled(changes.iter().flat_map(coloured))?;
     } else {
-        terminal::out_data(&changes.iter().map(|change| heading(change) + "\n" + &change.patch).collect::<String>())?;
+        terminal::out_data(
+            &changes
+                .iter()
+                .map(|change| heading(change) + "\n" + &change.patch)
+                .collect::<String>(),
+        )?;
     }
     Ok(())
 }
@@ -52,5 +57,7 @@ fn coloured(change: &FileChange) -> Vec<String> {
         Some(b'@') => style(line).cyan(),
         _ => style(line),
     });
-    std::iter::once(style(heading(change)).bold().to_string()).chain(lines.map(|line| line.to_string())).collect()
+    std::iter::once(style(heading(change)).bold().to_string())
+        .chain(lines.map(|line| line.to_string()))
+        .collect()
 }

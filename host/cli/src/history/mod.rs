@@ -50,18 +50,24 @@ pub fn find(name: &str, setup: &Setup, scope: Scope) -> anyhow::Result<SavedRun>
         return Ok(runs.find(name)?);
     }
     let beside_config = setup.config.as_deref().and_then(Path::parent);
-    let here = Path::new(".").join(setup.workspace.as_deref().or(beside_config).unwrap_or(".".as_ref()));
+    let here =
+        Path::new(".").join(setup.workspace.as_deref().or(beside_config).unwrap_or(".".as_ref()));
     let here = here.canonicalize().unwrap_or(here);
     let last = match runs.last_in(&here)? {
         None if scope == Scope::HereOrAnywhere => runs.list()?.into_iter().next(),
         last => last,
     };
-    last.ok_or_else(|| exit::usage(format!("there is no run in {}; `paddock runs` lists all", here.display())))
+    last.ok_or_else(|| {
+        exit::usage(format!("there is no run in {}; `paddock runs` lists all", here.display()))
+    })
 }
 
 /// Tells where a rollback put what it replaced, in case the user had edited it since the crash.
 pub fn report_copies(copies: &[PathBuf]) {
     for copy in copies {
-        terminal::note(&format!("rolled back an unfinished write; what it replaced is in {}", copy.display()));
+        terminal::note(&format!(
+            "rolled back an unfinished write; what it replaced is in {}",
+            copy.display()
+        ));
     }
 }

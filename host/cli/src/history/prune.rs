@@ -28,6 +28,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         terminal::out(run.id())?;
         count += 1;
     }
-    terminal::note(&format!("runs {}: {count}", if args.dry_run { "to delete" } else { "deleted" }));
+    terminal::note(&format!(
+        "runs {}: {count}",
+        if args.dry_run { "to delete" } else { "deleted" }
+    ));
     Ok(())
 }

@@ -26,6 +26,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     written.context("cannot write the events")?;
     recorder.as_mut().map(|recorder| recorder.flush()).transpose()?;
     let id = saved.id();
-    let result = result.with_context(|| format!("run {id} has not ended; to go on: paddock resume {id}"))?;
+    let result =
+        result.with_context(|| format!("run {id} has not ended; to go on: paddock resume {id}"))?;
     args.output.print(id, &result, &view)
 }

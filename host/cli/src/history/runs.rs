@@ -20,7 +20,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let runs = super::all()?.list()?;
     let most = if args.limit == 0 { usize::MAX } else { args.limit };
     let summaries: Vec<_> = (runs.iter().take(most))
-        .filter_map(|run| run.summary().inspect_err(|error| terminal::error(&error.to_string())).ok())
+        .filter_map(|run| {
+            run.summary().inspect_err(|error| terminal::error(&error.to_string())).ok()
+        })
         .collect();
     if args.json {
         terminal::out_json(&summaries)?;
@@ -36,7 +38,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn row(run: &RunSummary) -> [String; 6] {
-    let age = (SystemTime::UNIX_EPOCH + Duration::from_millis(run.started)).elapsed().unwrap_or_default();
+    let age =
+        (SystemTime::UNIX_EPOCH + Duration::from_millis(run.started)).elapsed().unwrap_or_default();
     [
         run.run_id.clone(),
         format!("{} ago", indicatif::HumanDuration(age)),

@@ -50,11 +50,14 @@ fn show_tree(saved: &SavedRun, as_json: bool) -> anyhow::Result<()> {
         format::usage(&tree.usage),
         summary.workspace.display()
     );
-    Ok(terminal::out_styled(std::iter::once(safe(&heading)).chain(tree.agents().flat_map(agent_lines)))?)
+    Ok(terminal::out_styled(
+        std::iter::once(safe(&heading)).chain(tree.agents().flat_map(agent_lines)),
+    )?)
 }
 
 fn agent_lines(agent: &AgentView) -> Vec<String> {
-    let name = agent.agent.as_ref().map(|name| format!(" ({})", safe_line(name, 40))).unwrap_or_default();
+    let name =
+        agent.agent.as_ref().map(|name| format!(" ({})", safe_line(name, 40))).unwrap_or_default();
     let mut lines = vec![format!(
         "{} {}{name}  {}, {}, {} steps, {}",
         status_mark(agent.status),
@@ -64,23 +67,39 @@ fn agent_lines(agent: &AgentView) -> Vec<String> {
         agent.steps,
         format::usage(&agent.token_usage),
     )];
-    let mut detail = |label: &str, text: &str| lines.push(format!("  {} {}", style(label).dim(), safe_line(text, 300)));
+    let mut detail = |label: &str, text: &str| {
+        lines.push(format!("  {} {}", style(label).dim(), safe_line(text, 300)))
+    };
     detail("goal:", &agent.goal);
     if let Some((reason, error)) = agent.stop_reason.zip(agent.error.as_ref()) {
         detail(&format!("{}:", format::word(reason)), error);
     }
     agent.files.iter().for_each(|file| detail("file:", file));
     agent.hosts.iter().for_each(|host| detail("host:", host));
-    lines.extend(agent.denials.iter().flat_map(format::denial).map(|line| format!("  {}", style(line).yellow())));
+    lines.extend(
+        agent
+            .denials
+            .iter()
+            .flat_map(format::denial)
+            .map(|line| format!("  {}", style(line).yellow())),
+    );
     let indent = "  ".repeat(agent.depth as usize);
     lines.into_iter().map(|line| format!("{indent}{line}")).collect()
 }
 
 /// The text is indented, so that it cannot pose as the heading of another message.
 fn entry_lines(entry: &TranscriptEntry) -> Vec<String> {
-    let tool = entry.tool.as_ref().map(|tool| format!(" {}", safe_line(tool, 64))).unwrap_or_default();
-    let heading = format!("{}{tool}{}", format::word(entry.role), if entry.is_error { " (error)" } else { "" });
-    let calls = entry.calls.iter().map(|call| safe_line(&format!("→ {} {}", call.name, call.arguments), usize::MAX));
+    let tool =
+        entry.tool.as_ref().map(|tool| format!(" {}", safe_line(tool, 64))).unwrap_or_default();
+    let heading = format!(
+        "{}{tool}{}",
+        format::word(entry.role),
+        if entry.is_error { " (error)" } else { "" }
+    );
+    let calls = entry
+        .calls
+        .iter()
+        .map(|call| safe_line(&format!("→ {} {}", call.name, call.arguments), usize::MAX));
     let text = safe(&entry.text);
     let body = text.lines().map(String::from).chain(calls).map(|line| format!("  {line}"));
     std::iter::once(style(heading).bold().to_string()).chain(body).collect()

@@ -30,7 +30,10 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         terminal::note("there is nothing to undo");
     } else {
         let restored = undone.restored.iter().map(|path| format!("restored {path}"));
-        let left = undone.left_alone.iter().map(|path| format!("left alone, as it has changed since: {path}"));
+        let left = undone
+            .left_alone
+            .iter()
+            .map(|path| format!("left alone, as it has changed since: {path}"));
         terminal::out_styled(restored.chain(left).map(|line| safe_line(&line, usize::MAX)))?;
     }
     Ok(if undone.left_alone.is_empty() { Status::Succeeded } else { Status::Failed })

@@ -17,7 +17,8 @@ static STDIN_WAS_READ: AtomicBool = AtomicBool::new(false);
 
 /// Whether someone is there to answer.
 pub fn can_ask() -> bool {
-    io::stderr().is_terminal() && (io::stdin().is_terminal() || STDIN_WAS_READ.load(Ordering::Relaxed))
+    io::stderr().is_terminal()
+        && (io::stdin().is_terminal() || STDIN_WAS_READ.load(Ordering::Relaxed))
 }
 
 /// `argument`, or all of standard input if it is `-`.
@@ -40,7 +41,8 @@ pub async fn confirm(question: &str) -> bool {
         let _hold = Hold::with(&format!("{} [y/N] ", safe(question)));
         read_line(&mut terminal).await
     };
-    can_ask() && answer.await.is_ok_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+    can_ask()
+        && answer.await.is_ok_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Puts approvals to the user, if there is one.
@@ -51,7 +53,10 @@ pub fn approver() -> Approver {
     Approver::new(async |ApprovalRequest { trace_id, tool, arguments, .. }| {
         // A yes typed before the question was shown is not an answer to it.
         let _ = rustix::termios::tcflush(io::stderr(), rustix::termios::QueueSelector::IFlush);
-        confirm(&format!("{trace_id} wants to call {tool} with\n  {arguments}\nAllow this one call?")).await
+        confirm(&format!(
+            "{trace_id} wants to call {tool} with\n  {arguments}\nAllow this one call?"
+        ))
+        .await
     })
 }
 

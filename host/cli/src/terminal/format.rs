@@ -24,21 +24,29 @@ pub fn millis(millis: u64) -> String {
 
 /// A status or reason, spelled as in JSON.
 pub fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| value.as_str().map(String::from))
+        .unwrap_or_default()
 }
 
 /// The denial and, on a line of its own, its remedy.
 pub fn denial(denial: &Denial) -> impl Iterator<Item = String> {
-    let remedy = denial.remedy.as_ref().map(|remedy| format!("  to allow it: {}", safe_line(remedy, 1000)));
+    let remedy =
+        denial.remedy.as_ref().map(|remedy| format!("  to allow it: {}", safe_line(remedy, 1000)));
     std::iter::once(safe_line(&denial.to_string(), 1000)).chain(remedy)
 }
 
 /// Lines in which each column is as wide as its widest cell.
 pub fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0)
+    });
     let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| console::pad_str(cell, width, console::Alignment::Left, None));
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| console::pad_str(cell, width, console::Alignment::Left, None));
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()

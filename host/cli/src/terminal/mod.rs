@@ -38,7 +38,11 @@ pub fn out_json(value: &impl Serialize) -> io::Result<()> {
 /// Prints lines whose untrusted parts were made [`safe`] before they were styled.
 pub fn out_styled(lines: impl IntoIterator<Item = String>) -> io::Result<()> {
     let text: String = lines.into_iter().map(|line| line + "\n").collect();
-    write_out(&if console::colors_enabled() { text } else { console::strip_ansi_codes(&text).into_owned() })
+    write_out(&if console::colors_enabled() {
+        text
+    } else {
+        console::strip_ansi_codes(&text).into_owned()
+    })
 }
 
 /// Prints a line on standard error.

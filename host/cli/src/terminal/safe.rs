@@ -6,7 +6,8 @@ use serde::Serialize;
 
 /// Controls, and the marks that reorder text so that it reads as something else.
 fn is_active(c: char) -> bool {
-    c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control() && !matches!(c, '\n' | '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn escaped(text: &str) -> Cow<'_, str> {
@@ -37,7 +38,8 @@ pub fn safe_line(text: &str, most: usize) -> String {
 
 /// JSON that loses nothing: the escapes are JSON's own.
 pub fn json(value: &impl Serialize, indented: bool) -> serde_json::Result<String> {
-    let text = if indented { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) }?;
+    let text =
+        if indented { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) }?;
     Ok(if text.contains(is_active) { escaped(&text).into_owned() } else { text })
 }
 

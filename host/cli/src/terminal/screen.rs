@@ -53,7 +53,8 @@ impl Drop for Hold {
 
 impl Screen {
     fn draw(&mut self, lasting: &str, region: &[String]) {
-        let mut text = if self.drawn > 0 { format!("\r\x1b[{}A\x1b[J", self.drawn) } else { String::new() };
+        let mut text =
+            if self.drawn > 0 { format!("\r\x1b[{}A\x1b[J", self.drawn) } else { String::new() };
         text.push_str(lasting);
         for line in region {
             // A line that wrapped could not be erased.

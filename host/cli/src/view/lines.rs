@@ -16,9 +16,15 @@ pub fn describe(text: &mut String, agent: &AgentView, event: &EventKind, routine
     match event {
         EventKind::TaskStarted {} if routine => {
             let name = agent.agent.as_ref().map(|name| format!(" as {}", safe_line(name, 40)));
-            say(&format_args!("started{}: {}", name.unwrap_or_default(), safe_line(&agent.goal, 100)));
+            say(&format_args!(
+                "started{}: {}",
+                name.unwrap_or_default(),
+                safe_line(&agent.goal, 100)
+            ));
         }
-        EventKind::ToolCallStarted { tool, arguments, .. } if routine && tool != "call_sub_agent" => {
+        EventKind::ToolCallStarted { tool, arguments, .. }
+            if routine && tool != "call_sub_agent" =>
+        {
             say(&format_args!("{} {}", safe_line(tool, 64), safe_line(arguments, 100)));
         }
         EventKind::ToolError { tool, error, .. } if routine && tool != "call_sub_agent" => {
@@ -34,20 +40,32 @@ pub fn describe(text: &mut String, agent: &AgentView, event: &EventKind, routine
         // The root's failure is the run's, and is printed last.
         EventKind::TaskFailed(result) if agent.depth > 0 => {
             let error = safe_line(result.error.as_deref().unwrap_or_default(), 300);
-            say(&style(format!("failed ({}): {error}", format::word(result.stop_reason))).for_stderr().red());
+            say(&style(format!("failed ({}): {error}", format::word(result.stop_reason)))
+                .for_stderr()
+                .red());
         }
-        EventKind::CapabilityDenied { denial, .. } => format::denial(denial).for_each(|line| say(&warn(line))),
+        EventKind::CapabilityDenied { denial, .. } => {
+            format::denial(denial).for_each(|line| say(&warn(line)))
+        }
         EventKind::SubAgentLaunched { child, withheld, .. } if !withheld.is_empty() => {
             say(&warn(format!("withheld from {child}: {}", safe_line(&withheld.join("; "), 300))));
         }
         EventKind::ModelRetrying { delay_ms, reason, .. } => {
-            say(&warn(format!("retrying in {}: {}", format::millis(*delay_ms), safe_line(reason, 200))));
+            say(&warn(format!(
+                "retrying in {}: {}",
+                format::millis(*delay_ms),
+                safe_line(reason, 200)
+            )));
         }
         EventKind::BudgetExhausted { limit } => {
             say(&warn(format!("{} is spent; reporting what there is", format::word(limit))));
         }
         EventKind::ApprovalAnswered { tool, approved, .. } => {
-            say(&warn(format!("{} was {}approved", safe_line(tool, 64), if *approved { "" } else { "not " })));
+            say(&warn(format!(
+                "{} was {}approved",
+                safe_line(tool, 64),
+                if *approved { "" } else { "not " }
+            )));
         }
         _ => {}
     }
@@ -68,7 +86,8 @@ pub fn title(agent: &AgentView) -> String {
 }
 
 pub fn titled(agent: &AgentView, mark: StyledObject<&str>) -> String {
-    let name = agent.agent.as_ref().map(|name| format!(" ({})", safe_line(name, 40))).unwrap_or_default();
+    let name =
+        agent.agent.as_ref().map(|name| format!(" ({})", safe_line(name, 40))).unwrap_or_default();
     format!("{}{} {}{name}", "  ".repeat(agent.depth as usize), mark.for_stderr(), agent.id())
 }
 

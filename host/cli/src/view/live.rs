@@ -41,15 +41,18 @@ fn row(agent: &AgentView, frame: usize) -> [String; 4] {
         ([(_, tool), more @ ..], None) => format!("{} +{}", safe_line(tool, 24), more.len()),
     };
     if !agent.denials.is_empty() {
-        doing += &style(format!(", {} denied", agent.denials.len())).for_stderr().yellow().to_string();
+        doing +=
+            &style(format!(", {} denied", agent.denials.len())).for_stderr().yellow().to_string();
     }
     [title, doing, format::usage(&agent.token_usage), lines::goal(agent)]
 }
 
 /// The last `most` lines of `draft`, wrapped.
 fn draft_tail(draft: &str, most: usize, width: usize) -> Vec<String> {
-    let tail = safe(&draft[draft.floor_char_boundary(draft.len().saturating_sub(4 * most * width))..]);
+    let tail =
+        safe(&draft[draft.floor_char_boundary(draft.len().saturating_sub(4 * most * width))..]);
     let tail = tail.replace('\t', "    ");
-    let mut lines: Vec<_> = tail.lines().flat_map(|line| textwrap::wrap(line, width)).map(String::from).collect();
+    let mut lines: Vec<_> =
+        tail.lines().flat_map(|line| textwrap::wrap(line, width)).map(String::from).collect();
     lines.split_off(lines.len().saturating_sub(most))
 }

@@ -60,7 +60,10 @@ impl View {
                 Notice::Text(text) if self.is_live => self.draft.push_str(text),
                 Notice::Text(_) => {}
                 Notice::Compiling { plugin } => {
-                    let line = format!("compiling plugin {} (only this once)\n", terminal::safe_line(plugin, 80));
+                    let line = format!(
+                        "compiling plugin {} (only this once)\n",
+                        terminal::safe_line(plugin, 80)
+                    );
                     if !self.lasting.contains(&line) {
                         self.lasting.push_str(&line);
                     }
@@ -71,7 +74,10 @@ impl View {
 
     pub fn hear(&mut self, event: &Event) {
         self.tree.apply(event);
-        let starts_anew = matches!(event.kind, EventKind::ModelRequested { .. } | EventKind::ModelRetrying { .. });
+        let starts_anew = matches!(
+            event.kind,
+            EventKind::ModelRequested { .. } | EventKind::ModelRetrying { .. }
+        );
         if starts_anew && &*event.trace_id == "root" {
             self.draft.clear();
         }
@@ -82,7 +88,11 @@ impl View {
 
     fn draw(&mut self) {
         self.frame += 1;
-        let region = if self.is_live { live::region(&self.tree, &self.draft, self.frame) } else { Vec::new() };
+        let region = if self.is_live {
+            live::region(&self.tree, &self.draft, self.frame)
+        } else {
+            Vec::new()
+        };
         terminal::redraw(&std::mem::take(&mut self.lasting), &region);
     }
 
@@ -94,7 +104,9 @@ impl View {
     /// Prints the tokens of each agent and of all.
     pub fn print_totals(&self) {
         let mut rows: Vec<_> = (self.tree.agents())
-            .map(|agent| [lines::title(agent), format::usage(&agent.token_usage), lines::goal(agent)])
+            .map(|agent| {
+                [lines::title(agent), format::usage(&agent.token_usage), lines::goal(agent)]
+            })
             .collect();
         rows.push(["total".to_owned(), format::usage(&self.tree.usage), String::new()]);
         terminal::redraw(&format!("\n{}\n", format::table(&rows).join("\n")), &[]);

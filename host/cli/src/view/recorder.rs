@@ -15,7 +15,8 @@ pub struct Recorder(BufWriter<File>);
 
 impl Recorder {
     pub fn create(path: &Path) -> anyhow::Result<Self> {
-        let file = File::create(path).map_err(|error| exit::usage(format!("cannot write {}: {error}", path.display())))?;
+        let file = File::create(path)
+            .map_err(|error| exit::usage(format!("cannot write {}: {error}", path.display())))?;
         Ok(Self(BufWriter::new(file)))
     }
 

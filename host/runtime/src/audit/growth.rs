@@ -7,8 +7,9 @@ use super::{Audit, ToolReach, is_within};
 impl Audit {
     /// One sentence for each right that this has and `saved` had not.
     pub fn growth_since(&self, saved: &Self) -> Vec<String> {
-        let mut grown: Vec<_> =
-            added(&saved.hide, &self.hide).map(|pattern| format!("{pattern} is no longer hidden")).collect();
+        let mut grown: Vec<_> = added(&saved.hide, &self.hide)
+            .map(|pattern| format!("{pattern} is no longer hidden"))
+            .collect();
         for agent in &self.agents {
             let before = saved.agents.iter().find(|old| old.name == agent.name);
             for tool in &agent.tools {
@@ -17,12 +18,17 @@ impl Audit {
                     Some(old) => tool.growth_since(old),
                     None => vec!["is new".to_owned()],
                 };
-                grown.extend(news.iter().map(|news| format!("{}: {} {news}", agent.name, tool.name)));
+                grown.extend(
+                    news.iter().map(|news| format!("{}: {} {news}", agent.name, tool.name)),
+                );
             }
         }
         for (name, plugin) in &self.plugins {
-            let (variables, secrets) =
-                saved.plugins.get(name).map(|old| (&old.variables[..], &old.secrets[..])).unwrap_or_default();
+            let (variables, secrets) = saved
+                .plugins
+                .get(name)
+                .map(|old| (&old.variables[..], &old.secrets[..]))
+                .unwrap_or_default();
             let news = added(&plugin.variables, variables).chain(added(&plugin.secrets, secrets));
             grown.extend(news.map(|news| format!("plugin {name} now gets {news}")));
         }
@@ -38,9 +44,11 @@ impl ToolReach {
         };
         // Naming a host is more than a wildcard gave: it may then have a private address.
         let covers = |old: &NetRule, rule: &NetRule| {
-            old.intersect(rule).as_ref() == Some(rule) && (old.names_one_host() || !rule.may_be_private())
+            old.intersect(rule).as_ref() == Some(rule)
+                && (old.names_one_host() || !rule.may_be_private())
         };
-        let rules = self.network.iter().filter(|rule| !old.network.iter().any(|old| covers(old, rule)));
+        let rules =
+            self.network.iter().filter(|rule| !old.network.iter().any(|old| covers(old, rule)));
         let flags = [
             (old.needs_approval && !self.needs_approval, "no longer needs approval"),
             (self.calls_tools && !old.calls_tools, "may now call other tools"),

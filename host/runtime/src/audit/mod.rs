@@ -67,10 +67,14 @@ impl Paddock {
             agents.push(self.agent_reach(name, toolbox.tools(), toolbox.grant()));
         }
         let plugins = self.0.catalog.plugins.iter().map(|plugin| {
-            let names = |text| paddock_models::variables(text).map(String::from);
+            let names = |text| crate::variables::variables(text).map(String::from);
             let secrets = plugin.table.secrets.iter().map(|secret| {
                 let variables = Vec::from_iter(names(&secret.value)).join(", ");
-                format!("{} ({variables}) for {}", secret.header, secret.origin.origin().ascii_serialization())
+                format!(
+                    "{} ({variables}) for {}",
+                    secret.header,
+                    secret.origin.origin().ascii_serialization()
+                )
             });
             let variables = plugin.table.env.values().flat_map(|value| names(value)).collect();
             let digest = plugin.inspection.digest.clone();
@@ -82,8 +86,16 @@ impl Paddock {
         Ok(audit)
     }
 
-    fn agent_reach<'a>(&self, name: &str, tools: impl Iterator<Item = &'a Arc<ToolInfo>>, grant: &Grant) -> AgentReach {
-        AgentReach { name: name.to_owned(), tools: tools.map(|tool| self.tool_reach(tool, grant)).collect() }
+    fn agent_reach<'a>(
+        &self,
+        name: &str,
+        tools: impl Iterator<Item = &'a Arc<ToolInfo>>,
+        grant: &Grant,
+    ) -> AgentReach {
+        AgentReach {
+            name: name.to_owned(),
+            tools: tools.map(|tool| self.tool_reach(tool, grant)).collect(),
+        }
     }
 
     fn tool_reach(&self, tool: &ToolInfo, agent: &Grant) -> ToolReach {
@@ -96,7 +108,9 @@ impl Paddock {
         let mut unlocked = Vec::new();
         for root in call.plugin_roots() {
             for (access, verb) in [(Access::Read, "read"), (Access::Write, "write")] {
-                if call.allows_path(root, access) && workspace.is_unlocked_by_naming(root, access == Access::Write) {
+                if call.allows_path(root, access)
+                    && workspace.is_unlocked_by_naming(root, access == Access::Write)
+                {
                     unlocked.push(format!("{verb} {}", workspace.display(root)));
                 }
             }

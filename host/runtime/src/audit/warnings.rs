@@ -33,8 +33,10 @@ fn leak(audit: &Audit, agent: &AgentReach) -> Option<String> {
 fn bypasses(agent: &AgentReach) -> impl Iterator<Item = String> {
     let approved = agent.tools.iter().filter(|tool| tool.needs_approval);
     approved.filter_map(|guarded| {
-        let mut others = agent.tools.iter().filter(|tool| !tool.needs_approval && tool.plugin != guarded.plugin);
-        let (other, right) = others.find_map(|other| Some((other, shared_right(guarded, other)?)))?;
+        let mut others =
+            agent.tools.iter().filter(|tool| !tool.needs_approval && tool.plugin != guarded.plugin);
+        let (other, right) =
+            others.find_map(|other| Some((other, shared_right(guarded, other)?)))?;
         Some(format!(
             "{} must ask before {}, but {} of plugin {} may {right} without approval",
             agent.name, guarded.name, other.name, other.plugin

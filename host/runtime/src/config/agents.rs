@@ -22,7 +22,10 @@ impl Config {
             max_depth: table.max_depth.unwrap_or(default.max_depth),
             max_steps: or(table.max_steps, default.max_steps),
             max_total_tokens: table.max_total_tokens.map_or(default.max_total_tokens, NonZero::get),
-            max_consecutive_failures: or(table.max_consecutive_failures, default.max_consecutive_failures),
+            max_consecutive_failures: or(
+                table.max_consecutive_failures,
+                default.max_consecutive_failures,
+            ),
             max_agents: or(table.max_agents, default.max_agents),
             max_parallel_requests: or(table.max_parallel_requests, default.max_parallel_requests),
             context_budget: table.context_budget.map(NonZero::get),
@@ -34,7 +37,9 @@ impl Config {
 
     /// Checks the names and limits in `run_config`, and points at the line of a mistake.
     pub(crate) fn check(&self, run_config: &RunConfig) -> Result<()> {
-        run_config.check().map_err(|error| self.error(&Vec::from_iter(error.key.split('.')), &error))
+        run_config
+            .check()
+            .map_err(|error| self.error(&Vec::from_iter(error.key.split('.')), &error))
     }
 
     /// The root, and the named agents.
@@ -66,7 +71,10 @@ impl Config {
     }
 
     /// The workspace's AGENTS.md, unless it is a link to something that `may_read` refuses.
-    pub(crate) fn instructions(&self, may_read: impl Fn(&Path) -> bool) -> Result<Option<Instructions>> {
+    pub(crate) fn instructions(
+        &self,
+        may_read: impl Fn(&Path) -> bool,
+    ) -> Result<Option<Instructions>> {
         let path = resolve(&self.workspace, "AGENTS.md");
         if !path.is_file() || !may_read(&path) {
             return Ok(None);

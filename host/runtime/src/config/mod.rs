@@ -86,7 +86,10 @@ impl Config {
         let folder = file.as_deref().and_then(Path::parent).unwrap_or(&start).to_owned();
         let workspace = options.workspace.clone().unwrap_or_else(|| folder.clone());
         if !workspace.is_dir() {
-            return Err(Error::Usage(format!("the workspace {} is not a folder", workspace.display())));
+            return Err(Error::Usage(format!(
+                "the workspace {} is not a folder",
+                workspace.display()
+            )));
         }
         let is_everything = || workspace.parent().is_none() || workspace == resolve(&start, "~");
         if document.is_none() && is_everything() {
@@ -100,7 +103,10 @@ impl Config {
 
     /// The JSON Schema of `paddock.toml`, for editors.
     pub fn json_schema() -> serde_json::Value {
-        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Tables>().into()
+        schemars::generate::SchemaSettings::draft07()
+            .into_generator()
+            .into_root_schema_for::<Tables>()
+            .into()
     }
 
     /// The file that was read, if there is one.
@@ -143,7 +149,8 @@ impl Config {
         fs_write: Option<&[PathBuf]>,
         network: Option<&[NetRule]>,
     ) -> Rights {
-        let roots = |paths: &[PathBuf]| paths.iter().map(|path| resolve(&self.workspace, path)).collect();
+        let roots =
+            |paths: &[PathBuf]| paths.iter().map(|path| resolve(&self.workspace, path)).collect();
         Rights {
             read_only: read_only.map(roots),
             fs_write: fs_write.map(roots),

@@ -24,8 +24,11 @@ impl Config {
     /// The default model if one is set, and each that an agent names.
     pub(crate) fn models(&self) -> Result<BTreeMap<String, ModelChoice>> {
         let user_file = self.home.user_config();
-        let user: UserTables =
-            if user_file.exists() { Document::read(&user_file)?.parse()? } else { UserTables::default() };
+        let user: UserTables = if user_file.exists() {
+            Document::read(&user_file)?.parse()?
+        } else {
+            UserTables::default()
+        };
         let choose = |config: Option<&ModelConfig>, base: &PathBuf| {
             config.map(|config| ModelChoice { config: config.clone(), base: base.clone() })
         };
@@ -36,7 +39,7 @@ impl Config {
             choose(self.tables.models.get(name), &self.folder)
                 .or_else(|| choose(user.models.get(name), &self.home.config))
                 .or_else(|| defaults.find(|choice| choice.config.name == name).cloned())
-                .or_else(|| choose(Some(&ModelConfig::named(name)), base))
+                .or_else(|| choose(Some(&named_model(name)), base))
         };
         let start = self.options.folder.as_ref().unwrap_or(&self.folder);
         let default = (self.options.model.as_ref().and_then(|name| by_name(name, start)))
@@ -58,7 +61,7 @@ impl Config {
     pub(crate) fn models_in_file(&self) -> impl Iterator<Item = ModelConfig> {
         let tables = &self.tables;
         let named = tables.agents.values().filter_map(|agent| agent.model.as_deref());
-        let inline = named.filter(|name| !tables.models.contains_key(*name)).map(ModelConfig::named);
+        let inline = named.filter(|name| !tables.models.contains_key(*name)).map(named_model);
         tables.model.iter().chain(tables.models.values()).cloned().chain(inline)
     }
 
@@ -66,4 +69,8 @@ impl Config {
         let user_file = self.home.user_config();
         Error::Usage(format!("{NO_MODEL} {}\n  PADDOCK_MODEL=…", user_file.display()))
     }
+}
+
+fn named_model(name: &str) -> ModelConfig {
+    ModelConfig { name: name.to_owned(), ..ModelConfig::default() }
 }

@@ -11,7 +11,8 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::Happening;
 use crate::{
-    Approver, Notice, Paddock, Result, approval::Verdict, bus::Bus, execute::Execution, history::SavedRun,
+    Approver, Notice, Paddock, Result, approval::Verdict, bus::Bus, execute::Execution,
+    history::SavedRun,
 };
 
 type Outbox = mpsc::UnboundedSender<Happening>;
@@ -32,19 +33,43 @@ pub(super) struct Flight {
 }
 
 impl Flight {
-    pub fn new(paddock: Paddock, saved: SavedRun, bus: Bus, approver: Approver, outbox: Outbox) -> Self {
+    pub fn new(
+        paddock: Paddock,
+        saved: SavedRun,
+        bus: Bus,
+        approver: Approver,
+        outbox: Outbox,
+    ) -> Self {
         let (requests, calls, approvals, waiting_guests) = Default::default();
-        Self { paddock, saved, bus, approver, outbox, requests, calls, approvals, waiting_guests, timer: None }
+        Self {
+            paddock,
+            saved,
+            bus,
+            approver,
+            outbox,
+            requests,
+            calls,
+            approvals,
+            waiting_guests,
+            timer: None,
+        }
     }
 
-    pub fn ask_model(&mut self, request: RequestId, agent: AgentId, model: Model, prepared: Prepared) {
+    pub fn ask_model(
+        &mut self,
+        request: RequestId,
+        agent: AgentId,
+        model: Model,
+        prepared: Prepared,
+    ) {
         let outbox = self.outbox.clone();
         let bus = (agent == AgentId::ROOT).then(|| self.bus.clone());
         let on_progress = move |progress: Progress<'_>| match (progress, &bus) {
             (Progress::Text(text), Some(bus)) => bus.publish(Notice::Text(text.to_owned())),
             (Progress::Text(_), None) => {}
             (Progress::Retrying { delay, reason }, _) => {
-                let _ = outbox.send(Happening::Input(Input::ModelRetrying { request, delay, reason }));
+                let _ =
+                    outbox.send(Happening::Input(Input::ModelRetrying { request, delay, reason }));
             }
         };
         let task = self.spawn(async move {
@@ -61,13 +86,23 @@ impl Flight {
         let cancel = self.calls.entry(call).or_default().clone();
         let nested = (!nested_tools.is_empty()).then(|| {
             let outbox = self.outbox.clone();
-            Arc::new(ThroughRun { caller: call, names: nested_tools, outbox }) as Arc<dyn NestedTools>
+            Arc::new(ThroughRun { caller: call, names: nested_tools, outbox })
+                as Arc<dyn NestedTools>
         });
         let changes = Some(self.saved.changes_of(call));
-        let execution = Execution { tool, arguments, grant, cancel, changes, nested, is_nested: caller.is_some() };
+        let execution = Execution {
+            tool,
+            arguments,
+            grant,
+            cancel,
+            changes,
+            nested,
+            is_nested: caller.is_some(),
+        };
         let (paddock, bus) = (self.paddock.clone(), self.bus.clone());
         let task = self.spawn(async move {
-            let on_compile = |plugin: &str| bus.publish(Notice::Compiling { plugin: plugin.to_owned() });
+            let on_compile =
+                |plugin: &str| bus.publish(Notice::Compiling { plugin: plugin.to_owned() });
             Happening::Called { call, outcome: paddock.execute(execution, on_compile).await }
         });
         task.detach();
@@ -117,14 +152,17 @@ impl Flight {
     /// Forgets whatever `happening` is the end of.
     pub fn land(&mut self, happening: &Happening) {
         match happening {
-            Happening::Answered { request, .. } | Happening::Input(Input::ModelFailed { request, .. }) => {
+            Happening::Answered { request, .. }
+            | Happening::Input(Input::ModelFailed { request, .. }) => {
                 self.requests.remove(request);
             }
             Happening::Called { call, .. } => {
                 self.calls.remove(call);
                 self.waiting_guests.remove(call);
             }
-            Happening::Input(Input::ApprovalAnswered { call, .. }) => drop(self.approvals.remove(call)),
+            Happening::Input(Input::ApprovalAnswered { call, .. }) => {
+                drop(self.approvals.remove(call))
+            }
             Happening::Input(_) | Happening::Nested { .. } => {}
         }
     }
@@ -144,7 +182,9 @@ impl Flight {
     fn spawn(&self, work: impl Future<Output = Happening> + Send + 'static) -> Task {
         let outbox = self.outbox.clone();
         // Nobody listens once the run has ended.
-        AbortOnDropHandle::new(tokio::spawn(work.map(move |happening| drop(outbox.send(happening)))))
+        AbortOnDropHandle::new(tokio::spawn(
+            work.map(move |happening| drop(outbox.send(happening))),
+        ))
     }
 }
 

@@ -15,9 +15,20 @@ const ERROR_BYTES: usize = 500;
 
 pub(crate) enum Happening {
     Input(Input),
-    Answered { request: RequestId, answer: Answer },
-    Called { call: CallId, outcome: Result<Outcome> },
-    Nested { caller: CallId, name: String, arguments: String, reply: oneshot::Sender<Result<String, String>> },
+    Answered {
+        request: RequestId,
+        answer: Answer,
+    },
+    Called {
+        call: CallId,
+        outcome: Result<Outcome>,
+    },
+    Nested {
+        caller: CallId,
+        name: String,
+        arguments: String,
+        reply: oneshot::Sender<Result<String, String>>,
+    },
 }
 
 impl Driver {
@@ -25,10 +36,13 @@ impl Driver {
         Ok(match happening {
             Happening::Input(input) => input,
             Happening::Answered { request, answer } => {
-                let reasoning = answer.reasoning.map(|text| self.journal.store(text)).transpose()?;
+                let reasoning =
+                    answer.reasoning.map(|text| self.journal.store(text)).transpose()?;
                 Input::ModelReplied { request, reply: ModelReply { reasoning, ..answer.reply } }
             }
-            Happening::Called { call, outcome } => Input::ToolFinished { call, outcome: self.store(outcome?)? },
+            Happening::Called { call, outcome } => {
+                Input::ToolFinished { call, outcome: self.store(outcome?)? }
+            }
             Happening::Nested { caller, name, arguments, reply } => {
                 self.flight.await_nested(caller, reply);
                 Input::NestedCall { caller, name, arguments }
@@ -53,7 +67,14 @@ impl Driver {
             }
         };
         let files = self.flight.paddock.shown(&changed);
-        Ok(ToolOutcome { content: self.journal.store(content)?, error, aborted, denials, files, urls })
+        Ok(ToolOutcome {
+            content: self.journal.store(content)?,
+            error,
+            aborted,
+            denials,
+            files,
+            urls,
+        })
     }
 }
 

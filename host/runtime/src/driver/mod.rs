@@ -15,10 +15,11 @@ use paddock_agent::{Action, AgentId, AgentResult, Input, RequestId, Run};
 use paddock_models::{Conversation, Model, Prepared};
 use tokio::sync::mpsc;
 
-pub(crate) use self::happening::Happening;
 use self::flight::Flight;
+pub(crate) use self::happening::Happening;
 use crate::{
-    Approver, Error, Notice, Paddock, Result, bus::Bus, error::Doing, history::SavedRun, journal::Journal,
+    Approver, Error, Notice, Paddock, Result, bus::Bus, error::Doing, history::SavedRun,
+    journal::Journal,
 };
 
 pub(crate) struct Driver {
@@ -124,7 +125,8 @@ impl Driver {
                 })?;
                 let conversation = self.conversations.entry(request.agent).or_default();
                 let prompt = self.run.prompt(request.agent);
-                let prepared = model.prepare(conversation, &request, prompt, &self.journal).doing(reading)?;
+                let prepared =
+                    model.prepare(conversation, &request, prompt, &self.journal).doing(reading)?;
                 Effect::Ask { id: request.id, agent: request.agent, model, prepared }
             }
             Action::AnswerNested { caller, content, is_error } => {
@@ -149,8 +151,12 @@ impl Driver {
         let mut finished = None;
         for effect in self.round.effects.drain(..) {
             match effect {
-                Effect::Ask { id, agent, model, prepared } => self.flight.ask_model(id, agent, model, prepared),
-                Effect::AnswerNested { caller, answer } => self.flight.answer_nested(caller, answer),
+                Effect::Ask { id, agent, model, prepared } => {
+                    self.flight.ask_model(id, agent, model, prepared)
+                }
+                Effect::AnswerNested { caller, answer } => {
+                    self.flight.answer_nested(caller, answer)
+                }
                 Effect::Other(Action::CallTool(request)) => self.flight.call_tool(request),
                 Effect::Other(Action::AskUser(request)) => self.flight.ask_user(request),
                 Effect::Other(Action::AbortRequest(id)) => self.flight.abort_request(id),

@@ -60,12 +60,19 @@ fn moves<'a>(changes: impl Iterator<Item = &'a Change>) -> HashMap<&'a Path, &'a
     let mut by_content = HashMap::<_, (Vec<_>, Vec<_>)>::new();
     for Change { path, before, after } in changes {
         match (before, after) {
-            (Entry::Absent, Entry::File { digest, .. }) => by_content.entry(digest).or_default().0.push(&**path),
-            (Entry::File { digest, .. }, Entry::Absent) => by_content.entry(digest).or_default().1.push(&**path),
+            (Entry::Absent, Entry::File { digest, .. }) => {
+                by_content.entry(digest).or_default().0.push(&**path)
+            }
+            (Entry::File { digest, .. }, Entry::Absent) => {
+                by_content.entry(digest).or_default().1.push(&**path)
+            }
             _ => {}
         }
     }
-    by_content.into_values().flat_map(|(created, deleted)| created.into_iter().zip(deleted)).collect()
+    by_content
+        .into_values()
+        .flat_map(|(created, deleted)| created.into_iter().zip(deleted))
+        .collect()
 }
 
 fn describe(change: &Change, from: Option<&Path>, workspace: &Workspace) -> io::Result<FileChange> {
@@ -77,11 +84,14 @@ fn describe(change: &Change, from: Option<&Path>, workspace: &Workspace) -> io::
         (_, Entry::Absent) => ChangeKind::Deleted,
         _ => ChangeKind::Changed,
     };
-    let patch = if kind == ChangeKind::Moved { Some(String::new()) } else { patch(&path, before, after)? };
+    let patch =
+        if kind == ChangeKind::Moved { Some(String::new()) } else { patch(&path, before, after)? };
     Ok(FileChange {
         kind,
         from: from.map(|from| workspace.display(from)),
-        is_folder: [before, after].iter().all(|entry| matches!(entry, Entry::Folder { .. } | Entry::Absent)),
+        is_folder: [before, after]
+            .iter()
+            .all(|entry| matches!(entry, Entry::Folder { .. } | Entry::Absent)),
         is_binary: patch.is_none(),
         patch: patch.unwrap_or_default(),
         path,
@@ -95,7 +105,9 @@ fn patch(path: &str, before: &Entry, after: &Entry) -> io::Result<Option<String>
             return Ok(Some(("/dev/null".into(), String::new())));
         };
         let bytes = (*size <= MAX_TEXT_BYTES).then(|| content.read()).transpose()?;
-        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| !text.contains('\0'));
+        let text = bytes
+            .and_then(|bytes| String::from_utf8(bytes).ok())
+            .filter(|text| !text.contains('\0'));
         Ok(text.map(|text| (format!("{letter}/{path}"), text)))
     };
     Ok(side(before, 'a')?.zip(side(after, 'b')?).map(|((old_name, old), (new_name, new))| {

@@ -64,6 +64,9 @@ pub(super) fn is_named(trace_id: &str, name: &str) -> bool {
 
 /// The agent that `name` stands for.
 pub(super) fn find_agent(run: &Run, name: &str) -> Result<AgentId> {
-    let found = run.tasks().map(|(agent, _)| agent).find(|agent| is_named(run.trace_id(*agent), name));
-    found.ok_or_else(|| Error::Usage(format!("the run has no agent `{name}`; `paddock show` lists them")))
+    let found =
+        run.tasks().map(|(agent, _)| agent).find(|agent| is_named(run.trace_id(*agent), name));
+    found.ok_or_else(|| {
+        Error::Usage(format!("the run has no agent `{name}`; `paddock show` lists them"))
+    })
 }

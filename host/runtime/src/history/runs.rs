@@ -24,7 +24,8 @@ impl Runs {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.doing(|| format!("list {}", self.folder.display()))?,
         };
-        let mut ids: Vec<_> = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+        let mut ids: Vec<_> =
+            entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
         ids.retain(|id| id.starts_with(|c: char| c.is_ascii_digit()));
         ids.sort_unstable_by(|a, b| b.cmp(a));
         Ok(ids.into_iter().map(|id| SavedRun::new(&self.folder, id)).collect())
@@ -33,11 +34,17 @@ impl Runs {
     /// The run with this id, or the only one whose id begins or ends so.
     pub fn find(&self, name: &str) -> Result<SavedRun> {
         let mut matching = self.list()?;
-        matching.retain(|run| !name.is_empty() && (run.id().starts_with(name) || run.id().ends_with(name)));
+        matching.retain(|run| {
+            !name.is_empty() && (run.id().starts_with(name) || run.id().ends_with(name))
+        });
         match (matching.pop(), matching.len()) {
             (Some(run), 0) => Ok(run),
-            (None, _) => Err(Error::Usage(format!("there is no run `{name}`; `paddock runs` lists them"))),
-            (_, others) => Err(Error::Usage(format!("`{name}` fits {} runs; give more of the id", others + 1))),
+            (None, _) => {
+                Err(Error::Usage(format!("there is no run `{name}`; `paddock runs` lists them")))
+            }
+            (_, others) => {
+                Err(Error::Usage(format!("`{name}` fits {} runs; give more of the id", others + 1)))
+            }
         }
     }
 
@@ -54,7 +61,9 @@ impl Runs {
 
     /// Makes the folder of a new run. Ids sort by the time of starting.
     pub(crate) fn create(&self, started: u64) -> Result<SavedRun> {
-        let time = humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + Duration::from_millis(started));
+        let time = humantime::format_rfc3339_millis(
+            SystemTime::UNIX_EPOCH + Duration::from_millis(started),
+        );
         let digits = time.to_string().replace(['-', ':', 'Z'], "").replace(['T', '.'], "-");
         let unique = getrandom::u32().map_err(io::Error::other).doing(|| "make a run id".into())?;
         let run = SavedRun::new(&self.folder, format!("{digits}{:05x}", unique >> 12));

@@ -76,7 +76,15 @@ impl SavedRun {
             None => RunStatus::Interrupted,
         };
         let (stop_reason, token_usage) = outcome.map(|it| (it.stop_reason, it.token_usage)).unzip();
-        Ok(RunSummary { run_id: self.id.clone(), started, goal: title, workspace, status, stop_reason, token_usage })
+        Ok(RunSummary {
+            run_id: self.id.clone(),
+            started,
+            goal: title,
+            workspace,
+            status,
+            stop_reason,
+            token_usage,
+        })
     }
 
     /// Whether some process is driving it now.

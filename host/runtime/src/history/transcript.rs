@@ -53,8 +53,10 @@ impl SavedRun {
 impl Gatherer {
     fn look(&mut self, run: &Run, name: &str) {
         if self.agent.is_none() {
-            let mut new = run.tasks().skip(self.agents_checked).inspect(|_| self.agents_checked += 1);
-            self.agent = new.find(|(agent, _)| is_named(run.trace_id(*agent), name)).map(|(agent, _)| agent);
+            let mut new =
+                run.tasks().skip(self.agents_checked).inspect(|_| self.agents_checked += 1);
+            self.agent =
+                new.find(|(agent, _)| is_named(run.trace_id(*agent), name)).map(|(agent, _)| agent);
         }
         let Some(Prompt { epoch, messages, .. }) = self.agent.map(|agent| run.prompt(agent)) else {
             return;
@@ -63,7 +65,8 @@ impl Gatherer {
             Some(appended) => self.messages.extend_from_slice(appended),
             None => {
                 // What a compaction keeps is the newest, so search from the end.
-                let is_new = |message: &&Message| !self.messages.iter().rev().any(|old| old == *message);
+                let is_new =
+                    |message: &&Message| !self.messages.iter().rev().any(|old| old == *message);
                 let new: Vec<_> = messages.iter().filter(is_new).cloned().collect();
                 self.messages.extend(new);
             }
@@ -73,13 +76,18 @@ impl Gatherer {
 }
 
 fn entry(message: Message, bodies: &dyn Bodies) -> std::io::Result<TranscriptEntry> {
-    let plain = |role, text| TranscriptEntry { role, text, calls: Vec::new(), tool: None, is_error: false };
+    let plain =
+        |role, text| TranscriptEntry { role, text, calls: Vec::new(), tool: None, is_error: false };
     Ok(match message {
         Message::System(text) => plain(Role::System, text.resolve(bodies)?),
         Message::User(text) => plain(Role::User, text.resolve(bodies)?),
-        Message::Assistant { text, calls, .. } => TranscriptEntry { calls, ..plain(Role::Assistant, text) },
-        Message::Tool { name, content, is_error, .. } => {
-            TranscriptEntry { tool: Some(name), is_error, ..plain(Role::Tool, content.resolve(bodies)?) }
+        Message::Assistant { text, calls, .. } => {
+            TranscriptEntry { calls, ..plain(Role::Assistant, text) }
         }
+        Message::Tool { name, content, is_error, .. } => TranscriptEntry {
+            tool: Some(name),
+            is_error,
+            ..plain(Role::Tool, content.resolve(bodies)?)
+        },
     })
 }

@@ -32,7 +32,9 @@ impl SavedRun {
         let set_aside = self.roll_back(&replayed.unfinished)?;
         let done = changes.undo().doing(|| format!("undo run {}", self.id()))?;
         let workspace = Workspace::new(setup.workspace);
-        let shown = |paths: Vec<_>| paths.iter().map(Path::new).map(|path| workspace.display(path)).collect();
+        let shown = |paths: Vec<_>| {
+            paths.iter().map(Path::new).map(|path| workspace.display(path)).collect()
+        };
         Ok(Undone { restored: shown(done.restored), left_alone: shown(done.left_alone), set_aside })
     }
 
@@ -40,7 +42,9 @@ impl SavedRun {
     pub(super) fn changes(&self, replayed: &Replayed, agent: Option<&str>) -> Result<Changes> {
         let run = &replayed.run;
         let top = agent.map(|name| find_agent(run, name)).transpose()?;
-        let is_below = |agent| top.is_none_or(|top| Path::new(run.trace_id(agent)).starts_with(run.trace_id(top)));
+        let is_below = |agent| {
+            top.is_none_or(|top| Path::new(run.trace_id(agent)).starts_with(run.trace_id(top)))
+        };
         let calls = replayed.writes.iter().filter(|(_, agent)| is_below(*agent));
         let folders: Vec<_> = calls.map(|(call, _)| self.changes_of(*call)).collect();
         Changes::load(&folders).doing(|| format!("read the saved copies of run {}", self.id()))
@@ -50,8 +54,9 @@ impl SavedRun {
     pub(crate) fn roll_back(&self, unfinished: &[CallId]) -> Result<Vec<PathBuf>> {
         let mut copies = Vec::new();
         for folder in unfinished.iter().rev().map(|call| self.changes_of(*call)) {
-            let restored = changes::roll_back(&folder)
-                .doing(|| format!("roll back the unfinished write saved in {}", folder.display()))?;
+            let restored = changes::roll_back(&folder).doing(|| {
+                format!("roll back the unfinished write saved in {}", folder.display())
+            })?;
             copies.extend(restored.copies);
         }
         Ok(copies)

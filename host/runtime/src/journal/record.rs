@@ -34,7 +34,12 @@ impl Kind {
     }
 }
 
-pub(super) fn encode(out: &mut Vec<u8>, kind: Kind, number: u64, value: &impl Serialize) -> io::Result<()> {
+pub(super) fn encode(
+    out: &mut Vec<u8>,
+    kind: Kind,
+    number: u64,
+    value: &impl Serialize,
+) -> io::Result<()> {
     let start = out.len();
     write!(out, "{:CHECKSUM_WIDTH$}{} {number} ", "", kind.word())?;
     serde_json::to_writer(&mut *out, value)?;
@@ -53,7 +58,8 @@ pub(super) fn decode(line: &[u8]) -> Option<Record<'_>> {
     }
     let (word, rest) = rest.split_once(' ')?;
     let (number, json) = rest.split_once(' ')?;
-    let kind = [Kind::Setup, Kind::Input, Kind::Body].into_iter().find(|kind| kind.word() == word)?;
+    let kind =
+        [Kind::Setup, Kind::Input, Kind::Body].into_iter().find(|kind| kind.word() == word)?;
     Some(Record { kind, number: number.parse().ok()?, json })
 }
 

@@ -62,7 +62,8 @@ impl Journal {
 
     /// Whether some process holds the journal at `path`.
     pub fn is_live(path: &Path) -> bool {
-        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        File::open(path)
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     fn at(path: PathBuf, stored: StoredBodies, written: u64) -> Self {
@@ -92,7 +93,8 @@ impl Journal {
         self.pending.clear();
         self.pending.shrink_to(RECENT_BYTES);
         while self.recent_bytes > RECENT_BYTES {
-            self.recent_bytes -= self.recent.pop_front().map_or(self.recent_bytes, |body| body.len());
+            self.recent_bytes -=
+                self.recent.pop_front().map_or(self.recent_bytes, |body| body.len());
         }
         Ok(())
     }
@@ -136,7 +138,9 @@ fn lock(path: &Path, file: &File) -> Result<()> {
     for _ in 0..5 {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(10)),
-            other => return other.map_err(io::Error::from).doing(|| format!("lock {}", path.display())),
+            other => {
+                return other.map_err(io::Error::from).doing(|| format!("lock {}", path.display()));
+            }
         }
     }
     let problem = "the run is still live in another process".to_owned();
