@@ -17,6 +17,7 @@ wit_bindgen::generate!({ path: "../../../wit/host", generate_all, inline: "
     package wasi:random@0.2.0 {
         interface random {
             get-random-bytes: func(len: u64) -> list<u8>;
+            get-random-u64: func() -> u64;
         }
     }
 

@@ -4,7 +4,8 @@ use std::{env, fs, io, process::ExitCode};
 
 fn main() -> ExitCode {
     for name in env::args().skip(1) {
-        let text = if name == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(&name) };
+        let text =
+            if name == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(&name) };
         match text {
             Ok(text) => print!("{text}"),
             Err(_) => {
