@@ -27,15 +27,20 @@ pub(super) struct Shapes<'a> {
     docs: &'a Docs,
     /// Where each named type's descriptions are.
     doc_paths: HashMap<ComponentAnyTypeId, String>,
+    /// What each imported or exported type stands for.
+    referenced: HashMap<ComponentAnyTypeId, ComponentAnyTypeId>,
     spent: usize,
     spent_before_tool: usize,
 }
 
 impl<'a> Shapes<'a> {
     pub fn new(scan: &'a Scan<'_>, docs: &'a Docs) -> Self {
-        let mut doc_paths = HashMap::new();
+        let (mut doc_paths, mut referenced) = (HashMap::new(), HashMap::new());
         let mut note = |scope: &str, name: &str, item| {
-            if let ComponentEntityType::Type { created, .. } = item {
+            if let ComponentEntityType::Type { created, referenced: original } = item {
+                if created != original {
+                    referenced.insert(created, original);
+                }
                 let path = format!("{scope}/{name}");
                 if docs.covers(&path) {
                     doc_paths.insert(created, path);
@@ -50,7 +55,7 @@ impl<'a> Shapes<'a> {
                 }
             }
         }
-        Self { types: &scan.types, docs, doc_paths, spent: 0, spent_before_tool: 0 }
+        Self { types: &scan.types, docs, doc_paths, referenced, spent: 0, spent_before_tool: 0 }
     }
 
     pub fn start_tool(&mut self) {
@@ -130,7 +135,9 @@ impl<'a> Shapes<'a> {
     /// A type that was brought in by `use` is an alias of the one that is described.
     fn doc_path(&self, ty: ComponentValType) -> Option<&str> {
         let ComponentValType::Type(id) = ty else { return None };
-        let aliases = std::iter::successors(Some(id.into()), |id| self.types.peel_alias(*id));
+        let aliases = std::iter::successors(Some(id.into()), |id| {
+            self.referenced.get(id).copied().or_else(|| self.types.peel_alias(*id))
+        });
         aliases.take(MAX_DEPTH).find_map(|id| self.doc_paths.get(&id)).map(String::as_str)
     }
 }

@@ -1,3 +1,9 @@
+mod compiling;
 mod files;
+mod imports;
+mod inspection;
+mod limits;
+mod mapping;
 mod net;
+mod soak;
 mod support;

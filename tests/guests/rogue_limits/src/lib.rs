@@ -11,7 +11,7 @@ wit_bindgen::generate!({ inline: "
         export allocate: func(mebibytes: u32) -> u32;
         export crash: func();
         export recurse: func() -> u32;
-        export exit: func();
+        export quit: func();
         export fail: func(message: string) -> result<_, string>;
         export print: func(text: string, times: u32) -> string;
         export repeat: func(text: string, times: u32) -> string;
@@ -53,7 +53,7 @@ impl Guest for Rogue {
         black_box(Self::recurse()) + 1
     }
 
-    fn exit() {
+    fn quit() {
         std::process::exit(0);
     }
 
