@@ -17,6 +17,9 @@ use super::{Entry, Restored, about};
 use crate::files::exact;
 
 const OWNER: u32 = 0o700;
+/// For more paths than this, it is quicker to sync their whole file system once.
+#[cfg(target_os = "linux")]
+const MAX_SINGLE_SYNCS: usize = 200;
 
 pub(super) struct Step<'a> {
     pub path: &'a Path,
@@ -49,27 +52,39 @@ pub(super) fn restore(
         *result = step.fill(how);
     }
     let mut restored = Restored { left_alone, ..Restored::default() };
-    let (mut folders, mut failure) = (BTreeSet::new(), None);
+    let mut failure = None;
     for (step, result) in steps.iter().zip(results).rev() {
         let closed = step.close_up(result.is_ok());
         match result.and(closed) {
-            Ok(()) => {
-                folders.extend(step.path.parent());
-                restored.restored.push(step.path.to_owned());
-            }
+            Ok(()) => restored.restored.push(step.path.to_owned()),
             Err(error) if is_in_the_way(&error) => restored.left_alone.push(step.path.to_owned()),
             Err(error) => failure = Some(about(step.path, error)),
         }
     }
-    for folder in folders {
-        // A folder that does not open has been removed, which its parent records.
-        if let Ok(open) = exact::open(folder, exact::LIST) {
-            fs::fsync(open).map_err(|error| about(folder, error.into()))?;
-        }
-    }
+    sync(&restored.restored)?;
     restored.restored.reverse();
     restored.left_alone.sort();
     failure.map_or(Ok(restored), Err)
+}
+
+/// Makes what was restored outlast a power cut, since its saved copies may be removed next.
+fn sync(restored: &[PathBuf]) -> io::Result<()> {
+    let paths: BTreeSet<_> = restored.iter().flat_map(|path| path.ancestors().take(2)).collect();
+    #[cfg(target_os = "linux")]
+    let mut devices = BTreeSet::new();
+    for path in &paths {
+        // What does not open was removed or is a link, and its folder records that.
+        let Ok(open) = exact::open(path, exact::READ) else { continue };
+        #[cfg(target_os = "linux")]
+        if paths.len() > MAX_SINGLE_SYNCS {
+            if devices.insert(fs::fstat(&open)?.st_dev) {
+                fs::syncfs(open).map_err(|error| about(path, error.into()))?;
+            }
+            continue;
+        }
+        fs::fsync(open).map_err(|error| about(path, error.into()))?;
+    }
+    Ok(())
 }
 
 /// Whether somebody else's work is the cause: a file in a folder that was to go, or a folder that
@@ -119,7 +134,7 @@ impl Step<'_> {
             Entry::File { content, mode, .. } => {
                 let source = content.open()?;
                 match (how == Overwrite::InPlace).then(|| self.open_unshared()).flatten() {
-                    Some(file) => write(file, source, *mode)?,
+                    Some(file) => write(&file.into(), source, *mode)?,
                     None => self.replace(source, *mode)?,
                 }
             }
@@ -152,22 +167,23 @@ impl Step<'_> {
         let discard = || fs::unlinkat(&folder, &draft, AtFlags::empty()).unwrap_or_default();
         discard();
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let file = fs::openat(&folder, &draft, flags, to_mode(0o600))?;
-        write(file, source, mode)
+        let file = File::from(fs::openat(&folder, &draft, flags, to_mode(0o600))?);
+        write(&file, source, mode)
+            // A power cut must not leave an empty file where a whole one was.
+            .and_then(|()| if self.now.content().is_some() { file.sync_all() } else { Ok(()) })
             .and_then(|()| Ok(fs::renameat(&folder, &draft, &folder, name)?))
             .inspect_err(|_| discard())
     }
 }
 
-fn write(file: OwnedFd, mut source: impl Read, mode: u32) -> io::Result<()> {
-    let mut file = File::from(file);
+fn write(mut file: &File, mut source: impl Read, mode: u32) -> io::Result<()> {
     let size = io::copy(&mut source, &mut file)?;
     file.set_len(size)?;
     // Only an owner may set a mode, even the one that the file has.
-    if Mode::from_raw_mode(fs::fstat(&file)?.st_mode) != to_mode(mode) {
-        fs::fchmod(&file, to_mode(mode))?;
+    if Mode::from_raw_mode(fs::fstat(file)?.st_mode) != to_mode(mode) {
+        fs::fchmod(file, to_mode(mode))?;
     }
-    file.sync_all()
+    Ok(())
 }
 
 fn to_mode(mode: u32) -> Mode {

@@ -121,12 +121,15 @@ async fn neither_undo_nor_rollback_follows_a_link() {
 }
 
 #[tokio::test]
-async fn a_moved_folder_is_saved_once() {
+async fn a_large_folder_that_is_moved_is_saved_once_and_comes_back() {
     let site = Site::writable(&[]);
-    (0..50).for_each(|n| drop(site.harness.write(&format!("a/{n}"), [n; 10_000])));
+    (0..125).for_each(|n| drop(site.harness.write(&format!("a/{n}"), [n; 4000])));
+    let before = site.tree();
     site.record("1", &["rename a b", "rename b c"]).await;
     let size = site.saved("1").join("log").metadata().unwrap().len();
     assert!((500_000..600_000).contains(&size), "{size}");
+    site.undo(&["1"]);
+    assert!(site.tree() == before);
 }
 
 #[tokio::test]
