@@ -1,3 +1,6 @@
+// Lets Clippy know that the helpers here are test code too.
+#![cfg(test)]
+
 mod compiling;
 mod files;
 mod imports;
