@@ -1,5 +1,4 @@
 //! The file guard, against real guests.
-#![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod kills;
 mod limits;
