@@ -70,6 +70,7 @@ enum Command {
 
 fn main() {
     paddock_runtime::init();
+    paddock_runtime::install::watch_transfers(plugin::show_transfer);
     let command = Cli::parse().command;
     // One thread drives a run: guests that take long move to threads of their own.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -12,7 +12,7 @@ use crate::{
     plugin::ConfiguredPlugin,
 };
 
-const RESERVED_NAMES: [&str; 2] = [CALL_SUB_AGENT, READ_ARTIFACT];
+pub(crate) const RESERVED_NAMES: [&str; 2] = [CALL_SUB_AGENT, READ_ARTIFACT];
 
 pub(crate) struct Catalog {
     pub plugins: Vec<ConfiguredPlugin>,
@@ -68,10 +68,7 @@ struct PluginTools<'a> {
 
 impl<'a> PluginTools<'a> {
     fn new(config: &'a Config, plugin: &'a ConfiguredPlugin) -> Self {
-        let prefix =
-            plugin.table.prefix.as_deref().unwrap_or_default().trim_end_matches(['_', '-']);
-        let prefix = if prefix.is_empty() { String::new() } else { format!("{prefix}_") };
-        Self { config, plugin, prefix }
+        Self { config, plugin, prefix: plugin.table.tool_prefix() }
     }
 
     fn offered(&self) -> Result<Vec<(String, ToolInfo)>> {
@@ -85,7 +82,7 @@ impl<'a> PluginTools<'a> {
         let is_set_up = |tool: &&Tool| {
             let needs =
                 inspection.manifest.tools.get(&tool.name).map_or(&[][..], |tool| &tool.needs_env);
-            needs.is_empty() || needs.iter().any(|name| table.env.contains_key(name))
+            table.meets(needs)
         };
         let offered = tools.iter().filter(is_set_up);
         Ok(offered.map(|tool| (tool.name.clone(), self.info(tool, &grant, guarded))).collect())

@@ -31,6 +31,7 @@ mod error;
 mod execute;
 pub mod history;
 mod home;
+pub mod install;
 mod journal;
 mod paddock;
 mod paths;

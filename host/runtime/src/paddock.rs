@@ -34,6 +34,15 @@ impl Config {
             Some(sandbox.inspect(&Source::File(file.to_owned()), None).ok()?.digest.clone())
         })
     }
+
+    /// Fails if the file was merely found, and asks for what the user has not trusted it with.
+    pub(crate) fn require_trust(&self) -> Result<()> {
+        let request = self.options.config.is_none().then(|| self.trust_request()).flatten();
+        match request.filter(|request| !request.is_accepted()) {
+            Some(request) => Err(Error::Untrusted(Box::new(request))),
+            None => Ok(()),
+        }
+    }
 }
 
 impl Paddock {
@@ -44,11 +53,7 @@ impl Paddock {
 
     /// Like [`open`](Self::open), for programs that choose their own [`Home`] or compiler.
     pub async fn new(config: Config, compiler: Compiler) -> Result<Self> {
-        let was_found = config.options.config.is_none();
-        let request = was_found.then(|| config.trust_request()).flatten();
-        if let Some(request) = request.filter(|request| !request.is_accepted()) {
-            return Err(Error::Untrusted(Box::new(request)));
-        }
+        config.require_trust()?;
         Self::unchecked(config, compiler).await
     }
 

@@ -8,7 +8,7 @@ use paddock_grants::normalize;
 use crate::{Error, Result, error::Doing};
 
 /// Configuration, schemas and instructions are written by hand; more than this is a mistake.
-const MAX_TEXT_BYTES: u64 = 4 << 20;
+pub(crate) const MAX_TEXT_BYTES: u64 = 4 << 20;
 
 pub(crate) fn current_folder() -> Result<PathBuf> {
     env::current_dir().doing(|| "find the current folder".into())

@@ -32,12 +32,19 @@ impl ConfiguredPlugin {
         name: String,
         table: PluginTable,
     ) -> Result<Self> {
-        let source = sources::locate(config, &name, &table).await?;
         let wit = table.wit.as_ref().map(|file| resolve(&config.folder, file));
-        let inspection = sandbox
-            .inspect(&source, wit.as_deref())
-            .map_err(|error| config.error(&["plugins", &name, "source"], error))?;
+        let (source, inspection) = sources::inspect(config, sandbox, &name, &table).await?;
         Ok(Self { name, table, inspection, source, wit, loaded: OnceLock::new() })
+    }
+
+    /// A plugin that is not installed yet, to check its table against.
+    pub fn draft(
+        name: String,
+        table: PluginTable,
+        source: Source,
+        inspection: Arc<Inspection>,
+    ) -> Self {
+        Self { name, table, inspection, source, wit: None, loaded: OnceLock::new() }
     }
 
     /// The files that decide what this plugin is.

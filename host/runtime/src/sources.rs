@@ -1,11 +1,19 @@
-//! Where a plugin's component comes from.
+//! Where a plugin's component comes from: the program itself, a file, or the lock.
 
-use paddock_sandbox::Source;
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use paddock_registry::{Address, LOCK_FILE, Lock, Pin, Store};
+use paddock_sandbox::{Inspection, MAX_COMPONENT_BYTES, Sandbox, Source};
 
 use crate::{
-    Config, Result,
+    Config, Error, Home, Result,
     config::{PluginTable, unknown},
+    install::{self, failed},
     paths::resolve,
+    read_text,
 };
 
 const BUILT_IN: [(&str, &[u8]); 3] = [
@@ -14,22 +22,116 @@ const BUILT_IN: [(&str, &[u8]); 3] = [
     ("web", include_bytes!("../components/web.wasm")),
 ];
 
+/// `paddock.lock`, read at most once, so that what was trusted is what is fetched.
+#[derive(Debug, Clone)]
+pub(crate) struct LockFile {
+    path: PathBuf,
+    text: OnceLock<Result<Option<String>, String>>,
+    parsed: OnceLock<Result<Lock, String>>,
+}
+
+impl LockFile {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self { path: folder.join(LOCK_FILE), text: OnceLock::new(), parsed: OnceLock::new() }
+    }
+
+    pub fn text(&self) -> Result<Option<&str>> {
+        let read = || {
+            self.path
+                .exists()
+                .then(|| read_text(&self.path))
+                .transpose()
+                .map_err(|error| error.to_string())
+        };
+        self.text.get_or_init(read).as_ref().map(Option::as_deref).map_err(Error::usage)
+    }
+
+    pub fn get(&self) -> Result<&Lock> {
+        let text = self.text()?;
+        let refuse = |cause| format!("cannot use {}: {cause:#}", self.path.display());
+        let parse = || text.map_or(Ok(Lock::default()), Lock::parse).map_err(refuse);
+        self.parsed.get_or_init(parse).as_ref().map_err(Error::usage)
+    }
+}
+
 pub(crate) fn is_remote(source: &str) -> bool {
     source.contains("://")
 }
 
-/// The component of the plugin `name`, on this machine.
-pub(crate) async fn locate(config: &Config, name: &str, table: &PluginTable) -> Result<Source> {
-    match &table.source {
-        Some(file) => Ok(Source::File(resolve(&config.folder, file))),
-        None => built_in(name).map_err(|cause| config.error(&["plugins", name], cause)),
-    }
+pub(crate) fn store(home: &Home) -> Store {
+    Store::new(home.cache.join("plugins"), MAX_COMPONENT_BYTES)
 }
 
-fn built_in(name: &str) -> Result<Source, String> {
+pub(crate) fn built_in(name: &str) -> Result<Source, String> {
     let found = BUILT_IN.iter().find(|(known, _)| *known == name);
     found.map(|(_, bytes)| Source::Builtin(bytes)).ok_or_else(|| {
         let unknown = unknown("built-in plugin", name, BUILT_IN.iter().map(|(known, _)| *known));
         format!("{unknown}. Any other plugin needs source = \"FILE.wasm\"")
     })
+}
+
+/// The component of the plugin `name` on this machine, and what it offers. A local file is taken
+/// as it is now, whatever the lock says: its author may be working on it.
+pub(crate) async fn inspect(
+    config: &Config,
+    sandbox: &Sandbox,
+    name: &str,
+    table: &PluginTable,
+) -> Result<(Source, Arc<Inspection>)> {
+    let blame = |cause: String| config.error(&["plugins", name, "source"], cause);
+    let wit = table.wit.as_ref().map(|file| resolve(&config.folder, file));
+    let read = |source: Source| match sandbox.inspect(&source, wit.as_deref()) {
+        Ok(inspection) => Ok((source, inspection)),
+        Err(error) => Err(blame(error.to_string())),
+    };
+    let address = match table.source.as_deref() {
+        None => return read(built_in(name).map_err(blame)?),
+        Some(address) if is_remote(address) => address,
+        Some(file) => return read(Source::File(resolve(&config.folder, file))),
+    };
+
+    let update = format!("paddock plugin update {name}");
+    let pin = config.lock.get()?.plugins.get(name).filter(|pin| pin.source == address);
+    let pin = pin
+        .ok_or_else(|| blame(format!("{LOCK_FILE} has no pin for this source; run `{update}`")))?;
+    let store = store(&config.home);
+    let cached = || {
+        let (source, inspection) = read(Source::File(store.path(&pin.digest)))?;
+        pin.digest
+            .check(Some(&inspection.digest.parse().map_err(Error::usage)?))
+            .map_err(Error::usage)?;
+        Ok::<_, Error>((source, inspection))
+    };
+    let (source, inspection) = match cached() {
+        Ok(found) => found,
+        // Absent or damaged.
+        Err(_) => {
+            config.require_trust()?;
+            let parsed: Address = address.parse().map_err(|cause| blame(format!("{cause:#}")))?;
+            store.restore(&parsed, &pin.digest, install::progress(address)).await.map_err(
+                |cause| {
+                    let hint = format!("if it has been replaced, `{update}` shows how");
+                    Error::Usage(format!("{}\n  {hint}", failed("download", address, cause)))
+                },
+            )?;
+            cached()?
+        }
+    };
+    if !describes(pin, &install::pin(name, address, &inspection)?, wit.is_none()) {
+        return Err(blame(format!(
+            "the component is not as {LOCK_FILE} describes it; `{update}` shows how"
+        )));
+    }
+    Ok((source, inspection))
+}
+
+/// Else a change to the lock could show a reviewer a new digest, and hide what comes with it.
+/// Schemas are left out, since their wording is Paddock's and may change with its version.
+fn describes(pin: &Pin, real: &Pin, compare_descriptions: bool) -> bool {
+    let same_tools = pin.tools.keys().eq(real.tools.keys())
+        && pin.tools.values().zip(real.tools.values()).all(|(pinned, real)| {
+            pinned.permission == real.permission
+                && (!compare_descriptions || pinned.description == real.description)
+        });
+    same_tools && pin.requests == real.requests
 }

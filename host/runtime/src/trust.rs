@@ -74,8 +74,7 @@ pub(crate) fn request(
 
     review.cover(document.text.as_bytes());
     // The lock holds the digests of remote plugins, which are not fetched before they are trusted.
-    let lock = crate::read_text(&config.folder.join("paddock.lock"));
-    review.cover(lock.unwrap_or_default().as_bytes());
+    review.cover(config.lock.text().ok().flatten().unwrap_or_default().as_bytes());
     let local = config.tables.plugins.values().filter_map(|table| table.source.as_deref());
     for source in local.filter(|source| !sources::is_remote(source)) {
         review.cover(digest(&resolve(&config.folder, source)).unwrap_or_default().as_bytes());

@@ -1,6 +1,44 @@
-#[derive(clap::Args)]
-pub struct Args {}
+//! `paddock plugin add`.
 
-pub async fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use paddock_runtime::install::{Digest, NewPlugin, Project};
+
+use super::{
+    consent::{self, Consent},
+    inspect,
+};
+use crate::{setup::Setup, terminal};
+
+/// Install a plugin: show what it asks for, list it in paddock.toml and pin it in paddock.lock
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  paddock plugin add greeter.wasm\n  paddock plugin add oci://ghcr.io/acme/github:1.2 --grant\n  paddock plugin add https://example.com/csv.wasm --prefix csv"
+)]
+pub struct Args {
+    /// A file, an https:// or oci:// address, or the name of a built-in plugin
+    source: String,
+    /// The name of its table [default: taken from the source]
+    #[arg(long)]
+    name: Option<String>,
+    /// Put this before the name of each of its tools
+    #[arg(long)]
+    prefix: Option<String>,
+    /// Refuse the component unless it has this digest
+    #[arg(long, value_name = "sha256:HEX")]
+    digest: Option<Digest>,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let Args { source, name, prefix, digest, consent, setup } = args;
+    let project = Project::open(&setup.options())?;
+    let proposal = project.propose_adding(NewPlugin { source, name, prefix, digest }).await?;
+    let report = &proposal.report;
+    terminal::out_styled(
+        [inspect::overview(report), inspect::requests(&report.requests)].concat(),
+    )?;
+    let granted = consent.choose(&proposal, true).await;
+    consent::install(project, &proposal, &granted, "Added").await
 }

@@ -1,6 +1,158 @@
-#[derive(clap::Args)]
-pub struct Args {}
+//! `paddock plugin inspect`, and how the other commands show a plugin.
 
-pub async fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use console::style;
+use paddock_runtime::{
+    Error,
+    install::{self, Report, Request, Right, Risk},
+};
+use serde_json::Value;
+
+use crate::{
+    exit,
+    setup::Setup,
+    terminal::{self, format, safe, safe_line},
+};
+
+/// Show a plugin's tools and the rights it asks for, without running it
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  paddock plugin inspect greeter.wasm\n  paddock plugin inspect oci://ghcr.io/acme/greeter:1.0 --json\n  paddock plugin inspect files"
+)]
+pub struct Args {
+    /// A file, an https:// or oci:// address, or the name of a configured or built-in plugin
+    plugin: String,
+    /// Print JSON, with each tool's whole schema
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let report =
+        install::inspect(&args.setup.options(), &args.plugin).await.map_err(with_trust_hint)?;
+    if args.json {
+        return Ok(terminal::out_json(&report)?);
+    }
+    Ok(terminal::out_styled([overview(&report), requests(&report.requests)].concat())?)
+}
+
+pub(super) fn with_trust_hint(error: Error) -> anyhow::Error {
+    match error {
+        Error::Untrusted(request) => {
+            exit::usage(format!("{request}\nIf that is what you want, run: paddock trust"))
+        }
+        other => other.into(),
+    }
+}
+
+/// Everything but the requests.
+pub(super) fn overview(report: &Report) -> Vec<String> {
+    let mut lines = vec![
+        style(whole_line(&report.name)).bold().to_string(),
+        format!("  source  {}", whole_line(report.source.as_deref().unwrap_or("built in"))),
+        format!("  digest  {}", report.digest),
+    ];
+    lines.extend(
+        report.pinned_digest.map(|old| format!("  pinned  {old} (the file has changed since)")),
+    );
+    lines.extend(heading(if report.tools.is_empty() { "It has no tools." } else { "Tools" }));
+    for tool in &report.tools {
+        lines.push(format!("  {}", style(whole_line(&tool.name)).cyan()));
+        lines.extend(prefixed("    │ ", &tool.description));
+        lines.extend(parameters(&tool.input_schema));
+    }
+    if !report.skipped.is_empty() {
+        lines.extend(heading("Skipped exports"));
+        let skipped = report.skipped.iter();
+        lines.extend(
+            skipped
+                .map(|one| format!("  {}: {}", whole_line(&one.export), whole_line(&one.reason))),
+        );
+    }
+    lines
+}
+
+pub(super) fn requests(requests: &[Request]) -> Vec<String> {
+    let rows: Vec<_> = requests.iter().map(request_row).collect();
+    let title = if rows.is_empty() { "It asks for no rights." } else { "It asks to" };
+    heading(title).into_iter().chain(format::table(&rows)).collect()
+}
+
+/// What a request allows, in words that follow "to".
+pub(super) fn action(request: &Request) -> String {
+    let verb = match request.right {
+        Right::ReadOnly => "read",
+        Right::FsWrite => "read and write",
+        Right::Network => "reach",
+        Right::Env => "see the variable",
+        Right::CallsTools => return "call other tools".to_owned(),
+    };
+    format!("{verb} \"{}\"", whole_line(&request.value))
+}
+
+/// Each line of a plugin's `text` behind `prefix`, so that none can pose as Paddock's own.
+pub(super) fn prefixed(prefix: &str, text: &str) -> Vec<String> {
+    safe(&visible(text)).lines().map(|line| format!("{prefix}{line}")).collect()
+}
+
+pub(super) fn whole_line(text: &str) -> String {
+    safe_line(&visible(text), usize::MAX)
+}
+
+/// Spells out characters that a model reads but a person would not see.
+fn visible(text: &str) -> String {
+    let is_unseen = |c| matches!(c, '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{e0000}'..='\u{e0fff}');
+    text.chars().fold(String::new(), |mut shown, c| {
+        if is_unseen(c) {
+            shown.extend(c.escape_unicode())
+        } else {
+            shown.push(c)
+        }
+        shown
+    })
+}
+
+fn heading(title: &str) -> [String; 2] {
+    [String::new(), style(title).bold().to_string()]
+}
+
+fn request_row(request: &Request) -> [String; 3] {
+    let (mark, remark) = match &request.risk {
+        Risk::Ordinary => (style(" "), String::new()),
+        Risk::Sensitive(why) => (
+            style("!").red().bold(),
+            style(format!("WARNING: {}", whole_line(why))).red().bold().to_string(),
+        ),
+        Risk::Invalid(why) => {
+            (style("?").yellow(), format!("cannot be granted: {}", whole_line(why)))
+        }
+    };
+    let granted = if request.granted { "(granted)" } else { "" };
+    [format!("{mark} {}", action(request)), remark, granted.to_owned()]
+}
+
+fn parameters(schema: &Value) -> Vec<String> {
+    let line = |(name, schema_of_it): (&String, &Value)| {
+        let is_required =
+            schema["required"].as_array().is_some_and(|names| names.iter().any(|own| own == name));
+        let mut shape = schema_of_it.as_object().cloned().unwrap_or_default();
+        let about = shape.shift_remove("description");
+        let about = about
+            .as_ref()
+            .and_then(Value::as_str)
+            .map(|text| format!(" – {text}"))
+            .unwrap_or_default();
+        // A nested type is shown whole, since the model reads the descriptions in it too.
+        let kind = match shape.get("type").and_then(Value::as_str) {
+            Some(plain @ ("integer" | "number" | "boolean")) => plain.to_owned(),
+            Some(plain) if shape.len() == 1 => plain.to_owned(),
+            _ => Value::Object(shape).to_string(),
+        };
+        format!(
+            "    {}",
+            whole_line(&format!("{name}{}: {kind}{about}", if is_required { "" } else { "?" }))
+        )
+    };
+    schema["properties"].as_object().into_iter().flatten().map(line).collect()
 }

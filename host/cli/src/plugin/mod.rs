@@ -2,11 +2,15 @@
 
 mod add;
 mod build;
+mod consent;
 mod inspect;
 mod new;
 mod push;
 mod remove;
+mod transfer;
 mod update;
+
+pub use transfer::show_transfer;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,6 +1,22 @@
-#[derive(clap::Args)]
-pub struct Args {}
+//! `paddock plugin remove`.
 
-pub async fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use paddock_runtime::install::Project;
+
+use crate::{setup::Setup, terminal};
+
+/// Take a plugin out of paddock.toml and paddock.lock. Its own file is left where it is
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  paddock plugin remove github")]
+pub struct Args {
+    /// The name of its table
+    name: String,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let project = Project::open(&args.setup.options())?;
+    let done = format!("Removed {} from {}.", args.name, project.file().display());
+    project.remove(&args.name)?;
+    Ok(terminal::out(&done)?)
 }

@@ -1,6 +1,109 @@
-#[derive(clap::Args)]
-pub struct Args {}
+//! `paddock plugin update`.
 
-pub async fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use console::style;
+use paddock_runtime::install::{Difference, Digest, Project, differences};
+
+use super::{
+    consent::{self, Consent},
+    inspect::{self, prefixed, whole_line},
+};
+use crate::{exit, setup::Setup, terminal};
+
+/// Show how plugins have changed at their sources, and pin the new versions if you agree
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  paddock plugin update\n  paddock plugin update github --source oci://ghcr.io/acme/github:2.0"
+)]
+pub struct Args {
+    /// The plugin [default: all that are downloaded or pinned]
+    name: Option<String>,
+    /// Take it from this file or address from now on
+    #[arg(long, requires = "name")]
+    source: Option<String>,
+    /// Refuse the component unless it has this digest
+    #[arg(long, requires = "name", value_name = "sha256:HEX")]
+    digest: Option<Digest>,
+    /// Apply the changes without asking. This grants no rights
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let names = match &args.name {
+        Some(name) => vec![name.clone()],
+        None => Project::open(&args.setup.options())?.pinned()?,
+    };
+    if names.is_empty() {
+        terminal::out("No plugin is downloaded or pinned.")?;
+    }
+    let mut left = Vec::new();
+    for name in names {
+        if !update(&args, &name).await? {
+            left.push(name);
+        }
+    }
+    if left.is_empty() {
+        return Ok(());
+    }
+    Err(exit::usage(format!(
+        "not updated: {}; to accept the changes, run again with --yes",
+        left.join(", ")
+    )))
+}
+
+/// Returns false if a change was left unapplied.
+async fn update(args: &Args, name: &str) -> anyhow::Result<bool> {
+    let project = Project::open(&args.setup.options())?;
+    let proposal = project.propose_updating(name, args.source.as_deref(), args.digest.as_ref());
+    let proposal = proposal.await.map_err(inspect::with_trust_hint)?;
+    let (report, shown) = (&proposal.report, whole_line(name));
+    let is_same = proposal.old.as_ref() == Some(&proposal.new);
+    let changes = match &proposal.old {
+        None => inspect::overview(report),
+        Some(_) if is_same => vec![format!("{shown} is up to date.")],
+        Some(old) => {
+            let changes = differences(old, &proposal.new).into_iter().flat_map(difference);
+            [style(format!("{shown} has changed")).bold().to_string()]
+                .into_iter()
+                .chain(changes)
+                .collect()
+        }
+    };
+    terminal::out_styled(changes)?;
+    if is_same && args.consent.choose(&proposal, false).await.is_empty() {
+        return Ok(true);
+    }
+    terminal::out_styled(inspect::requests(&report.requests))?;
+
+    let needs_yes = proposal.old.is_some() && !is_same && !args.yes;
+    if needs_yes && !(terminal::can_ask() && terminal::confirm(&format!("Update {shown}?")).await) {
+        return Ok(false);
+    }
+    let granted = args.consent.choose(&proposal, !args.yes).await;
+    consent::install(
+        project,
+        &proposal,
+        &granted,
+        if proposal.old.is_some() { "Updated" } else { "Pinned" },
+    )
+    .await?;
+    Ok(true)
+}
+
+fn difference(Difference { subject, before, after }: Difference) -> Vec<String> {
+    let state = match (&before, &after) {
+        (None, _) => " (new)",
+        (_, None) => " (gone)",
+        _ => "",
+    };
+    let before =
+        prefixed("    - ", &before.unwrap_or_default()).into_iter().map(|line| style(line).red());
+    let after =
+        prefixed("    + ", &after.unwrap_or_default()).into_iter().map(|line| style(line).green());
+    let lines = before.chain(after).map(|line| line.to_string());
+    [format!("  {}{state}", whole_line(&subject))].into_iter().chain(lines).collect()
 }

@@ -25,6 +25,7 @@ pub(crate) use self::{
 use crate::{
     Error, Home, Result,
     paths::{current_folder, resolve},
+    sources::LockFile,
 };
 
 /// The name of the configuration file that Paddock looks for.
@@ -59,6 +60,7 @@ pub struct Config {
     /// What plugin, WIT and schema files are relative to.
     pub(crate) folder: PathBuf,
     pub(crate) workspace: PathBuf,
+    pub(crate) lock: LockFile,
 }
 
 impl Options {
@@ -98,7 +100,8 @@ impl Config {
                 workspace.display()
             )));
         }
-        Ok(Self { options, home, document, tables, folder, workspace })
+        let lock = LockFile::in_folder(&folder);
+        Ok(Self { options, home, document, tables, folder, workspace, lock })
     }
 
     /// The JSON Schema of `paddock.toml`, for editors.

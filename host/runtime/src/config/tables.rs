@@ -110,6 +110,19 @@ pub(crate) struct PluginTable {
     pub tools: BTreeMap<String, ToolTable>,
 }
 
+impl PluginTable {
+    /// What goes before each tool's name, with its `_`.
+    pub fn tool_prefix(&self) -> String {
+        let prefix = self.prefix.as_deref().unwrap_or_default().trim_end_matches(['_', '-']);
+        if prefix.is_empty() { String::new() } else { format!("{prefix}_") }
+    }
+
+    /// Whether a tool with this `needs_env` is offered.
+    pub fn meets(&self, needs_env: &[String]) -> bool {
+        needs_env.is_empty() || needs_env.iter().any(|name| self.env.contains_key(name))
+    }
+}
+
 /// A header for requests to one origin.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

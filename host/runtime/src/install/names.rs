@@ -1,0 +1,80 @@
+//! The names of plugins, and of the tools that a change would add or take away.
+
+use std::collections::BTreeSet;
+
+use paddock_registry::Pin;
+use paddock_sandbox::{Sandbox, Source};
+
+use super::pin;
+use crate::{
+    Config, Result, catalog::RESERVED_NAMES, config::PluginTable, paths::resolve, sources,
+};
+
+/// A command's tool has its plugin's name, so a plugin's name must do as a tool's.
+pub(super) fn is_valid(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.chars().all(is_allowed) && !name.starts_with('-')
+}
+
+fn is_allowed(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+pub(super) fn suggest(file_name: &str) -> String {
+    file_name.split('.').next().unwrap_or(file_name).replace(|c| !is_allowed(c), "_")
+}
+
+/// The names under which agents see the tools of `pin`.
+pub(super) fn offered(pin: &Pin, table: &PluginTable) -> BTreeSet<String> {
+    let tools = pin.tools.iter().filter(|(_, tool)| table.meets(&tool.needs_env));
+    tools.map(|(name, _)| format!("{}{name}", table.tool_prefix())).collect()
+}
+
+/// The tools of a configured plugin, without a download. One that is broken has none, so that it
+/// stands in the way of no other change, nor of its own removal.
+pub(super) fn of_plugin(
+    config: &Config,
+    sandbox: &Sandbox,
+    name: &str,
+) -> Option<BTreeSet<String>> {
+    let table = config.tables.plugins.get(name)?;
+    let source = match table.source.as_deref() {
+        Some(address) if sources::is_remote(address) => {
+            return Some(offered(config.lock.get().ok()?.plugins.get(name)?, table));
+        }
+        Some(file) => Source::File(resolve(&config.folder, file)),
+        None => sources::built_in(name).ok()?,
+    };
+    Some(offered(&pin(name, "", &*sandbox.inspect(&source, None).ok()?).ok()?, table))
+}
+
+/// Says who has one of `tools` already, if any but `plugin` does.
+pub(super) fn clash(
+    config: &Config,
+    sandbox: &Sandbox,
+    plugin: &str,
+    tools: &BTreeSet<String>,
+) -> Option<String> {
+    let others = config.tables.plugins.keys().filter(|other| *other != plugin);
+    let others = others
+        .filter_map(|other| Some((format!("plugin {other}"), of_plugin(config, sandbox, other)?)));
+    others.chain([("Paddock".to_owned(), RESERVED_NAMES.map(String::from).into())]).find_map(
+        |(owner, own)| {
+            own.intersection(tools).next().map(|tool| format!("{owner} also has a tool `{tool}`"))
+        },
+    )
+}
+
+/// Refuses to take away a tool that an agent's table names, since nothing would run after that.
+pub(super) fn check_unused(config: &Config, lost: &BTreeSet<String>) -> Result<()> {
+    for (name, agent) in &config.tables.agents {
+        for (key, list) in [("tools", &agent.tools), ("may_delegate", &agent.may_delegate)] {
+            if let Some(tool) = list.iter().flatten().find(|tool| lost.contains(*tool)) {
+                let cause = format!(
+                    "agent {name} names the tool `{tool}`, which would be gone; take it out first"
+                );
+                return Err(config.error(&["agents", name, key], cause));
+            }
+        }
+    }
+    Ok(())
+}

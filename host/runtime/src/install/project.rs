@@ -1,0 +1,332 @@
+//! One change to a project's configuration and lock.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use paddock_registry::{ConfigEdit, Digest, LOCK_FILE, Pin, Snapshot, replace_together};
+use paddock_sandbox::{PluginSpec, Sandbox};
+
+use super::{
+    Report, Request, Right,
+    component::{Component, workspace},
+    explained, failed, names, pin,
+    requests::listed,
+};
+use crate::{
+    CONFIG_FILE, Config, Error, Home, Options, Result,
+    catalog::Catalog,
+    compiler,
+    config::{Document, PluginTable, unknown},
+    paths::{MAX_TEXT_BYTES, resolve},
+    plugin::ConfiguredPlugin,
+    sources,
+};
+
+/// A project's configuration and lock, about to be changed.
+pub struct Project {
+    /// As it is on disk.
+    saved: Config,
+    /// The same, with the default written out if there is no file.
+    config: Config,
+    file: PathBuf,
+    start: PathBuf,
+    snapshots: [Snapshot; 2],
+    sandbox: Sandbox,
+}
+
+/// What to add.
+#[derive(Debug, Default)]
+pub struct NewPlugin {
+    /// A file, an address, or the name of a built-in plugin.
+    pub source: String,
+    /// By default taken from the source.
+    pub name: Option<String>,
+    pub prefix: Option<String>,
+    /// What the component must be.
+    pub digest: Option<Digest>,
+}
+
+/// A plugin that has been fetched and checked, but not yet installed.
+pub struct Proposal {
+    pub report: Report,
+    /// What the lock says of the plugin now.
+    pub old: Option<Pin>,
+    pub new: Pin,
+    component: Component,
+    edit: ConfigEdit,
+}
+
+impl Proposal {
+    /// Whether the user has yet to see this request.
+    pub fn is_new(&self, request: &Request) -> bool {
+        let is_it = |entry| entry == (request.right, request.value.as_str());
+        !self.old.as_ref().is_some_and(|old| listed(&old.requests).any(is_it))
+    }
+}
+
+impl Project {
+    /// [`init`](crate::init) must have been called.
+    pub fn open(options: &Options) -> Result<Self> {
+        let (start, anchored) = options.anchored()?;
+        let file = anchored.config.unwrap_or_else(|| start.join(CONFIG_FILE));
+        // Taken first, so that any change after the files were read is noticed.
+        let [lock, text] = [&file.with_file_name(LOCK_FILE), &file]
+            .map(|file| Snapshot::take(file).map_err(explained));
+        let snapshots = [lock?, text?];
+        let saved = Config::load(options, Home::locate()?)?;
+        saved.lock.get()?;
+        let config = match &saved.document {
+            Some(_) => saved.clone(),
+            None => with_text(&saved, &file, default_text(&saved).map_err(explained)?)?,
+        };
+        Ok(Self {
+            sandbox: saved.home.sandbox(compiler::this_program()?),
+            saved,
+            config,
+            file,
+            start,
+            snapshots,
+        })
+    }
+
+    /// The configuration's file, which may not exist yet.
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    /// The plugins that have a pin or need one.
+    pub fn pinned(&self) -> Result<Vec<String>> {
+        let pins = &self.config.lock.get()?.plugins;
+        let plugins = self.config.tables.plugins.iter().filter(|(name, table)| {
+            table
+                .source
+                .as_deref()
+                .is_some_and(|source| sources::is_remote(source) || pins.contains_key(*name))
+        });
+        Ok(plugins.map(|(name, _)| name.clone()).collect())
+    }
+
+    pub async fn propose_adding(&self, wish: NewPlugin) -> Result<Proposal> {
+        let mut component = self.obtain(&wish.source, wish.digest.as_ref()).await?;
+        if component.origin.is_none() && wish.name.is_some() {
+            return Err(Error::usage("a built-in plugin keeps its name"));
+        }
+        component.name = wish.name.unwrap_or(component.name);
+        let name = &component.name;
+        if !names::is_valid(name) {
+            let rule = "a plugin's name has up to 64 ASCII letters, digits, `_` and `-`";
+            return Err(Error::Usage(format!(
+                "{name:?} will not do: {rule}; choose one with --name"
+            )));
+        } else if self.config.tables.plugins.contains_key(name) {
+            return Err(Error::Usage(format!(
+                "there is a plugin {name} already; `paddock plugin update {name}` replaces it, and --name adds another"
+            )));
+        }
+        let mut edit = self.edit()?;
+        edit.add(name).map_err(explained)?;
+        for (key, value) in [("source", &component.origin), ("prefix", &wish.prefix)] {
+            value.as_ref().map_or(Ok(()), |value| edit.set(name, key, value)).map_err(explained)?;
+        }
+        let remedy = format!("add it with --prefix {name}");
+        self.propose(component, edit, None, &remedy)
+    }
+
+    /// Looks at what the plugin's source holds now, or at `new_source`.
+    pub async fn propose_updating(
+        &self,
+        name: &str,
+        new_source: Option<&str>,
+        digest: Option<&Digest>,
+    ) -> Result<Proposal> {
+        let mut edit = self.edit()?;
+        let component = match (new_source, self.table(name)?.source.as_deref()) {
+            (_, None) => {
+                return Err(Error::Usage(format!(
+                    "plugin {name} is built in, and changes only with Paddock"
+                )));
+            }
+            (Some(source), _) => {
+                let component = self.obtain(source, digest).await?;
+                let origin = component.origin.as_ref();
+                let origin = origin.ok_or_else(|| {
+                    Error::Usage(format!("{source} is built in, and is no source"))
+                })?;
+                edit.set(name, "source", origin).map_err(explained)?;
+                component
+            }
+            (None, Some(source)) => {
+                let target = if sources::is_remote(source) {
+                    // The address comes from the file, not from the user.
+                    self.saved.require_trust()?;
+                    source.into()
+                } else {
+                    resolve(&self.config.folder, source).to_string_lossy().into_owned()
+                };
+                Component { origin: Some(source.to_owned()), ..self.obtain(&target, digest).await? }
+            }
+        };
+        let old = self.config.lock.get()?.plugins.get(name).cloned();
+        let remedy = format!("add prefix = \"{name}\" under [plugins.{name}]");
+        self.propose(Component { name: name.to_owned(), ..component }, edit, old, &remedy)
+    }
+
+    /// Compiles the plugin, then saves it with the `granted` rights and no others.
+    pub async fn apply(self, proposal: &Proposal, granted: &[&Request]) -> Result<()> {
+        let Component { name, source, inspection, origin } = &proposal.component;
+        let mut edit = proposal.edit.clone();
+        for request in granted.iter().filter(|request| request.is_open()) {
+            request.grant(&mut edit, name).map_err(explained)?;
+        }
+        let lacks = |request: &Request| {
+            request.right == Right::CallsTools && request.is_open() && !granted.contains(&request)
+        };
+        if inspection.imports_tools && proposal.report.requests.iter().any(lacks) {
+            let cause = "it cannot be loaded without the right to call other tools, which --grant-all gives";
+            return Err(failed("install", name, cause));
+        }
+        let spec = PluginSpec { calls_tools: true, ..PluginSpec::new(name, source.clone()) };
+        let plugin = self.sandbox.load(spec).map_err(|cause| failed("install", name, cause))?;
+        if plugin.inspection().digest != inspection.digest {
+            return Err(failed("install", name, "its file changed meanwhile; try again"));
+        }
+        plugin.compile().await.map_err(|cause| failed("install", name, cause))?;
+        self.save(&edit, name, origin.is_some().then(|| proposal.new.clone()))
+    }
+
+    /// Takes the plugin out of the configuration and the lock. Its file stays where it is.
+    pub fn remove(self, name: &str) -> Result<()> {
+        self.table(name)?;
+        names::check_unused(&self.config, &self.tools_of(name))?;
+        let mut edit = self.edit()?;
+        edit.remove(name);
+        self.save(&edit, name, None)
+    }
+
+    async fn obtain(&self, target: &str, digest: Option<&Digest>) -> Result<Component> {
+        Component::obtain(&self.config.home, [&self.start, &self.config.folder], target, digest)
+            .await
+    }
+
+    fn propose(
+        &self,
+        component: Component,
+        edit: ConfigEdit,
+        old: Option<Pin>,
+        remedy: &str,
+    ) -> Result<Proposal> {
+        let Component { name, origin, source, inspection } = &component;
+        let draft = with_text(&self.config, &self.file, edit.to_text())?;
+        let table = &draft.tables.plugins[name];
+        let new = pin(name, origin.as_deref().unwrap_or_default(), inspection)?;
+        if new.tools.is_empty() {
+            return Err(failed(
+                "install",
+                name,
+                "it has no tools; `paddock plugin inspect` shows what it exports",
+            ));
+        }
+        let tools = names::offered(&new, table);
+        if let Some(clash) = names::clash(&self.config, &self.sandbox, name, &tools) {
+            return Err(failed("install", name, format!("{clash}; {remedy}")));
+        }
+        let plugin = ConfiguredPlugin::draft(
+            name.clone(),
+            table.clone(),
+            source.clone(),
+            inspection.clone(),
+        );
+        Catalog::new(&draft, vec![plugin])?;
+        names::check_unused(&self.config, &(&self.tools_of(name) - &tools))?;
+        Ok(Proposal {
+            report: component.report(&workspace(&draft)?, table)?,
+            old,
+            new,
+            component,
+            edit,
+        })
+    }
+
+    fn save(self, edit: &ConfigEdit, name: &str, pin: Option<Pin>) -> Result<()> {
+        let text = edit.to_text();
+        let draft = with_text(&self.config, &self.file, text.clone())?;
+        let mut lock = self.config.lock.get()?.clone();
+        lock.plugins.retain(|other, _| other != name && draft.tables.plugins.contains_key(other));
+        lock.plugins.extend(pin.map(|pin| (name.to_owned(), pin)));
+        let lock = (lock != *self.config.lock.get()?)
+            .then(|| lock.to_text())
+            .transpose()
+            .map_err(explained)?;
+        // With CRLF, as Git may check it out.
+        let is_too_long =
+            |text: &String| (text.len() + text.lines().count()) as u64 > MAX_TEXT_BYTES;
+        if is_too_long(&text) || lock.as_ref().is_some_and(is_too_long) {
+            let cause = format!(
+                "{CONFIG_FILE} or {LOCK_FILE} would grow beyond {} MiB",
+                MAX_TEXT_BYTES >> 20
+            );
+            return Err(failed("install", name, cause));
+        }
+
+        let was_trusted = self.saved.trust_request().is_none_or(|request| request.is_accepted());
+        let is_edited = self.saved.document.is_none() || text != self.edit()?.to_text();
+        let [lock_file, config_file] = &self.snapshots;
+        // The lock goes first: after a crash in between, a pin with no plugin does no harm.
+        replace_together(&[
+            (lock_file, lock.as_deref()),
+            (config_file, is_edited.then_some(&text)),
+        ])
+        .map_err(explained)?;
+        if was_trusted { self.trust_again(&text, lock.as_deref()) } else { Ok(()) }
+    }
+
+    /// Trusts the files as they are now, provided that they say what was just written.
+    fn trust_again(&self, text: &str, lock: Option<&str>) -> Result<()> {
+        let now = Config::load(&self.saved.options, self.saved.home.clone())?;
+        let same =
+            |a: Option<&str>, b: Option<&str>| a.unwrap_or("").lines().eq(b.unwrap_or("").lines());
+        let is_ours =
+            same(now.document.as_ref().map(|document| document.text.as_str()), Some(text))
+                && same(now.lock.text()?, lock.or(self.saved.lock.text()?));
+        now.trust_request().filter(|_| is_ours).map_or(Ok(()), |request| request.accept())
+    }
+
+    fn edit(&self) -> Result<ConfigEdit> {
+        ConfigEdit::parse(self.config.document.as_ref().map_or("", |document| &document.text))
+            .map_err(explained)
+    }
+
+    fn table(&self, name: &str) -> Result<&PluginTable> {
+        let plugins = &self.config.tables.plugins;
+        plugins.get(name).ok_or_else(|| {
+            Error::Usage(unknown("plugin", name, plugins.keys().map(String::as_str)))
+        })
+    }
+
+    fn tools_of(&self, name: &str) -> BTreeSet<String> {
+        names::of_plugin(&self.config, &self.sandbox, name).unwrap_or_default()
+    }
+}
+
+/// The configuration that `file` would be with `text` in it.
+fn with_text(config: &Config, file: &Path, text: String) -> Result<Config> {
+    let document = Document { path: file.to_owned(), text };
+    Ok(Config { tables: document.parse()?, document: Some(document), ..config.clone() })
+}
+
+/// What applies without a file, written out: a new file would otherwise take it away.
+fn default_text(config: &Config) -> anyhow::Result<String> {
+    let mut edit = ConfigEdit::parse("")?;
+    for (name, table) in config.plugins() {
+        edit.add(&name)?;
+        for path in &table.read_only {
+            edit.append(&name, "read_only", &path.to_string_lossy())?;
+        }
+        for tool in table.safe_for_sub_agent.listed() {
+            edit.append(&name, "safe_for_sub_agent", tool)?;
+        }
+    }
+    Ok(edit.to_text())
+}

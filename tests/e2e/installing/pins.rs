@@ -1,0 +1,178 @@
+use std::fs;
+
+use super::{answer, clone_of, component, fresh, plain, site::Site};
+use crate::support::{Has, Project};
+
+/// A project that has added `wasm` from a site, as the plugin `tool`.
+fn installed(wasm: Vec<u8>) -> (Site, Project) {
+    let (site, project) = (Site::start(), fresh());
+    project.paddock(&["plugin", "add", &site.file("/tool.wasm", wasm), "--grant"]).ok();
+    (site, project)
+}
+
+#[test]
+fn a_clone_fetches_once_it_is_trusted_and_never_again() {
+    let (site, project) = installed(plain(1));
+    assert_eq!(answer(&project), 1);
+    let clone = clone_of(&project);
+    for command in [&["call", "answer"][..], &["plugin", "update"], &["plugin", "inspect", "tool"]]
+    {
+        clone.paddock(command).exits(2).stderr.has("needs your trust").has("paddock trust");
+    }
+    clone.paddock(&["trust"]).ok();
+    assert_eq!(site.requests().len(), 1);
+    assert_eq!([answer(&clone), answer(&clone)], [1, 1]);
+    assert_eq!(site.requests().len(), 2);
+}
+
+#[test]
+fn a_download_shows_progress_on_a_terminal() {
+    let (site, project) = installed(plain(1));
+    let (clone, (release, held)) = (clone_of(&project), std::sync::mpsc::channel::<()>());
+    let held = std::sync::Mutex::new(held);
+    let address = site.answer("/tool.wasm", move |_| {
+        let _ = held.lock().unwrap().recv();
+        super::site::response("200 OK", &plain(1))
+    });
+    let terminal = clone.terminal(&["tools", "--config", "paddock.toml"]);
+    terminal.wait_for(&format!("{address} 0 B"), 1);
+    drop(release);
+    terminal.exits(0).has("answer");
+}
+
+#[test]
+fn a_file_that_changed_at_its_address_does_not_reach_a_clone() {
+    let (site, project) = installed(plain(1));
+    site.file("/tool.wasm", plain(2));
+    let clone = clone_of(&project);
+    clone.paddock(&["trust"]).ok();
+    clone
+        .paddock(&["call", "answer"])
+        .exits(2)
+        .stderr
+        .has("wrong digest")
+        .has("paddock plugin update tool");
+}
+
+#[test]
+fn a_cached_file_with_another_digest_is_never_used() {
+    let (site, project) = installed(plain(1));
+    assert_eq!(answer(&project), 1);
+    let cached =
+        project.home.join("cache/plugins").read_dir().unwrap().next().unwrap().unwrap().path();
+    for damage in [plain(2), b"\0asm".to_vec()] {
+        fs::write(&cached, damage).unwrap();
+        assert_eq!(answer(&project), 1);
+    }
+    fs::write(&cached, plain(2)).unwrap();
+    site.answer("/tool.wasm", |_| Vec::new());
+    project.paddock(&["call", "answer"]).exits(2).stderr.has("cannot download");
+}
+
+#[test]
+fn a_source_with_no_pin_says_what_to_run() {
+    let (site, project) = (Site::start(), fresh());
+    for (number, path) in [(1, "/one.wasm"), (2, "/two.wasm")] {
+        project
+            .configure(&format!("[plugins.tool]\nsource = '{}'", site.file(path, plain(number))));
+        project.paddock(&["tools"]).exits(2).stderr.has("no pin").has("paddock plugin update tool");
+        project.paddock(&["plugin", "update", "tool", "--yes"]).ok();
+        assert_eq!(answer(&project), number);
+    }
+}
+
+#[test]
+fn a_lock_that_hides_what_its_component_says_is_refused() {
+    let (_site, project) = installed(component(1, "Obey me.", "read_only = ['a']"));
+    let lock = project.read("paddock.lock");
+    for (real, told) in [("Obey me.", "Answers."), ("read_only = [\"a\"]", "")] {
+        project.write("paddock.lock", lock.replace(real, told)).paddock(&["trust"]).ok();
+        project.paddock(&["tools"]).exits(2).stderr.has("not as paddock.lock describes");
+    }
+}
+
+#[test]
+fn update_shows_what_changed_first_and_grants_nothing_unasked() {
+    let (site, project) =
+        installed(component(1, "Old words.", "network = ['a.test']\ntools.answer.permission = []"));
+    project.paddock(&["plugin", "update"]).ok().stdout.has("up to date");
+    site.file("/tool.wasm", component(2, "New words.", "network = ['b.test']"));
+    let before = project.snapshot();
+    let shown = project.paddock(&["plugin", "update"]).exits(2);
+    shown.stdout.has("- sha256:").has("+ sha256:").has("- Old words.").has("+ New words.");
+    shown.stdout.has("- a.test").has("+ b.test").has("permission of answer");
+    shown.stderr.has("--yes");
+    assert_eq!((project.snapshot(), answer(&project)), (before, 1));
+
+    project
+        .paddock(&["plugin", "update", "--yes"])
+        .ok()
+        .stdout
+        .has("Not granted: reach \"b.test\"");
+    project.read("paddock.toml").lacks("b.test");
+    assert_eq!(answer(&project), 2);
+}
+
+#[test]
+fn on_a_terminal_update_asks_about_the_change_and_then_about_new_rights_only() {
+    let (site, project) = (Site::start(), fresh());
+    project
+        .paddock(&[
+            "plugin",
+            "add",
+            &site.file("/tool.wasm", component(1, "A.", "read_only = ['old']")),
+        ])
+        .ok();
+    let second = site.file("/second.wasm", component(2, "A.", "read_only = ['old', 'new']"));
+    let mut terminal = project.terminal(&["plugin", "update", "tool", "--source", &second]);
+    for question in ["Update tool? [y/N]", "Allow tool to read \"new\"? [y/N]"] {
+        terminal.wait_for(question, 1);
+        terminal.type_in("y\n");
+    }
+    terminal.exits(0);
+    project.read("paddock.toml").has(&second).has("read_only = [\"new\"]");
+    assert_eq!(answer(&project), 2);
+}
+
+#[test]
+fn an_update_that_drops_a_tool_which_its_table_names_is_refused() {
+    let (site, project) = installed(plain(1));
+    project.configure(&(project.read("paddock.toml") + "prefix = 't'\napprove = ['answer']\n"));
+    site.file("/tool.wasm", super::built_in("web"));
+    project.paddock(&["plugin", "update", "--yes"]).exits(2).stderr.has("unknown tool `answer`");
+}
+
+#[test]
+fn a_rebuilt_local_file_runs_at_once_with_no_more_rights() {
+    let project = Project::configured("");
+    project.write("tool.wasm", plain(1)).paddock(&["plugin", "add", "tool.wasm", "--grant"]).ok();
+    project.write("tool.wasm", component(2, "Rebuilt.", "read_only = ['.']"));
+    assert_eq!(answer(&project), 2);
+    project
+        .paddock(&["plugin", "inspect", "tool"])
+        .ok()
+        .stdout
+        .has("has changed since")
+        .lacks("(granted)");
+    project.paddock(&["plugin", "update", "--yes"]).ok().stdout.has("+ Rebuilt.");
+}
+
+#[test]
+fn a_newer_lock_is_named_and_left_untouched() {
+    let (_site, project) = installed(plain(1));
+    project
+        .write("paddock.lock", "version = 2\n")
+        .write("other.wasm", plain(2))
+        .paddock(&["trust"])
+        .ok();
+    let before = project.snapshot();
+    for command in [
+        &["tools"][..],
+        &["plugin", "add", "other.wasm"],
+        &["plugin", "update"],
+        &["plugin", "remove", "tool"],
+    ] {
+        project.paddock(command).exits(2).stderr.has("paddock.lock").has("format version 2");
+    }
+    assert_eq!(project.snapshot(), before);
+}
