@@ -164,8 +164,11 @@ impl PathPattern {
         }
         // Spelled as it will be in the URL of a request.
         let url = Url::parse(&format!("http://host{path}")).map_err(|_| "that is not a path")?;
-        let path = url.path().to_owned();
-        Ok(if prefix.is_some() { Self::Prefix(path) } else { Self::Exact(path) })
+        match (url.path().to_owned(), prefix) {
+            (path, _) if path == "/" => Err("leave the path out to allow every one"),
+            (path, Some(_)) => Ok(Self::Prefix(path)),
+            (path, None) => Ok(Self::Exact(path)),
+        }
     }
 
     fn covers(&self, path: &str) -> bool {

@@ -1,0 +1,77 @@
+//! Pure functions: nothing here opens a socket.
+
+use paddock_grants::{NetRule, Reach, is_public};
+
+use super::*;
+
+fn reach(rules: &[&str], request: &str) -> Option<Reach> {
+    let (method, url) = request.split_once(' ').unwrap();
+    call(plugin(&[], &[], rules)).check_request(method, &url.parse().unwrap()).ok()
+}
+
+#[test]
+fn an_entry_allows_only_what_it_spells() {
+    for (rule, request, allowed) in [
+        ("example.com", "POST https://EXAMPLE.com./a?b", true),
+        ("example.com", "GET http://example.com/", false),
+        ("example.com", "GET https://example.com:8443/", false),
+        ("example.com", "GET https://www.example.com/", false),
+        ("example.com", "GET https://example.com@other.example/", false),
+        ("*.example.com", "GET https://a.b.example.com/", true),
+        ("*.example.com", "GET https://example.com/", false),
+        ("*.example.com", "GET https://notexample.com/", false),
+        ("get http://example.com:81", "GET http://example.com:81/", true),
+        ("GET example.com", "PUT https://example.com/", false),
+        ("example.com/a/*", "GET https://example.com/a/b/c", true),
+        ("example.com/a/*", "GET https://example.com/a/%2e%2e/b", false),
+        ("example.com/a/*", "GET https://example.com/a/..%2Fb", false),
+        ("example.com/a/*", "GET https://example.com/a/..;/b", false),
+        ("example.com/a", "GET https://example.com/a/b", false),
+        ("bücher.example/é*", "GET https://xn--bcher-kva.example/%C3%A9t", true),
+        ("*", "DELETE http://example.com:81/", true),
+        ("*", "GET ftp://example.com/", false),
+    ] {
+        assert_eq!(reach(&[rule], request).is_some(), allowed, "{rule} for {request}");
+    }
+}
+
+#[test]
+fn an_entry_that_cannot_be_read_is_refused() {
+    for entry in ["", "a b c", "ftp://a", "a:port", "a.*.com", "*.127.0.0.1", "a/*/b", "a/b?c", "a/../b", "u@a"] {
+        assert!(entry.parse::<NetRule>().is_err(), "{entry}");
+    }
+}
+
+#[test]
+fn private_addresses_are_known_in_every_spelling() {
+    for host in [
+        "127.0.0.1", "127.1", "2130706433", "0x7f.1", "0177.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1",
+        "192.168.0.1", "169.254.0.1", "100.64.0.1", "224.0.0.1", "[::1]", "[::]", "[fe80::1]", "[fd00::1]",
+        "[::ffff:10.0.0.1]", "[::127.0.0.1]", "[64:ff9b::7f00:1]", "[2002:a00:1::]",
+    ] {
+        assert_eq!(reach(&["*"], &format!("GET http://{host}/")), None, "{host}");
+    }
+    for address in ["1.2.3.4", "172.32.0.1", "2600::1", "::ffff:1.2.3.4"] {
+        assert!(is_public(address.parse().unwrap()), "{address}");
+    }
+}
+
+#[test]
+fn only_a_plugins_table_that_names_a_host_lets_it_be_private() {
+    let url = "http://localhost:81/".parse().unwrap();
+    assert_eq!(reach(&["http://localhost:81"], "GET http://localhost:81/"), Some(Reach::AnyAddress));
+
+    let named = Rights { network: Some(vec!["http://localhost:81".parse().unwrap()]), ..Rights::default() };
+    let by_child = plugin(&[], &[], &["*"]).narrow(child(named));
+    let after_resume = plugin(&[], &[], &["*"]).intersect(&plugin(&[], &[], &["http://localhost:81"]));
+    for grant in [by_child, after_resume] {
+        assert_eq!(call(grant).check_request("GET", &url), Ok(Reach::PublicOnly));
+    }
+}
+
+#[test]
+fn a_denial_leaves_out_passwords_and_queries() {
+    let url = "https://me:hunter2@example.com/a?token=abc".parse().unwrap();
+    let denial = call(plugin(&[], &[], &[])).check_request("GET", &url).unwrap_err();
+    assert_eq!(denial.target, "GET https://example.com/a");
+}
