@@ -1,5 +1,6 @@
 //! Paddock for other programs and for browsers: MCP, the HTTP API with its console, and tracing.
 
 pub mod access;
+pub mod console;
 pub mod mcp;
 pub mod tracing;

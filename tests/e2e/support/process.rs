@@ -83,6 +83,12 @@ impl Running {
         self.stderr.text()
     }
 
+    #[track_caller]
+    pub fn wait_for_stdout(&self, part: &str) -> String {
+        wait_until(&format!("standard output has {part:?}"), || self.stdout.text().contains(part));
+        self.stdout.text()
+    }
+
     /// Sends what Ctrl-C sends.
     pub fn interrupt(&self) {
         kill_process(Pid::from_child(&self.child), Signal::INT).unwrap();

@@ -86,7 +86,7 @@ impl Paddock {
         Ok(audit)
     }
 
-    fn agent_reach<'a>(
+    pub(crate) fn agent_reach<'a>(
         &self,
         name: &str,
         tools: impl Iterator<Item = &'a Arc<ToolInfo>>,

@@ -1,6 +1,7 @@
 //! Past and live runs on disk: list, replay, show, diff, undo and prune them.
 
 mod diff;
+mod reach;
 mod replay;
 mod runs;
 mod saved;

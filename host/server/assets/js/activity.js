@@ -1,0 +1,81 @@
+// The selected agent: its task, its spending, and each of its steps.
+
+import { whyStopped } from "./answer.js";
+import { byId, el, setText } from "./dom.js";
+import { callArguments, duration, exact, money, oneLine, visible } from "./format.js";
+import { pagedList } from "./list.js";
+
+/** @import { Agent, Step } from "./agent.js" */
+/** @import { Session } from "./session.js" */
+
+/** @type {Session} */
+let session;
+
+/** @param {string} label */
+function fact(label) {
+  const [term, value] = [el("dt", "", label), el("dd")];
+  byId("agent-facts").append(term, value);
+  return (/** @type {string} */ text) => {
+    term.hidden = value.hidden = !text;
+    setText(value, text);
+  };
+}
+
+const [goal, spent, budget, stopped, report] = [
+  fact("Goal"),
+  fact("Spent"),
+  fact("Budget"),
+  fact("Ended"),
+  fact("Report"),
+];
+
+const show = pagedList(byId("steps"), (/** @type {Step} */ step) => {
+  const [swatch, outcome, took, notes] = [
+    el("i"),
+    el("span", "outcome"),
+    el("span", "took"),
+    el("p", "prose"),
+  ];
+  const input = el("span", "clip muted", visible(oneLine(step.input)));
+  const node = el(
+    "details",
+    "step",
+    el("summary", "", swatch, el("b", "", step.label), input, outcome, took),
+    notes,
+  );
+  const showInput = () => step.input && notes.before(el("pre", "", callArguments(step.input)));
+  node.addEventListener("toggle", showInput, { once: true });
+  const update = () => {
+    const isAsking = step.approval?.end === null;
+    const state = isAsking ? "needs approval" : session.isLive ? "running" : "interrupted";
+    swatch.dataset.colour = isAsking ? "approval" : step.hasFailed ? "failure" : step.kind;
+    setText(outcome, step.end === null ? state : step.outcome);
+    setText(took, step.kind === "note" ? "" : duration((step.end ?? session.now) - step.start));
+    setText(notes, [`At ${duration(step.start)} into the run`, ...step.notes].join("\n"));
+    if (step !== session.revealed) return;
+    node.open = true;
+    queueMicrotask(() => node.scrollIntoView({ block: "nearest" }));
+  };
+  return { node, update };
+});
+
+/**
+ * @param {Session} current
+ * @param {Agent} agent
+ */
+export function drawActivity(current, agent) {
+  session = current;
+  const { own, subtree, steps } = agent;
+  const cost = own.cost_usd === undefined ? "" : `, ${money(own.cost_usd)}`;
+  const limit = agent.budget ?? session.info?.limits?.max_total_tokens ?? 0;
+  const whose = agent.budget ? "its own" : "the run's";
+  goal(agent.goal);
+  spent(`${exact(own.input)} tokens in, ${exact(own.output)} out${cost}`);
+  budget(
+    `${exact(subtree.total)} of ${whose} ${exact(limit)} tokens${agent.children.length ? ", with its sub-agents" : ""}`,
+  );
+  stopped(whyStopped(agent.result));
+  report((agent.parent && agent.result?.summary) || "");
+  show(agent, steps, session.revealed && steps.indexOf(session.revealed) + 1);
+  session.revealed = undefined;
+}

@@ -1,0 +1,92 @@
+// The tree of agents. Only the rows in view exist, so its cost does not grow with the run.
+
+import { agentRow } from "./agent-row.js";
+import { byId, typed } from "./dom.js";
+import { redraw } from "./frame.js";
+import { keyedList } from "./list.js";
+import { drawAxis, measureTimeline } from "./timeline.js";
+
+/** @import { Agent } from "./agent.js" */
+/** @import { Session } from "./session.js" */
+
+/** As `--row` in agents.css. */
+const ROW_PX = 34;
+const SPARE_ROWS = 3;
+const [tree, rows, filter] = [byId("tree"), byId("rows"), typed("filter", HTMLInputElement)];
+
+/** @type {Session} */
+let session;
+/** @type {Agent[]} */
+let order = [];
+
+const show = keyedList(rows, (/** @type {Agent} */ agent) => agentRow(session, agent));
+
+/**
+ * Adds `agent` and those below it to `order`. A filter keeps its matches and their ancestors.
+ * @param {Agent} agent
+ * @param {string} words
+ */
+function visit(agent, words) {
+  const length = order.push(agent);
+  if (words || !agent.isCollapsed) for (const child of agent.children) visit(child, words);
+  if (!words || order.length > length) return;
+  const texts = [
+    agent.id,
+    agent.name,
+    session.statusOf(agent),
+    agent.denials ? "denied" : "",
+    agent.goal,
+  ];
+  if (!texts.some((text) => text.toLowerCase().includes(words))) order.pop();
+}
+
+/** @param {Session} current */
+export function drawTree(current) {
+  if (current !== session) {
+    filter.value = "";
+    tree.scrollTop = 0;
+  }
+  session = current;
+  order = [];
+  if (session.record.root) visit(session.record.root, filter.value.trim().toLowerCase());
+  rows.style.height = `${Math.max(1, order.length) * ROW_PX}px`;
+  const first = Math.max(0, Math.floor(tree.scrollTop / ROW_PX) - SPARE_ROWS);
+  const count = Math.ceil(tree.clientHeight / ROW_PX) + 2 * SPARE_ROWS;
+  measureTimeline(session);
+  drawAxis();
+  rows.style.paddingTop = `${first * ROW_PX}px`;
+  show(order.slice(first, first + count));
+  tree.setAttribute("aria-activedescendant", `agent-${session.selected?.path}`);
+}
+
+/** @param {Agent | undefined} agent */
+function moveTo(agent) {
+  if (!agent) return;
+  const top = order.indexOf(agent) * ROW_PX;
+  tree.scrollTop = Math.min(top, Math.max(tree.scrollTop, top + ROW_PX - tree.clientHeight));
+  session.select(agent);
+}
+
+tree.addEventListener("keydown", (event) => {
+  const agent = session.selected;
+  if (!agent) return;
+  const [index, page] = [order.indexOf(agent), Math.floor(tree.clientHeight / ROW_PX)];
+  const isOpen = agent.children.length > 0 && !agent.isCollapsed;
+  const by = {
+    ArrowUp: -1,
+    ArrowDown: 1,
+    PageUp: -page,
+    PageDown: page,
+    Home: -Infinity,
+    End: Infinity,
+  }[event.key];
+  if (by) moveTo(order[Math.max(0, Math.min(order.length - 1, index + by))]);
+  else if (event.key === "ArrowRight" && isOpen) moveTo(order[index + 1]);
+  else if (event.key === "ArrowLeft" && !isOpen) moveTo(agent.parent);
+  else if (event.key === "ArrowRight" || event.key === "ArrowLeft") agent.isCollapsed = isOpen;
+  else return;
+  event.preventDefault();
+  redraw();
+});
+tree.addEventListener("scroll", redraw);
+filter.addEventListener("input", redraw);

@@ -1,0 +1,57 @@
+// What each of an agent's tools can reach. The server intersects the layers; this only shows it.
+
+import { byId, el } from "./dom.js";
+import { remote } from "./remote.js";
+import { code } from "./widgets.js";
+
+/** @import { Agent } from "./agent.js" */
+/** @import { Session } from "./session.js" */
+
+const panel = byId("grant");
+
+/**
+ * @param {string} access
+ * @param {string[]} entries
+ */
+function cell(access, entries) {
+  const shown = entries.map((entry) => code(entry === "." ? "whole workspace" : entry));
+  return el("td", access, ...(shown.length ? shown : [el("span", "muted", "none")]));
+}
+
+/** @param {ToolReach} tool */
+function row({ name, plugin, read, write, network, unlocked, needs_approval, calls_tools }) {
+  const marks = [
+    needs_approval && "asks first",
+    calls_tools && "calls other tools",
+    ...unlocked.map((entry) => `unlocked: ${entry}`),
+  ];
+  const head = el("th", "", name, ...marks.map((mark) => mark && el("small", "", mark)));
+  head.scope = "row";
+  head.title = `From the ${plugin} plugin`;
+  return el("tr", "", head, cell("read", read), cell("write", write), cell("network", network));
+}
+
+const load = remote(panel, (_, /** @type {{ tools: ToolReach[] } | null} */ grant) => {
+  panel.replaceChildren();
+  if (!grant?.tools.length) return;
+  const heads = ["Tool", "Reads", "Writes", "Network"].map((title) => el("th", "", title));
+  const note = "What the plugin, the tool, this agent and all its ancestors allow together.";
+  panel.append(
+    el(
+      "table",
+      "reach",
+      el("thead", "", el("tr", "", ...heads)),
+      el("tbody", "", ...grant.tools.map(row)),
+    ),
+    el("p", "muted footnote", note),
+  );
+});
+
+/**
+ * @param {Session} session
+ * @param {Agent} agent
+ */
+export function drawGrant(session, agent) {
+  // A grant changes only when its run is resumed.
+  load(`${session.path}/agents/${encodeURIComponent(agent.path)}/grant`, session.record.resumes);
+}

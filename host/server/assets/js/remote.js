@@ -1,0 +1,46 @@
+// Panels whose content the server works out from the journal.
+
+import { explain, request } from "./api.js";
+import { el } from "./dom.js";
+import { redraw } from "./frame.js";
+
+const REST_MS = 700;
+
+/**
+ * Fetches when the path or the version changes: one request at a time for a path, with a rest
+ * between them that grows with their cost.
+ * @template Data
+ * @param {HTMLElement} panel
+ * @param {(path: string, data: Data | null) => void} show Gets `null` to clear the panel.
+ * @returns {(path: string, version: unknown) => void}
+ */
+export function remote(panel, show) {
+  const problem = el("p", "problem");
+  let job = { path: "", version: /** @type {unknown} */ (null), isBusy: false };
+  return async (path, version) => {
+    if (path === job.path && (job.isBusy || version === job.version)) return;
+    if (path !== job.path) {
+      show(path, null);
+      panel.ariaBusy = "true";
+    }
+    const mine = { path, version, isBusy: true };
+    job = mine;
+    const began = performance.now();
+    try {
+      const data = await request(path);
+      if (job !== mine) return;
+      problem.remove();
+      show(path, data);
+    } catch (error) {
+      if (job !== mine) return;
+      problem.textContent = explain(error);
+      panel.prepend(problem);
+      mine.version = null;
+    }
+    panel.ariaBusy = null;
+    const rest = Math.max(REST_MS, 4 * (performance.now() - began));
+    await new Promise((resolve) => setTimeout(resolve, rest));
+    mine.isBusy = false;
+    redraw();
+  };
+}

@@ -1,0 +1,66 @@
+// The runs of the workspace, in the sidebar.
+
+import { request } from "./api.js";
+import { byId, el, setText } from "./dom.js";
+import { short, when } from "./format.js";
+import { redraw } from "./frame.js";
+import { keyedList } from "./list.js";
+import { statusIcon } from "./widgets.js";
+
+/** @import { Session } from "./session.js" */
+
+const PAGE = 50;
+const older = byId("older-runs");
+const toggle = byId("toggle-runs");
+
+/** @type {RunInfo[]} */
+let runs = [];
+let limit = PAGE;
+/** @type {Session | null} */
+let open = null;
+
+const show = keyedList(byId("run-list"), row, (run) => run.run_id);
+
+/** @param {RunInfo} run */
+function row({ run_id, goal, started }) {
+  const [icon, detail] = [statusIcon(), el("small")];
+  const node = el("a", "run-link", icon.node, el("span", "goal", goal), detail);
+  node.href = `#run=${encodeURIComponent(run_id)}`;
+  const time = when(started);
+  /** @param {RunInfo} listed */
+  const update = (listed) => {
+    // The open run's socket is ahead of the list.
+    const session = open?.id === run_id ? open : null;
+    const { status, token_usage } = session?.info ?? listed;
+    const waiting =
+      status === "running" && (session?.record.questions.size ?? listed.approvals.length);
+    const spent = token_usage ? `${short(token_usage.total)} tokens` : status;
+    icon.set(waiting ? "waiting" : status);
+    setText(detail, `${time} · ${waiting ? "needs approval" : spent}`);
+    node.ariaCurrent = session ? "page" : null;
+  };
+  return { node, update };
+}
+
+export async function refreshRuns() {
+  runs = await request(`runs?limit=${limit}`);
+  older.hidden = runs.length < limit;
+  return runs;
+}
+
+/** @param {Session | null} session */
+export function drawRunList(session) {
+  open = session;
+  show(runs);
+}
+
+older.addEventListener("click", () => {
+  limit += PAGE;
+  refreshRuns().then(redraw);
+});
+toggle.addEventListener("click", () => {
+  toggle.ariaExpanded = String(toggle.ariaExpanded !== "true");
+});
+addEventListener("hashchange", () => {
+  toggle.ariaExpanded = "false";
+});

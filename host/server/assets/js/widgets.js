@@ -1,0 +1,36 @@
+// Small parts that several views share.
+
+import { el } from "./dom.js";
+import { visible } from "./format.js";
+
+const NEARLY_SPENT = 0.8;
+
+export function statusIcon() {
+  const node = el("span", "status");
+  node.role = "img";
+  /** @param {string} status */
+  const set = (status) => {
+    if (node.dataset.status === status) return;
+    node.dataset.status = node.ariaLabel = node.title = status;
+  };
+  return { node, set };
+}
+
+/** A bar that shows how much of a budget is spent, or nothing if there is no budget. */
+export function meter() {
+  const fill = el("i");
+  const node = el("span", "meter", fill);
+  /** @type {(spent: number, budget: number | null | undefined) => void} */
+  const set = (spent, budget) => {
+    const share = budget ? Math.min(1, spent / budget) : 0;
+    node.classList.toggle("none", !budget);
+    node.classList.toggle("high", share >= NEARLY_SPENT);
+    fill.style.width = share ? `max(3px, ${share * 100}%)` : "0";
+  };
+  return { node, set };
+}
+
+/** @param {string} name A path, host or tool, which a model may have chosen. */
+export function code(name) {
+  return el("code", "", visible(name));
+}

@@ -1,0 +1,85 @@
+//! Reads the parts of a request, and refuses bad ones in JSON like everything else.
+
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, FromRequestParts, Path, Query, Request},
+    http::{StatusCode, request::Parts},
+};
+use paddock_runtime::history::SavedRun;
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::{Console, blocking};
+use crate::access::Refusal;
+
+/// A JSON body. An empty one counts as `{}`.
+pub(super) struct JsonBody<T>(pub T);
+
+/// Parameters of the path.
+pub(super) struct InPath<T>(pub T);
+
+/// Parameters of the query string.
+pub(super) struct InQuery<T>(pub T);
+
+/// The run that the path names. Those of other workspaces are not found.
+pub(super) struct NamedRun(pub SavedRun);
+
+impl<T: DeserializeOwned> FromRequest<Console> for JsonBody<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, console: &Console) -> Result<Self, Refusal> {
+        let body = Bytes::from_request(request, console).await.map_err(Refusal::bad_request)?;
+        let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
+        let value = axum::Json::from_bytes(if json.is_empty() { b"{}" } else { json });
+        value
+            .map(|axum::Json(value)| Self(value))
+            .map_err(|bad| Refusal::bad_request(bad.body_text()))
+    }
+}
+
+impl<T: DeserializeOwned + Send> FromRequestParts<Console> for InPath<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, console: &Console) -> Result<Self, Refusal> {
+        let path = Path::from_request_parts(parts, console).await;
+        path.map(|Path(value)| Self(value)).map_err(|bad| Refusal::bad_request(bad.body_text()))
+    }
+}
+
+impl<T: DeserializeOwned> FromRequestParts<Console> for InQuery<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Console) -> Result<Self, Refusal> {
+        let query = Query::try_from_uri(&parts.uri);
+        query.map(|Query(value)| Self(value)).map_err(|bad| Refusal::bad_request(bad.body_text()))
+    }
+}
+
+impl FromRequestParts<Console> for NamedRun {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, console: &Console) -> Result<Self, Refusal> {
+        #[derive(Deserialize)]
+        struct Name {
+            run: String,
+        }
+        let InPath(Name { run }) = InPath::from_request_parts(parts, console).await?;
+        let paddock = console.paddock.clone();
+        blocking(move || {
+            let saved = paddock.runs().find(&run).map_err(not_found)?;
+            if saved.summary()?.workspace != paddock.config().workspace() {
+                let message = format!("run {run} belongs to another workspace");
+                return Err(Refusal::new(StatusCode::NOT_FOUND, message));
+            }
+            Ok(Self(saved))
+        })
+        .await
+    }
+}
+
+/// For look-ups, whose only wrong usage is a name that stands for nothing.
+pub(super) fn not_found(error: paddock_runtime::Error) -> Refusal {
+    match error {
+        paddock_runtime::Error::Usage(message) => Refusal::new(StatusCode::NOT_FOUND, message),
+        other => other.into(),
+    }
+}

@@ -1,0 +1,145 @@
+//! Answers from journals, and so alike for past runs, live ones and those of other processes.
+
+use std::num::NonZero;
+
+use axum::{Json, extract::State, http::StatusCode};
+use paddock_runtime::{
+    AgentResult, Limits,
+    audit::AgentReach,
+    history::{FileChange, RunStatus, RunSummary, TranscriptEntry},
+    tree::AgentView,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Console,
+    approvals::WaitingCall,
+    blocking,
+    extract::{InPath, InQuery, NamedRun, not_found},
+};
+use crate::access::Refusal;
+
+const PAGE_RUNS: usize = 50;
+
+type Reply<T> = Result<Json<T>, Refusal>;
+
+/// A run's summary, and what only this server knows of it.
+#[derive(Serialize)]
+pub(super) struct RunInfo {
+    #[serde(flatten)]
+    summary: RunSummary,
+    /// This server is driving it, and so can cancel it and answer its approvals.
+    is_hosted: bool,
+    approvals: Vec<WaitingCall>,
+}
+
+#[derive(Serialize)]
+pub(super) struct RunDetails {
+    #[serde(flatten)]
+    info: RunInfo,
+    limits: Option<Limits>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Page {
+    limit: Option<NonZero<usize>>,
+    before: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Patience {
+    #[serde(default)]
+    wait: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Subtree {
+    agent: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Agent {
+    agent: String,
+}
+
+impl Console {
+    pub(super) fn info(&self, summary: RunSummary) -> RunInfo {
+        let is_running = summary.status == RunStatus::Running;
+        let hosted = self.hosted.get(&summary.run_id).filter(|_| is_running);
+        let approvals = hosted.as_ref().map(|run| run.approvals.waiting()).unwrap_or_default();
+        RunInfo { summary, is_hosted: hosted.is_some(), approvals }
+    }
+}
+
+pub(super) async fn list(
+    State(console): State<Console>,
+    InQuery(page): InQuery<Page>,
+) -> Reply<Vec<RunInfo>> {
+    blocking(move || {
+        let runs = console.paddock.runs().list()?.into_iter();
+        let runs = runs
+            .filter(|run| page.before.as_deref().is_none_or(|before| run.id() < before))
+            // A journal that does not say where it worked belongs to no workspace's list.
+            .filter_map(|run| run.summary().ok())
+            .filter(|summary| summary.workspace == console.paddock.config().workspace())
+            .take(page.limit.map_or(PAGE_RUNS, NonZero::get));
+        Ok(Json(runs.map(|summary| console.info(summary)).collect()))
+    })
+    .await
+}
+
+pub(super) async fn show(
+    State(console): State<Console>,
+    NamedRun(saved): NamedRun,
+) -> Reply<RunDetails> {
+    blocking(move || {
+        let limits = saved.limits()?;
+        Ok(Json(RunDetails { info: console.info(saved.summary()?), limits }))
+    })
+    .await
+}
+
+pub(super) async fn result(
+    State(console): State<Console>,
+    NamedRun(saved): NamedRun,
+    InQuery(Patience { wait }): InQuery<Patience>,
+) -> Reply<AgentResult> {
+    if let Some(run) = console.hosted.get(saved.id()).filter(|_| wait) {
+        return Ok(Json(run.handle.wait().await?));
+    }
+    blocking(move || {
+        let why = if saved.is_live() { "is still running" } else { "was interrupted; resume it" };
+        let missing = || Refusal::new(StatusCode::CONFLICT, format!("run {} {why}", saved.id()));
+        saved.replay(|_| ())?.map(Json).ok_or_else(missing)
+    })
+    .await
+}
+
+pub(super) async fn diff(
+    NamedRun(saved): NamedRun,
+    InQuery(Subtree { agent }): InQuery<Subtree>,
+) -> Reply<Vec<FileChange>> {
+    blocking(move || saved.diff(agent.as_deref()).map(Json).map_err(not_found)).await
+}
+
+pub(super) async fn agents(NamedRun(saved): NamedRun) -> Reply<Vec<AgentView>> {
+    blocking(move || Ok(Json(saved.tree()?.agents().cloned().collect()))).await
+}
+
+pub(super) async fn grant(
+    State(console): State<Console>,
+    NamedRun(saved): NamedRun,
+    InPath(Agent { agent }): InPath<Agent>,
+) -> Reply<AgentReach> {
+    blocking(move || console.paddock.reach(&saved, &agent).map(Json).map_err(not_found)).await
+}
+
+pub(super) async fn transcript(
+    NamedRun(saved): NamedRun,
+    InPath(Agent { agent }): InPath<Agent>,
+) -> Reply<Vec<TranscriptEntry>> {
+    blocking(move || saved.transcript(&agent).map(Json).map_err(not_found)).await
+}

@@ -1,0 +1,76 @@
+//! The runs that this server is driving. One that ends is forgotten: its journal has it all.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use axum::http::StatusCode;
+use paddock_runtime::{Approver, RunHandle};
+use tokio::runtime::Handle;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{approvals::Approvals, blocking};
+use crate::access::Refusal;
+
+#[derive(Default)]
+pub(super) struct HostedRuns {
+    runs: Mutex<HashMap<String, Arc<HostedRun>>>,
+    stopping: CancellationToken,
+    unfinished: TaskTracker,
+}
+
+pub(super) struct HostedRun {
+    pub handle: RunHandle,
+    pub approvals: Approvals,
+}
+
+impl HostedRuns {
+    pub fn get(&self, id: &str) -> Option<Arc<HostedRun>> {
+        self.lock().get(id).cloned()
+    }
+
+    /// Hosts the run that `launch` starts or resumes, and gives its id. Launching reads files, and
+    /// must not stop half way when the client hangs up, so it has a thread to itself.
+    pub async fn launch(
+        self: &Arc<Self>,
+        launch: impl AsyncFnOnce(Approver) -> paddock_runtime::Result<RunHandle> + Send + 'static,
+    ) -> Result<String, Refusal> {
+        let (hosted, unfinished) = (self.clone(), self.unfinished.token());
+        if self.stopping.is_cancelled() {
+            return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping"));
+        }
+        blocking(move || {
+            let approvals = Approvals::default();
+            let handle = Handle::current().block_on(launch(approvals.approver()))?;
+            let (id, run) = (handle.id().to_owned(), Arc::new(HostedRun { handle, approvals }));
+            hosted.lock().insert(id.clone(), run.clone());
+            tokio::spawn(async move {
+                hosted.see_through(run).await;
+                drop(unfinished);
+            });
+            Ok(id)
+        })
+        .await
+    }
+
+    /// Cancels every run, refuses new ones, and waits until all have rolled back and ended.
+    pub async fn cancel_all(&self) {
+        self.stopping.cancel();
+        self.unfinished.close();
+        self.unfinished.wait().await;
+    }
+
+    async fn see_through(&self, run: Arc<HostedRun>) {
+        if self.stopping.run_until_cancelled(run.handle.wait()).await.is_none() {
+            run.handle.cancel();
+            let _ = run.handle.wait().await;
+        }
+        // Not by id, which a resume may have taken over already.
+        self.lock().retain(|_, other| !Arc::ptr_eq(other, &run));
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Arc<HostedRun>>> {
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,91 @@
+//! The HTTP API and the web console. docs/console.md describes both.
+
+mod approvals;
+mod assets;
+mod control;
+mod extract;
+mod history;
+mod hosted;
+mod watch;
+
+use std::{io, sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    http::StatusCode,
+    routing::{get, post},
+};
+use paddock_runtime::{Error, Paddock};
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+
+use self::hosted::HostedRuns;
+use crate::access::{Endpoint, Refusal};
+
+const MAX_BODY_BYTES: usize = 1 << 20;
+/// How long listeners get to hear how the last runs ended.
+const FAREWELL_TIME: Duration = Duration::from_millis(500);
+
+/// What every handler shares.
+#[derive(Clone)]
+struct Console {
+    paddock: Paddock,
+    hosted: Arc<HostedRuns>,
+    listeners: TaskTracker,
+}
+
+/// Serves until `stop` is ready, then cancels the runs that it started and waits for them to end.
+pub async fn serve(paddock: Paddock, endpoint: Endpoint, stop: impl Future) -> io::Result<()> {
+    let console = Console { paddock, hosted: Arc::default(), listeners: TaskTracker::new() };
+    let api = routes().with_state(console.clone());
+    let wind_down = async {
+        stop.await;
+        console.hosted.cancel_all().await;
+        console.listeners.close();
+        let _ = timeout(FAREWELL_TIME, console.listeners.wait()).await;
+    };
+    tokio::select! {
+        result = endpoint.serve(assets::routes(), api, MAX_BODY_BYTES) => result,
+        () = wind_down => Ok(()),
+    }
+}
+
+fn routes() -> Router<Console> {
+    Router::new()
+        .route("/api/server", get(control::describe))
+        .route("/api/runs", get(history::list).post(control::start))
+        .route("/api/runs/{run}", get(history::show))
+        .route("/api/runs/{run}/events", get(watch::upgrade))
+        .route("/api/runs/{run}/cancel", post(control::cancel))
+        .route("/api/runs/{run}/resume", post(control::resume))
+        .route("/api/runs/{run}/approvals/{call}", post(control::answer))
+        .route("/api/runs/{run}/result", get(history::result))
+        .route("/api/runs/{run}/diff", get(history::diff))
+        .route("/api/runs/{run}/agents", get(history::agents))
+        .route("/api/runs/{run}/agents/{agent}/grant", get(history::grant))
+        .route("/api/runs/{run}/agents/{agent}/transcript", get(history::transcript))
+        .method_not_allowed_fallback(wrong_method)
+}
+
+async fn wrong_method() -> Refusal {
+    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes another method; see Allow")
+}
+
+/// Does `work`, which reads journals, where it holds up no run and no other request.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::Usage(_) => StatusCode::BAD_REQUEST,
+            Error::Journal { .. } => StatusCode::CONFLICT,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error)
+    }
+}

@@ -1,0 +1,224 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import http from "node:http";
+import net from "node:net";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { callArguments } from "../../host/server/assets/js/format.js";
+import { crowd, launchBrowser, serve, workspace } from "./support.js";
+
+const MARKUP = "<script>window.ran=1</script><img src=x onerror=window.ran=1>";
+const PROJECT = {
+  "notes/page.html": MARKUP,
+  "paddock.toml": `
+    [model]
+    name = "scripted/script.toml"
+    [plugins.files]
+    read_only = ["."]
+    fs_write = ["out"]
+    approve = ["write_file"]
+    safe_for_sub_agent = true`,
+  "script.toml": `
+    [[agents]]
+    goal = "Copy the page"
+    replies = [
+      { calls = [{ name = "call_sub_agent", arguments = { goal = "Be the scribe ${MARKUP}", tool_names = ["read_file", "write_file"], expected_output = "the page", read_only = ["notes"], fs_write = ["out"] } }] },
+      { text = "Copied: {{result.1.summary}}" },
+      { text = "You are welcome." },
+    ]
+    [[agents]]
+    goal = "Be the scribe"
+    replies = [
+      { calls = [{ name = "read_file", arguments = { path = "notes/page.html" } }, { name = "read_file", arguments = { path = "private/plan.txt" } }] },
+      { calls = [{ name = "write_file", arguments = { path = "out/copy.html", content = "{{result.1}}" } }] },
+      { text = "{{result.1}}" },
+    ]
+    [[agents]]
+    goal = "Think for ever"
+    replies = [{ delay = "1h", text = "Too late." }]`,
+};
+
+const browser = await launchBrowser();
+after(() => browser.close());
+
+async function open(t, files, options) {
+  const folder = workspace(files);
+  const server = await serve(folder);
+  const page = await browser.newPage(options);
+  // The first call waits for its plugin to compile.
+  page.setDefaultTimeout(120_000);
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on(
+    "console",
+    (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()),
+  );
+  page.on(
+    "request",
+    (request) => request.url().includes(server.token) && faults.push(request.url()),
+  );
+  t.after(async () => {
+    await page.close();
+    await server.stop();
+    assert.deepEqual(faults, []);
+  });
+  const sees = (selector, text) =>
+    page.locator(selector).filter({ hasText: text }).first().waitFor();
+  const press = (name) => page.getByRole("button", { name, exact: true }).click();
+  const tab = (name) => page.getByRole("tab", { name }).click();
+  const start = async (goal, link = server.link) => {
+    await page.goto(link);
+    await page.getByLabel("What should the agents do?").fill(goal);
+    await page.keyboard.press("Control+Enter");
+  };
+  return { folder, server, page, sees, press, tab, start };
+}
+
+async function listen(t, server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  return server.address().port;
+}
+
+test("a live run is watched and approved, and markup from a tool stays text", async (t) => {
+  const { folder, server, page, sees, press, tab, start } = await open(t, PROJECT);
+  await start("Copy the page");
+  await sees(".approval h2", /^root\/sub_\w+ asks to call write_file/);
+  assert.deepEqual(JSON.parse(await page.locator(".approval pre").textContent()), {
+    path: "out/copy.html",
+    content: MARKUP,
+  });
+  assert.equal(await page.getByRole("treeitem").count(), 2);
+  assert.ok(!existsSync(join(folder, "out/copy.html")));
+  assert.ok(!page.url().includes(server.token));
+
+  await press("Approve");
+  await sees("#run-status", "succeeded");
+  assert.equal(readFileSync(join(folder, "out/copy.html"), "utf8"), MARKUP);
+
+  for (const isPast of [false, true]) {
+    if (isPast) await page.reload();
+    await sees("#answer", `Copied: ${MARKUP}`);
+    await tab("Denials");
+    await sees(
+      ".denial",
+      /may not read private\/plan.txt.*To allow it:.*read_only = \["private"\]/,
+    );
+    await tab("Changes");
+    await sees(".patch .added", MARKUP);
+    await page.getByRole("treeitem").filter({ hasText: MARKUP }).locator(".who").click();
+    await sees(".step", "denied");
+    await tab("Transcript");
+    await sees(".message.tool pre", MARKUP);
+    await tab("Grant");
+    await sees(".reach tr", /^read_filenotesoutnonenone$/);
+    await sees(".reach tr", /^write_fileasks first/);
+    assert.equal(await page.locator("main script, main img").count(), 0);
+    assert.equal(await page.evaluate(() => window.ran), undefined);
+  }
+
+  await page.getByLabel("Follow-up message").fill("Thank you");
+  await press("Send");
+  await sees("#answer", "You are welcome.");
+});
+
+test("a refused call does not run, and a narrow window needs no sideways scrolling", async (t) => {
+  const { folder, page, sees, press, start } = await open(t, PROJECT, {
+    viewport: { width: 360, height: 700 },
+  });
+  await start("Copy the page");
+  await sees(".approval", "write_file");
+  const overflows = (node) => node.scrollWidth > node.clientWidth;
+  for (const part of ["html", "main"])
+    assert.ok(!(await page.locator(part).evaluate(overflows)), part);
+  await press("Refuse");
+  await sees("#run-status", "succeeded");
+  assert.ok(!existsSync(join(folder, "out/copy.html")));
+});
+
+test("a run is cancelled, and can then be resumed", async (t) => {
+  const { server, sees, press, start } = await open(t, PROJECT);
+  await start("Think for ever");
+  await sees(".step", "running");
+  await press("Cancel run");
+  await sees("#run-status", "cancelled");
+  assert.equal((await server.api("runs"))[0].status, "cancelled");
+  await press("Resume");
+  await sees("#run-status", "running");
+  await sees(".step", "Resumed");
+});
+
+test("the answer streams, and a lost connection neither drops nor repeats any of it", async (t) => {
+  const model = http.createServer();
+  const sockets = new Set();
+  const config = `[model]\nname = "mock"\nprotocol = "openai-chat"\nbase_url = "http://127.0.0.1:${await listen(t, model)}"`;
+  const { server, page, sees, start } = await open(t, { "paddock.toml": config });
+  const relay = net.createServer((near) => {
+    const far = net.connect(server.port, "127.0.0.1");
+    for (const socket of [near, far]) sockets.add(socket.on("error", () => {}));
+    near.pipe(far).pipe(near);
+  });
+  const asked = once(model, "request");
+  await start("Count", server.link.replace(`:${server.port}`, `:${await listen(t, relay)}`));
+  const [, response] = await asked;
+  const say = (content, finish_reason) =>
+    response.write(
+      `data: ${JSON.stringify({ choices: [{ index: 0, delta: { content }, finish_reason }] })}\n\n`,
+    );
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  say("one");
+  await sees("#answer-text", /^one$/);
+  for (const socket of sockets) socket.destroy();
+  say(" two");
+  await sees("#answer-text", /^one two$/);
+  say(" three", "stop");
+  response.end("data: [DONE]\n\n");
+  await sees("#run-status", "succeeded");
+  await sees("#answer-text", /^one two three$/);
+  assert.equal(await page.locator(".step").count(), 1);
+});
+
+test("a large tree is walked by keyboard and filtered, with few rows in the page", async (t) => {
+  const { page, sees, start } = await open(t, crowd(10, 20, "0s"));
+  await start("Everything");
+  await sees("#run-status", "succeeded");
+  await sees("#figures b", /^211$/);
+  assert.ok((await page.getByRole("treeitem").count()) < 30);
+  const selected = '[role="treeitem"][aria-selected="true"]';
+  await page.getByRole("tree").press("End");
+  await sees(selected, "Check item 19");
+  await page.keyboard.press("ArrowLeft");
+  await sees(`${selected}[aria-expanded="true"]`, "Lead team 9");
+  await page.keyboard.press("ArrowLeft");
+  await sees(`${selected}[aria-expanded="false"]`, "Lead team 9");
+  await page.keyboard.press("/");
+  await page.keyboard.type("team 3");
+  await page.waitForFunction(() => document.querySelectorAll(".agent-row").length === 2);
+});
+
+test("without the token the page asks for it, and a bad form says what is wrong", async (t) => {
+  const { server, page, sees, press } = await open(t, PROJECT);
+  await page.goto(server.origin);
+  await page.getByLabel("Token", { exact: true }).fill("wrong");
+  await press("Open the console");
+  await sees("#sign-in", "refused that token");
+  await page.getByLabel("Token", { exact: true }).fill(server.token);
+  await press("Open the console");
+  await page.getByLabel("What should the agents do?").fill("Think for ever");
+  await page.getByText("Agent, rights and output schema").click();
+  await page.getByLabel("Reach only").check();
+  await page.getByLabel("Hosts to reach").fill("not a host");
+  await press("Start run");
+  await sees("#new-run-problem", "network[0]");
+});
+
+test("arguments are indented, but no character of them is lost or hidden", () => {
+  const shown = callArguments('{"n": 12345678901234567890,"n":[],"s":"a, \\"{b}\\"  \u202ec"}');
+  assert.equal(
+    shown,
+    '{\n  "n": 12345678901234567890,\n  "n": [],\n  "s": "a, \\"{b}\\"  \\u202ec"\n}',
+  );
+  assert.equal(callArguments(String.raw`"a\nb\\nc"`), '"a\\n\nb\\\\nc"');
+  assert.equal(callArguments("{not json"), "{not json");
+});
