@@ -3,8 +3,8 @@
 use super::sse;
 use crate::wire::{Failure, Flow, OnText, Reader, Turn};
 
-/// Enough of an unreadable body to show what it is.
-const EXCERPT_BYTES: usize = 4096;
+/// Of a body that is no reply. More than an error shows, so a key cut in two here is never seen.
+const EXCERPT_BYTES: usize = 8192;
 
 pub(super) struct Body {
     reader: Box<dyn Reader>,
