@@ -35,7 +35,12 @@ fn inspect_shows_tools_and_requests_and_compiles_nothing() {
         .has("read_file")
         .has("path: string")
         .has("(granted)");
-    project.paddock(&["plugin", "inspect", "web"]).ok().stdout.has("fetch_url").has("sha256:");
+    project
+        .paddock(&["plugin", "inspect", "web"])
+        .ok()
+        .stdout
+        .has("start?: integer")
+        .has("sha256:");
     project.paddock(&["plugin", "inspect", "nothing"]).exits(2).stderr.has("unknown plugin");
     assert!(!project.home.join("cache/compiled").exists() && !project.exists("paddock.toml"));
 }
@@ -98,7 +103,11 @@ fn sensitive_requests_stand_out_and_take_a_flag_of_their_own() {
         format!("[plugins.tool]\nsource = \"tool.wasm\"\n{table}")
     );
 
-    project.paddock(&["plugin", "update", "tool", "--grant-all"]).ok();
+    project
+        .paddock(&["plugin", "update", "tool", "--grant-all"])
+        .ok()
+        .stderr
+        .has("TOKEN is not set");
     project.read("paddock.toml").has("\".env\"").has("TOKEN = \"${TOKEN}\"").lacks("not a host");
 }
 
@@ -150,12 +159,25 @@ fn a_clash_of_tool_names_is_refused_until_there_is_a_prefix() {
 }
 
 #[test]
-fn a_plugin_that_needs_other_tools_is_not_installed_without_them_unless_built_in() {
+fn a_plugin_that_needs_other_tools_is_not_installed_without_them() {
     let project = Project::configured("");
-    project.write("js.wasm", built_in("script"));
-    project.paddock(&["plugin", "add", "js.wasm", "--grant"]).exits(2).stderr.has("--grant-all");
-    project.paddock(&["plugin", "add", "script"]).ok();
-    assert_eq!(project.read("paddock.toml"), "[plugins.script]\n");
+    let caller = r#"(component
+        (import "paddock:host/tools@0.1.0" (instance (export "names" (func (result (list string))))))
+        (core module $m (func (export "f") (result i32) i32.const 4))
+        (core instance $i (instantiate $m))
+        (func (export "answer") (result u32) (canon lift (core func $i "f"))))"#;
+    project.write("tool.wasm", wat::parse_str(caller).unwrap());
+    project.paddock(&["plugin", "add", "tool.wasm", "--grant"]).exits(2).stderr.has("--grant-all");
+    assert_eq!(project.read("paddock.toml"), "");
+    project.paddock(&["plugin", "add", "tool.wasm", "--grant-all"]).ok();
+    assert_eq!(answer(&project), 4);
+}
+
+#[test]
+fn a_built_in_plugin_is_added_by_name_and_needs_no_pin() {
+    let project = Project::configured("");
+    project.paddock(&["plugin", "add", "files", "--grant"]).ok();
+    assert_eq!(project.read("paddock.toml"), "[plugins.files]\nread_only = [\".\"]\n");
     assert!(!project.exists("paddock.lock"));
 }
 

@@ -36,7 +36,7 @@ impl Registry {
     }
 
     fn logged_in(&self, password: &str) -> Project {
-        let project = fresh();
+        let project = Project::new();
         let config = json!({"auths": {&self.host: {"username": "me", "password": password}}});
         let docker = project.write("docker/config.json", config.to_string()).folder.join("docker");
         project.with_variable("DOCKER_CONFIG", docker.to_str().unwrap())

@@ -1,6 +1,6 @@
 //! Asks which of a plugin's requests to grant, and installs it with those.
 
-use paddock_runtime::install::{Project, Proposal, Request, Risk};
+use paddock_runtime::install::{Project, Proposal, Request, Right, Risk};
 
 use super::inspect::action;
 use crate::terminal;
@@ -65,6 +65,11 @@ pub async fn install(
     terminal::out(&format!("\n{verb} {name} in {file}."))?;
     if !granted.is_empty() {
         terminal::out(&format!("Granted: {}.", actions(granted)))?;
+    }
+    for Request { right, value, .. } in granted {
+        if *right == Right::Env && std::env::var_os(value).is_none() {
+            terminal::note(&format!("{value} is not set, and {name} cannot be loaded without it"));
+        }
     }
     let open = proposal.report.requests.iter().filter(|request| request.is_open());
     let withheld: Vec<_> = open.filter(|request| !granted.contains(request)).collect();

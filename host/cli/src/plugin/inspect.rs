@@ -143,8 +143,8 @@ fn parameters(schema: &Value) -> Vec<String> {
             .and_then(Value::as_str)
             .map(|text| format!(" – {text}"))
             .unwrap_or_default();
-        // A nested type is shown whole, since the model reads the descriptions in it too.
-        let kind = match shape.get("type").and_then(Value::as_str) {
+        // An option is `[TYPE, "null"]`. A nested type is shown whole, with its descriptions.
+        let kind = match shape.get("type").and_then(|kind| kind.as_str().or(kind[0].as_str())) {
             Some(plain @ ("integer" | "number" | "boolean")) => plain.to_owned(),
             Some(plain) if shape.len() == 1 => plain.to_owned(),
             _ => Value::Object(shape).to_string(),
