@@ -1,6 +1,88 @@
-#[derive(clap::Args)]
-pub struct Args {}
+//! `paddock mcp`.
 
-pub async fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use std::{
+    net::SocketAddr,
+    sync::{LazyLock, mpsc},
+    thread,
+};
+
+use paddock_runtime::{Denial, Error, Paddock};
+use paddock_server::{
+    access::{self, Endpoint},
+    mcp::{Options, Server},
+};
+
+use crate::{
+    exit::{self, Interrupts},
+    run,
+    setup::RunSetup,
+    terminal::{self, format},
+};
+
+/// Offer the sandboxed tools to other agents, as an MCP server
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude mcp add paddock -- paddock mcp --allow-write out")]
+pub struct Args {
+    /// Serve Streamable HTTP at this port or address, in place of standard input and output
+    #[arg(long, value_name = "ADDR", value_parser = access::parse_address)]
+    http: Option<SocketAddr>,
+    /// Also accept this name in the Host header
+    #[arg(long, value_name = "NAME", requires = "http")]
+    allow_host: Vec<String>,
+    /// Serve only what this named agent may do
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Also offer each named agent as a tool, which needs a model
+    #[arg(long)]
+    offer_agents: bool,
+    #[command(flatten)]
+    setup: RunSetup,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    // Standard input is the client's, so nobody can be asked for trust.
+    let paddock = Paddock::open(&args.setup.options()).await.map_err(|error| match error {
+        Error::Untrusted(request) => {
+            exit::usage(format!("{request}\nIf that is what you want, run: paddock trust"))
+        }
+        other => other.into(),
+    })?;
+    let options = Options { agent: args.agent, offer_agents: args.offer_agents };
+    if options.offer_agents {
+        run::announce(&paddock);
+    }
+    let server = Server::new(paddock, &options, report).await?;
+    let serving = async {
+        let Some(address) = args.http else { return server.serve_stdio().await };
+        let endpoint = Endpoint::bind(address, args.allow_host).await?;
+        announce(&endpoint);
+        Ok(server.serve_http(endpoint).await?)
+    };
+    let served = Interrupts::catch()?.during(serving, || server.stop()).await;
+    run::flush_traces().await;
+    served
+}
+
+fn announce(endpoint: &Endpoint) {
+    if let Some(warning) = endpoint.warning() {
+        terminal::note(&format!("warning: {warning}"));
+    }
+    if let Some(token) = endpoint.new_token() {
+        terminal::note(&format!("token: {token}"));
+    }
+    terminal::note(&format!("serving MCP at {}/mcp", endpoint.url()));
+}
+
+/// Prints from a thread of its own, and drops what does not fit: a client need not read standard
+/// error, and a full pipe must not stop the server.
+fn report(denials: &[Denial], log: &str) {
+    static NOTES: LazyLock<mpsc::SyncSender<String>> = LazyLock::new(|| {
+        let (sender, notes) = mpsc::sync_channel::<String>(256);
+        thread::spawn(|| notes.into_iter().for_each(|note| terminal::note(&note)));
+        sender
+    });
+    let log = (!log.is_empty()).then(|| log.trim_end().to_owned());
+    for note in log.into_iter().chain(denials.iter().flat_map(format::denial)) {
+        let _ = NOTES.try_send(note);
+    }
 }

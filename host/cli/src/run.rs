@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use paddock_runtime::{AgentResult, Paddock, RunHandle, RunOptions, TaskState, read_schema};
+use paddock_server::tracing;
 use serde::Serialize;
 
 use crate::{
@@ -112,6 +113,7 @@ pub async fn watch(
         () = interrupts.next() => return Ok(None),
     };
     history::report_copies(run.set_aside());
+    tracing::follow(&run);
     let following = View::follow(&run);
     let recording = recorder.map(|recorder| recorder.follow(run.listen()));
     let result = interrupts.during(run.wait(), || run.cancel()).await;
@@ -120,7 +122,15 @@ pub async fn watch(
     if let Some(Ok(Err(error))) = recording.map(|thread| thread.join()) {
         terminal::error(&format!("{error:#}"));
     }
+    flush_traces().await;
     Ok(Some(Ended { run, result: result?, view }))
+}
+
+/// A trace that was lost is worth a warning, but fails nothing.
+pub async fn flush_traces() {
+    if let Err(error) = tracing::flush().await {
+        terminal::note(&format!("warning: {error:#}"));
+    }
 }
 
 impl Output {

@@ -1,0 +1,96 @@
+//! An approval as an elicitation.
+
+use std::fmt::Write;
+
+use paddock_runtime::{ApprovalRequest, Approver};
+use rmcp::{
+    ErrorData, Peer, RoleServer,
+    model::{
+        ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
+        ElicitationSchema,
+    },
+    service::{PeerRequestOptions, RequestContext},
+};
+use tokio::sync::{mpsc, oneshot};
+
+/// A field to set, since some clients accept an empty form without showing it.
+const FIELD: &str = "approve";
+
+/// A call that waits for the user. Dropping it refuses.
+pub(super) struct Question {
+    request: ApprovalRequest,
+    answer: oneshot::Sender<bool>,
+}
+
+/// An approver that passes its questions on, or refuses if the client cannot show a form.
+pub(super) fn approver(
+    context: &RequestContext<RoleServer>,
+) -> (Approver, mpsc::UnboundedReceiver<Question>) {
+    let (sender, questions) = mpsc::unbounded_channel();
+    let elicitation = context.client_capabilities().and_then(|client| client.elicitation);
+    if !elicitation.is_some_and(|elicitation| elicitation.supports_form()) {
+        return (Approver::default(), questions);
+    }
+    let approver = Approver::new(move |request| {
+        let (answer, answered) = oneshot::channel();
+        let _ = sender.send(Question { request, answer });
+        async { answered.await.unwrap_or(false) }
+    });
+    (approver, questions)
+}
+
+impl Question {
+    pub fn form(&self) -> Result<ElicitRequest, ErrorData> {
+        let ApprovalRequest { trace_id, tool, arguments, .. } = &self.request;
+        let arguments = visible(arguments);
+        let message = format!("Allow {trace_id} to call {tool} with these arguments?\n{arguments}");
+        let schema = ElicitationSchema::builder()
+            .required_bool_with(FIELD, |field| field.title("Allow this one call"))
+            .build();
+        Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
+            meta: None,
+            message,
+            requested_schema: schema.map_err(|error| ErrorData::internal_error(error, None))?,
+        }))
+    }
+
+    pub fn answer(self, result: &ElicitResult) {
+        let is_set = result.content.as_ref().is_some_and(|content| content[FIELD] == true);
+        let _ = self.answer.send(result.action == ElicitationAction::Accept && is_set);
+    }
+
+    /// Asks by a request to the client, as revisions with a session do. Any failure refuses.
+    pub async fn put_to(mut self, client: &Peer<RoleServer>) {
+        let Ok(form) = self.form() else { return };
+        let sending = client.send_cancellable_request(form.into(), PeerRequestOptions::default());
+        let Ok(mut request) = sending.await else { return };
+        tokio::select! {
+            response = &mut request.rx => {
+                if let Ok(Ok(ClientResult::ElicitResult(result))) = response {
+                    self.answer(&result);
+                }
+            }
+            () = self.answer.closed() => {
+                let _ = request.cancel(Some("the call has ended".into())).await;
+            }
+        }
+    }
+}
+
+/// Spells out, as JSON does, the characters that would hide, reorder or break the text shown.
+fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let is_hidden = c.is_control()
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{feff}')
+            || matches!(c, '\u{2060}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
+        if is_hidden {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(shown, "\\u{unit:04x}");
+            }
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}

@@ -1,0 +1,123 @@
+//! The list of tools, with annotations worked out from their grants.
+
+use std::{collections::HashMap, sync::Arc};
+
+use paddock_runtime::{AgentSpec, Caller, Error, NetRule, Paddock, Result, ToolInfo};
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use serde_json::Value;
+
+use super::{Options, agent};
+
+#[derive(Default)]
+pub(super) struct Offer {
+    pub tools: Vec<Tool>,
+    kinds: HashMap<String, Kind>,
+}
+
+/// How a name in the list is served.
+#[derive(Clone)]
+pub(super) enum Kind {
+    /// A tool that never needs approval.
+    Plain,
+    /// A tool that needs approval, or may call one that does.
+    Asking,
+    Agent(String),
+}
+
+/// The most that a call can do, whatever its guest tries.
+#[derive(Default)]
+struct Effects {
+    changes: bool,
+    sends: bool,
+    asks: bool,
+}
+
+impl Offer {
+    pub fn new(paddock: &Paddock, caller: &Caller, options: &Options) -> Result<Self> {
+        let mut offer = Self::default();
+        for tool in caller.tools() {
+            let effects = match tool.calls_tools {
+                true => Effects::of(caller, caller.tools()),
+                false => Effects::of(caller, [tool]),
+            };
+            let spec = &tool.spec;
+            let listed =
+                Tool::new(spec.name.clone(), spec.description.clone(), object(&spec.input_schema));
+            offer.add(listed, &effects, if effects.asks { Kind::Asking } else { Kind::Plain })?;
+        }
+        if options.offer_agents {
+            // Any other agent may have rights that the one being served lacks.
+            let only = options.agent.as_ref().filter(|name| *name != "root");
+            let mut agents = paddock.agents().clone();
+            agents.retain(|name, _| only.is_none_or(|only| only == name));
+            if agents.is_empty() {
+                let problem = "there is no agent to offer: add an [agents.NAME] table";
+                return Err(Error::Usage(problem.into()));
+            }
+            for (name, spec) in agents {
+                offer.add_agent(&paddock.caller(Some(&name))?, name, &spec)?;
+            }
+        }
+        Ok(offer)
+    }
+
+    pub fn kind(&self, name: &str) -> Option<&Kind> {
+        self.kinds.get(name)
+    }
+
+    fn add_agent(&mut self, caller: &Caller, name: String, spec: &AgentSpec) -> Result<()> {
+        let own = Effects::of(caller, caller.tools());
+        let is_own = |name: &String| caller.tools().any(|tool| tool.spec.name == *name);
+        let hands_down_more = !spec.may_delegate.iter().flatten().all(is_own);
+        // What it reads goes to its model.
+        let effects = Effects { changes: own.changes || hands_down_more, sends: true, ..own };
+        let description = format!(
+            "Gives a goal to the agent `{name}`, which works with its own tools and returns its \
+             answer. {}",
+            spec.description
+        );
+        let schema = object(&agent::input_schema());
+        let listed = Tool::new(format!("agent_{name}"), description.trim_end().to_owned(), schema);
+        self.add(listed, &effects, Kind::Agent(name))
+    }
+
+    fn add(&mut self, tool: Tool, effects: &Effects, kind: Kind) -> Result<()> {
+        if self.kinds.insert(tool.name.to_string(), kind).is_some() {
+            let name = tool.name;
+            return Err(Error::Usage(format!(
+                "`{name}` names both an agent and a tool: rename the agent, or give the plugin a \
+                 `prefix`"
+            )));
+        }
+        let annotations = ToolAnnotations::new()
+            .read_only(!effects.changes)
+            .destructive(effects.changes)
+            .idempotent(!effects.changes)
+            .open_world(effects.sends);
+        self.tools.push(tool.with_annotations(annotations));
+        Ok(())
+    }
+}
+
+impl Effects {
+    fn of<'a>(caller: &Caller, tools: impl IntoIterator<Item = &'a Arc<ToolInfo>>) -> Self {
+        let mut effects = Self::default();
+        for tool in tools {
+            let grant = caller.grant(tool);
+            let only_fetches = grant.network().is_some_and(|rules| rules.iter().all(only_fetches));
+            effects.changes |= grant.can_write() || !only_fetches;
+            effects.sends |= grant.can_send();
+            effects.asks |= tool.needs_approval;
+        }
+        effects
+    }
+}
+
+fn only_fetches(rule: &NetRule) -> bool {
+    let narrowed = |method| rule.intersect(&NetRule::method_only(method));
+    ["GET", "HEAD"].into_iter().any(|method| narrowed(method).as_ref() == Some(rule))
+}
+
+fn object(schema: &Value) -> JsonObject {
+    schema.as_object().cloned().unwrap_or_default()
+}

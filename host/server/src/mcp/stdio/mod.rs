@@ -1,0 +1,135 @@
+//! One client on standard input and output.
+
+mod decode;
+mod streams;
+
+use std::{future::ready, io, time::Duration};
+
+use futures::StreamExt;
+use paddock_runtime::CancellationToken;
+use rmcp::{
+    RoleServer, ServiceExt,
+    model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage},
+    service::ServerInitializeError,
+    transport::Transport,
+};
+use tokio::{sync::mpsc, time::timeout};
+use tokio_util::codec::FramedRead;
+
+use self::{
+    decode::Messages,
+    streams::{Input, Output},
+};
+use super::Server;
+
+/// How long calls may go on after the input has ended, for a script that pipes its requests in.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// rmcp's own stdio transport hops through the blocking pool, and reads lines of any length.
+struct Stdio {
+    input: FramedRead<Input, Messages>,
+    lines: mpsc::UnboundedSender<Vec<u8>>,
+    input_ended: CancellationToken,
+    has_asked: bool,
+}
+
+impl Server {
+    /// Serves until the client goes away or [`stop`](Self::stop) is called.
+    pub async fn serve_stdio(&self) -> anyhow::Result<()> {
+        let (input, output, _modes) = streams::open()?;
+        let (lines, queued) = mpsc::unbounded_channel();
+        let input_ended = CancellationToken::new();
+        let transport = Stdio {
+            input: FramedRead::with_capacity(input, Messages::default(), 64 << 10),
+            lines,
+            input_ended: input_ended.clone(),
+            has_asked: false,
+        };
+        // A spawned task is woken with no system call, which the runtime's main future is not.
+        let writing = tokio::spawn(write_lines(queued, output));
+        let session = async {
+            match self.clone().serve(transport).await {
+                Ok(service) => drop(service.waiting().await?),
+                Err(ServerInitializeError::ConnectionClosed(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+            anyhow::Ok(())
+        };
+        let writing = async {
+            let written = writing.await?;
+            self.stop();
+            match written {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                other => anyhow::Ok(other?),
+            }
+        };
+        let stopped = async {
+            let was_abandoned = self.0.stop.run_until_cancelled(abandoned(&input_ended)).await;
+            self.wind_down().await;
+            // A reader may still be taking the last answers.
+            if was_abandoned.is_some() {
+                streams::output_closed().await;
+            }
+        };
+        let served = tokio::select! {
+            served = async { tokio::try_join!(session, writing) } => served.map(drop),
+            () = stopped => Ok(()),
+        };
+        self.wind_down().await;
+        served
+    }
+}
+
+/// Ends when no call is worth finishing: at once if the client has died.
+async fn abandoned(input_ended: &CancellationToken) {
+    input_ended.cancelled().await;
+    let _ = timeout(GRACE, streams::output_closed()).await;
+}
+
+async fn write_lines(
+    mut lines: mpsc::UnboundedReceiver<Vec<u8>>,
+    output: Output,
+) -> io::Result<()> {
+    while let Some(line) = lines.recv().await {
+        output.write_all(&line).await?;
+    }
+    Ok(())
+}
+
+impl Stdio {
+    fn queue(&self, message: &ServerJsonRpcMessage) -> io::Result<()> {
+        let mut line = Vec::with_capacity(4096);
+        serde_json::to_writer(&mut line, message)?;
+        line.push(b'\n');
+        self.lines.send(line).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
+        ready(self.queue(&message))
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        while let Some(Ok(decoded)) = self.input.next().await {
+            match decoded {
+                // rmcp would end the session over a stray answer before `initialize`.
+                Ok(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)) if !self.has_asked => {}
+                Ok(message) => return Some(message),
+                Err(refusal) => drop(self.queue(&JsonRpcMessage::Error(refusal))),
+            }
+        }
+        self.input_ended.cancel();
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
