@@ -3,7 +3,7 @@
 mod client;
 mod refusals;
 
-use std::process::Command;
+use std::{fs, process::Command};
 
 use serde_json::{Value, json};
 
@@ -300,6 +300,21 @@ fn the_news_in_the_journal_of_another_process_reaches_a_listener() {
     driver.post(&question(&driver, &run, 0), json!({ "approved": true })).json();
     heard.extend(watcher.finish().0);
     assert_eq!(heard, driver.watch(&run, 0).finish().0);
+}
+
+#[test]
+fn an_ended_run_is_read_from_its_journal_and_damage_there_is_reported() {
+    let project = project();
+    let server = Server::start(&project);
+    let run = server.run(json!({ "goal": "Greet" }));
+    server.result(&run);
+    let cancel = || server.post(&format!("{run}/cancel"), json!({}));
+    wait_until("the server has let go of the run", || cancel().status == 409);
+
+    let journal = fs::read_to_string(project.journal()).unwrap();
+    fs::write(project.journal(), journal.replace("Hello.", "Hullo.") + "more\n").unwrap();
+    server.send(&format!("GET /api/{run}/result"), "").is_refusal(409, "damaged");
+    assert!(server.watch(&run, 0).next()["error"].as_str().unwrap().contains("damaged"));
 }
 
 #[test]

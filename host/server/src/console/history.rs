@@ -2,12 +2,15 @@
 
 use std::num::NonZero;
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{
+    Json,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
 use paddock_runtime::{
-    AgentResult, Limits,
-    audit::AgentReach,
-    history::{FileChange, RunStatus, RunSummary, TranscriptEntry},
-    tree::AgentView,
+    Limits,
+    history::{RunStatus, RunSummary},
 };
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +24,7 @@ use crate::access::Refusal;
 
 const PAGE_RUNS: usize = 50;
 
-type Reply<T> = Result<Json<T>, Refusal>;
+type Reply = Result<Response, Refusal>;
 
 /// A run's summary, and what only this server knows of it.
 #[derive(Serialize)]
@@ -34,7 +37,7 @@ pub(super) struct RunInfo {
 }
 
 #[derive(Serialize)]
-pub(super) struct RunDetails {
+struct RunDetails {
     #[serde(flatten)]
     info: RunInfo,
     limits: Option<Limits>,
@@ -74,11 +77,8 @@ impl Console {
     }
 }
 
-pub(super) async fn list(
-    State(console): State<Console>,
-    InQuery(page): InQuery<Page>,
-) -> Reply<Vec<RunInfo>> {
-    blocking(move || {
+pub(super) async fn list(State(console): State<Console>, InQuery(page): InQuery<Page>) -> Reply {
+    read(move || {
         let runs = console.paddock.runs().list()?.into_iter();
         let runs = runs
             .filter(|run| page.before.as_deref().is_none_or(|before| run.id() < before))
@@ -86,18 +86,15 @@ pub(super) async fn list(
             .filter_map(|run| run.summary().ok())
             .filter(|summary| summary.workspace == console.paddock.config().workspace())
             .take(page.limit.map_or(PAGE_RUNS, NonZero::get));
-        Ok(Json(runs.map(|summary| console.info(summary)).collect()))
+        Ok(Vec::from_iter(runs.map(|summary| console.info(summary))))
     })
     .await
 }
 
-pub(super) async fn show(
-    State(console): State<Console>,
-    NamedRun(saved): NamedRun,
-) -> Reply<RunDetails> {
-    blocking(move || {
+pub(super) async fn show(State(console): State<Console>, NamedRun(saved): NamedRun) -> Reply {
+    read(move || {
         let limits = saved.limits()?;
-        Ok(Json(RunDetails { info: console.info(saved.summary()?), limits }))
+        Ok(RunDetails { info: console.info(saved.summary()?), limits })
     })
     .await
 }
@@ -106,14 +103,14 @@ pub(super) async fn result(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
     InQuery(Patience { wait }): InQuery<Patience>,
-) -> Reply<AgentResult> {
+) -> Reply {
     if let Some(run) = console.hosted.get(saved.id()).filter(|_| wait) {
-        return Ok(Json(run.handle.wait().await?));
+        return Ok(Json(run.handle.wait().await?).into_response());
     }
-    blocking(move || {
+    read(move || {
         let why = if saved.is_live() { "is still running" } else { "was interrupted; resume it" };
         let missing = || Refusal::new(StatusCode::CONFLICT, format!("run {} {why}", saved.id()));
-        saved.replay(|_| ())?.map(Json).ok_or_else(missing)
+        saved.replay(|_| ())?.ok_or_else(missing)
     })
     .await
 }
@@ -121,25 +118,30 @@ pub(super) async fn result(
 pub(super) async fn diff(
     NamedRun(saved): NamedRun,
     InQuery(Subtree { agent }): InQuery<Subtree>,
-) -> Reply<Vec<FileChange>> {
-    blocking(move || saved.diff(agent.as_deref()).map(Json).map_err(not_found)).await
+) -> Reply {
+    read(move || saved.diff(agent.as_deref()).map_err(not_found)).await
 }
 
-pub(super) async fn agents(NamedRun(saved): NamedRun) -> Reply<Vec<AgentView>> {
-    blocking(move || Ok(Json(saved.tree()?.agents().cloned().collect()))).await
+pub(super) async fn agents(NamedRun(saved): NamedRun) -> Reply {
+    read(move || Ok(Vec::from_iter(saved.tree()?.agents().cloned()))).await
 }
 
 pub(super) async fn grant(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
     InPath(Agent { agent }): InPath<Agent>,
-) -> Reply<AgentReach> {
-    blocking(move || console.paddock.reach(&saved, &agent).map(Json).map_err(not_found)).await
+) -> Reply {
+    read(move || console.paddock.reach(&saved, &agent).map_err(not_found)).await
 }
 
 pub(super) async fn transcript(
     NamedRun(saved): NamedRun,
     InPath(Agent { agent }): InPath<Agent>,
-) -> Reply<Vec<TranscriptEntry>> {
-    blocking(move || saved.transcript(&agent).map(Json).map_err(not_found)).await
+) -> Reply {
+    read(move || saved.transcript(&agent).map_err(not_found)).await
+}
+
+/// An answer may be as long as the journal, so it is also encoded off the async threads.
+async fn read<T: Serialize>(work: impl FnOnce() -> Result<T, Refusal> + Send + 'static) -> Reply {
+    blocking(|| Ok(Json(work()?).into_response())).await
 }
