@@ -1,1 +1,169 @@
+use std::{
+    fs,
+    process::Command,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
+use serde_json::json;
+
+use crate::support::{Has, ModelServer, Project, Reply, Running, call, delegate, wait_until};
+
+const FILES: &str = "[plugins.files]\nfs_write = [\".\"]\nsafe_for_sub_agent = true\n";
+
+/// A root and a child, whose second request and all after it get `trouble` until it is mended.
+fn troubled_model(trouble: fn() -> Reply) -> (ModelServer, Arc<AtomicBool>) {
+    let mended = Arc::new(AtomicBool::new(false));
+    let is_mended = mended.clone();
+    let model = ModelServer::start(move |request| match (request.goal(), request.step()) {
+        ("go", 0) => Reply::Calls(vec![delegate("child", &["read_file"], json!({}))]),
+        (_, 0) => Reply::call("read_file", json!({"path": "note"})),
+        _ if !is_mended.load(Ordering::SeqCst) => trouble(),
+        _ => Reply::text(request.results()[0]),
+    });
+    (model, mended)
+}
+
+#[test]
+fn the_whole_tree_goes_on_after_a_kill_ctrl_c_or_outage_and_repeats_nothing_finished() {
+    for how in ["kill", "interrupt", "outage"] {
+        let (model, mended) = troubled_model(if how == "outage" { || Reply::Error(503, "down") } else { || Reply::Hang });
+        let project = Project::with_model(&model, FILES);
+        project.write("note", "as first read");
+        let running = project.start(&["run", "go"]);
+        model.wait_for_requests(3);
+        match how {
+            "kill" => drop(running.kill()),
+            "outage" => drop(running.finish().exits(1)),
+            _ => {
+                running.interrupt();
+                running.finish().exits(130);
+            }
+        }
+        let status = project.paddock(&["runs", "--json"]).json()[0]["status"].take();
+        assert_eq!(status == "interrupted", how == "kill");
+
+        project.write("note", "changed since");
+        mended.store(true, Ordering::SeqCst);
+        let result = project.paddock(&["resume", "last", "--json"]).ok().json();
+        result["summary"].as_str().unwrap().has("as first read").has("succeeded");
+        assert_eq!(model.requests().iter().filter(|request| request.step() == 0).count(), 2, "{how}");
+        assert_eq!(project.paddock(&["replay", "last", "--json"]).ok().json(), result);
+    }
+}
+
+#[test]
+fn a_second_process_cannot_resume_or_undo_a_live_run() {
+    let (model, _) = troubled_model(|| Reply::Hang);
+    let project = Project::with_model(&model, FILES);
+    let _running = project.start(&["run", "go"]);
+    model.wait_for_requests(3);
+    for command in ["resume", "undo"] {
+        project.paddock(&[command, "last"]).exits(1).stderr.has("still live");
+    }
+    project.paddock(&["show", "last"]).ok().stdout.has("running");
+}
+
+#[test]
+fn an_unfinished_write_is_rolled_back_and_an_unfinished_send_is_not_repeated() {
+    let site = ModelServer::start(|_| Reply::Hang);
+    let origin = format!("http://{}", site.address);
+    let post = json!({"request": {"method": "POST", "url": origin, "headers": [], "body": r#"{"messages": []}"#}});
+    let model = ModelServer::start(move |request| match (request.goal().lines().next().unwrap(), request.step()) {
+        ("go", 0) => Reply::Calls(vec![
+            delegate("sends", &["send"], json!({})),
+            delegate("writes", &["write_then_loop"], json!({"fs_write": ["file"]})),
+        ]),
+        ("sends", 0) => Reply::call("send", post.clone()),
+        ("writes", 0) => Reply::call("write_then_loop", json!({"path": "file", "content": "half"})),
+        _ => Reply::text("done"),
+    });
+    let net = format!("[plugins.net]\nsource = \"rogue_net.wasm\"\nnetwork = [\"{origin}\"]\nsafe_for_sub_agent = true\n");
+    let files = "[plugins.disk]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\nsafe_for_sub_agent = true\n";
+    let project = Project::with_model(&model, &format!("{net}{files}"));
+    project.write("file", "whole");
+    let running = project.start(&["run", "go"]);
+    site.wait_for_requests(1);
+    wait_until("the guest has written", || project.read("file") == "half");
+    running.kill();
+
+    project.configure(&format!("{net}{files}timeout = \"100ms\"\n{}", model.table()));
+    project.paddock(&["resume", "last"]).ok().stderr.has("rolled back an unfinished write");
+    assert_eq!((project.read("file").as_str(), site.requests().len()), ("whole", 1));
+    model.last_of("sends").results()[0].has("unknown");
+}
+
+#[test]
+fn a_follow_up_can_be_piped_in_and_has_only_the_rights_of_both_configurations() {
+    let model = ModelServer::start(|request| match request.step() {
+        1 => Reply::Calls(["old", "both", "new"].map(|path| call("write_file", json!({"path": path, "content": ""}))).into()),
+        _ => Reply::text("done"),
+    });
+    let project = Project::with_model(&model, "[plugins.files]\nfs_write = [\"old\", \"both\"]");
+    project.paddock(&["run", "go"]).ok();
+    project.configure(&format!("[plugins.files]\nfs_write = [\"both\", \"new\"]\n{}", model.table()));
+    Running::start(&mut project.command(&["resume", "last", "-"]), "2 tests failed").finish().ok();
+
+    assert_eq!(model.last_of("go").said_by("user"), ["go", "2 tests failed"]);
+    assert_eq!(["old", "both", "new"].map(|path| project.exists(path)), [false, true, false]);
+}
+
+#[test]
+fn spending_carries_over_and_a_spent_budget_can_be_raised() {
+    let model = ModelServer::start(|request| match request.results().len() {
+        step @ ..12 if request.may_call() => Reply::call("read_file", json!({"path": "paddock.toml", "start_line": step % 4 + 1})),
+        _ => Reply::text("done"),
+    });
+    let project = Project::with_model(&model, &format!("{FILES}[limits]\nmax_total_tokens = 8000"));
+    project.paddock(&["run", "go"]).exits(1);
+    let spent = project.paddock(&["resume", "last", "--json"]).exits(1).json()["token_usage"]["total"].take();
+    assert!(spent.as_u64().unwrap() <= 8000);
+    project.configure(&format!("{FILES}{}", model.table()));
+    let result = project.paddock(&["resume", "last", "--json"]).ok().json();
+    assert_eq!(result["token_usage"]["input"], model.requests().iter().map(|request| request.tokens()).sum::<u64>());
+}
+
+#[test]
+fn a_torn_last_record_is_dropped_and_other_damage_is_named_and_left_alone() {
+    let (model, mended) = troubled_model(|| Reply::Hang);
+    mended.store(true, Ordering::SeqCst);
+    let project = Project::with_model(&model, FILES);
+    project.write("note", "the note").paddock(&["run", "go"]).ok();
+    let whole = fs::read_to_string(project.journal()).unwrap();
+
+    for (damaged, named) in [
+        (whole.replacen("the note", "the nose", 1), "line 6 of the journal is damaged"),
+        (whole.replacen("paddock-journal 1", "paddock-journal 2", 1), "has format 2"),
+    ] {
+        fs::write(project.journal(), &damaged).unwrap();
+        for command in ["resume", "replay", "undo"] {
+            project.paddock(&[command, "last"]).exits(1).stderr.has(named);
+        }
+        assert_eq!(fs::read_to_string(project.journal()).unwrap(), damaged);
+    }
+    fs::write(project.journal(), &whole[..whole.len() - 9]).unwrap();
+    project.paddock(&["resume", "last"]).ok().stdout.has("the note");
+    assert_eq!(model.requests().len(), 5);
+    project.paddock(&["replay", "last"]).ok();
+}
+
+#[test]
+fn on_a_full_disk_the_run_stops_before_the_effect_that_it_cannot_record() {
+    let model = ModelServer::start(|request| match request.step() {
+        0 if request.may_call() => Reply::call("write_file", json!({"path": "a", "content": "x".repeat(100_000)})),
+        _ => Reply::text("done"),
+    });
+    let project = Project::with_model(&model, FILES);
+    // A limit on the size of files stands in for the full disk.
+    let paddock = project.command(&[]);
+    let mut limited = Command::new("sh");
+    limited.args(["-c", "trap '' XFSZ; ulimit -f 64; exec \"$0\" run go"]).arg(paddock.get_program());
+    limited.current_dir(&project.folder).envs(paddock.get_envs().map(|(name, value)| (name, value.unwrap())));
+    Running::start(&mut limited, "").finish().exits(1).stderr.has("cannot write the journal").has("paddock resume");
+    assert!(!project.exists("a") && model.requests().len() == 1);
+
+    project.paddock(&["resume", "last"]).ok();
+    assert_eq!(project.read("a").len(), 100_000);
+}

@@ -1,1 +1,76 @@
+use serde_json::json;
 
+use crate::support::{Has, ModelServer, Project, Reply, call, delegate, wait_until};
+
+const HOSTILE: &str = "\x1b]0;owned\x07\u{9b}2J";
+
+#[test]
+fn nothing_that_a_model_or_guest_wrote_acts_on_the_terminal() {
+    let model = ModelServer::start(|request| match (request.goal(), request.step()) {
+        ("go", 0) => Reply::Calls(vec![
+            delegate(HOSTILE, &[HOSTILE], json!({})),
+            call(HOSTILE, json!({})),
+            call("write_file", json!({"path": format!("out/{HOSTILE}"), "content": HOSTILE})),
+            call("write_file", json!({"path": HOSTILE, "content": ""})),
+            call("fail", json!({"message": HOSTILE})),
+        ]),
+        _ => Reply::text(HOSTILE),
+    });
+    let project = Project::with_model(&model, "[plugins.files]\nfs_write = [\"out\"]\n[plugins.rogue]\nsource = \"rogue_limits.wasm\"");
+    let print = json!({"text": HOSTILE, "times": 1}).to_string();
+    for command in [
+        &["run", "go"][..],
+        &["replay", "last", "--json"],
+        &["show", "last"],
+        &["show", "last", "--agent", "root"],
+        &["diff", "last"],
+        &["undo", "last"],
+        &["call", "print", &print],
+        &["call", "repeat", &print],
+    ] {
+        project.terminal(command).exits(0).has("owned").lacks("\x1b]").lacks("\x07").lacks("\u{9b}");
+    }
+    let piped = project.paddock(&["run", "go"]).ok();
+    (piped.stdout + &piped.stderr).lacks("\x1b").lacks("\u{9b}");
+}
+
+#[test]
+fn a_terminal_shows_the_live_tree_and_ends_with_tokens_per_agent() {
+    let model = ModelServer::start(|request| match request.goal() {
+        "go" => Reply::Calls(vec![delegate("take a nap", &["sleep"], json!({}))]),
+        _ => Reply::call("sleep", json!({"millis": 600_000})),
+    });
+    let config = "[plugins.rogue]\nsource = \"rogue_limits.wasm\"\nsafe_for_sub_agent = true\ntimeout = \"1h\"";
+    let project = Project::with_model(&model, config);
+    let terminal = project.terminal(&["run", "go"]);
+    terminal.wait_for("2 of 2 agents running", 1);
+    terminal.wait_for("  sleep ", 1);
+    terminal.process.interrupt();
+    let screen = terminal.exits(130);
+    screen.rsplit("agents running").next().unwrap().has("sub_").has("take a nap").has("total").has("paddock resume");
+}
+
+#[test]
+fn in_a_chat_ctrl_c_ends_the_turn_and_not_the_conversation() {
+    let model = ModelServer::start(|request| match request.said_by("user").last().unwrap() {
+        &"hang" => Reply::Hang,
+        last => Reply::text(format!("you said {last}")),
+    });
+    let project = Project::with_model(&model, "");
+    let mut terminal = project.terminal(&["chat"]);
+    let say = |terminal: &mut crate::support::Terminal, turn, keys| {
+        // Line editing turns on bracketed paste each time that it starts to read.
+        terminal.wait_for("\x1b[?2004h", turn);
+        terminal.type_in(keys);
+    };
+    say(&mut terminal, 1, "ello\x01h\r");
+    terminal.wait_for("you said hello", 1);
+    say(&mut terminal, 2, "hang\r");
+    wait_until("the second turn is asked", || model.requests().len() == 2);
+    terminal.process.interrupt();
+    say(&mut terminal, 3, "again\r");
+    terminal.wait_for("you said again", 1);
+    say(&mut terminal, 4, "\x04");
+    terminal.exits(0).has("paddock chat 2");
+    assert_eq!(model.last_of("hello").said_by("user"), ["hello", "hang", "again"]);
+}

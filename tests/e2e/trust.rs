@@ -1,1 +1,70 @@
+use crate::support::{Has, Project};
 
+#[test]
+fn a_found_configuration_that_reaches_out_is_refused_until_it_is_trusted() {
+    let project = Project::new();
+    project.add_guest("echo").write("../outside.json", "{}");
+    std::os::unix::fs::symlink("..", project.folder.join("link")).unwrap();
+    for (config, concern) in [
+        ("[plugins.files]\nread_only = [\"..\"]", "may read outside"),
+        ("[plugins.files]\nfs_write = [\"link/new\"]", "may write outside"),
+        ("[plugins.files]\nread_only = [\"a/.env\"]", "hidden or protected"),
+        ("[plugins.files]\nfs_write = [\".git/hooks\"]", "hidden or protected"),
+        ("[plugins.web]\nnetwork = [\"example.com\"]", "may reach example.com"),
+        ("[plugins.web]\nenv = { A = \"${TOKEN}\" }", "variable TOKEN"),
+        ("[plugins.web]\nsecrets = [{ origin = \"https://example.com\", header = \"a\", value = \"${TOKEN}\" }]", "variable TOKEN"),
+        ("[model]\nname = \"m\"\nbase_url = \"http://127.0.0.1:9/v1\"", "127.0.0.1:9"),
+        ("[models.m]\nname = \"openai/m\"\napi_key_env = \"TOKEN\"", "TOKEN"),
+        ("[agents.a]\nmodel = \"scripted/../outside.json\"", "outside.json"),
+        ("[agents.a]\noutput_schema = \"../outside.json\"", "outside this folder"),
+    ] {
+        project.write("paddock.toml", config);
+        project.paddock(&["tools"]).exits(2).stderr.has(concern).has("paddock trust");
+        project.paddock(&["tools", "--config", "paddock.toml"]).ok();
+        project.paddock(&["trust"]).ok().stdout.has(concern);
+        project.paddock(&["tools"]).ok();
+    }
+    project.paddock(&["trust", "--revoke"]).ok();
+    project.paddock(&["tools"]).exits(2);
+}
+
+#[test]
+fn a_configuration_that_stays_in_its_folder_needs_no_trust() {
+    let project = Project::new();
+    project.add_guest("echo").write("paddock.toml", "[plugins.echo]\nsource = \"echo.wasm\"\nfs_write = [\".\"]");
+    project.paddock(&["tools"]).ok();
+}
+
+#[test]
+fn trust_covers_the_files_place_content_roots_and_plugins() {
+    let config = "[plugins.p]\nsource = \"echo.wasm\"\nread_only = [\"data\"]\nnetwork = [\"example.com\"]";
+    let changes: [fn(&Project); 3] = [
+        |project| drop(project.write("paddock.toml", project.read("paddock.toml") + "\n")),
+        |project| std::os::unix::fs::symlink(".", project.folder.join("data")).unwrap(),
+        |project| std::fs::rename(project.add_guest("mirror").folder.join("mirror.wasm"), project.folder.join("echo.wasm")).unwrap(),
+    ];
+    for change in changes {
+        let project = Project::configured(config);
+        project.paddock(&["tools"]).ok();
+        change(&project);
+        project.paddock(&["tools"]).exits(2).stderr.has("needs your trust");
+    }
+    let mut project = Project::configured(config);
+    let moved = project.folder.with_file_name("moved");
+    std::fs::rename(&project.folder, &moved).unwrap();
+    project.folder = moved;
+    project.paddock(&["tools"]).exits(2).stderr.has("needs your trust");
+}
+
+#[test]
+fn on_a_terminal_trust_is_asked_once() {
+    let project = Project::new();
+    project.write("paddock.toml", "[plugins.web]\nnetwork = [\"example.com\"]");
+    for (answer, code) in [("n\n", 2), ("yes\n", 0)] {
+        let mut terminal = project.terminal(&["tools"]);
+        terminal.wait_for("[y/N]", 1);
+        terminal.type_in(answer);
+        terminal.exits(code).has("may reach example.com");
+    }
+    project.terminal(&["tools"]).exits(0).lacks("[y/N]");
+}

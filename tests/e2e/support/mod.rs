@@ -11,7 +11,7 @@ use std::{
 
 pub use model::{ModelServer, Reply, Request, call, delegate};
 pub use process::{Finished, Running};
-pub use project::Project;
+pub use project::{Project, Snapshot};
 pub use pty::Terminal;
 
 /// Long enough for a loaded machine; a test that waits this long has failed.
