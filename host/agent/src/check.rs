@@ -70,7 +70,9 @@ impl RunConfig {
         if let Some(Err(problem)) = spec.output_schema.as_ref().map(schema::compile) {
             return refuse(key("output_schema"), problem);
         }
-        match spec.model.as_deref().or((name == "root").then_some(Self::DEFAULT_MODEL)) {
+        // Tools can be listed and called with no model at all.
+        let uses_default = name == "root" && self.models.contains_key(Self::DEFAULT_MODEL);
+        match spec.model.as_deref().or(uses_default.then_some(Self::DEFAULT_MODEL)) {
             Some(model) => self.check_model(model, key("model")),
             None => Ok(()),
         }
