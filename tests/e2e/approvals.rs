@@ -1,13 +1,20 @@
 use serde_json::json;
 
-use crate::support::{Has, ModelServer, Project, Reply, call, delegate};
+use crate::support::{Counter, Has, ModelServer, Project, Reply, call, delegate};
 
-const CONFIG: &str = "[plugins.files]\nfs_write = [\".\"]\napprove = [\"write_file\"]\nsafe_for_sub_agent = true\n";
+const CONFIG: &str =
+    "[plugins.files]\nfs_write = [\".\"]\napprove = [\"write_file\"]\nsafe_for_sub_agent = true\n";
 
 fn writes_twice_in_a_child() -> ModelServer {
     ModelServer::start(|request| match (request.goal(), request.step()) {
-        ("go", 0) => Reply::Calls(vec![delegate("write", &["write_file"], json!({"fs_write": ["."]}))]),
-        (_, 0) => Reply::Calls(["one", "two"].map(|path| call("write_file", json!({"path": path, "content": "x"}))).into()),
+        ("go", 0) => {
+            Reply::Calls(vec![delegate("write", &["write_file"], json!({"fs_write": ["."]}))])
+        }
+        (_, 0) => Reply::Calls(
+            ["one", "two"]
+                .map(|path| call("write_file", json!({"path": path, "content": "x"})))
+                .into(),
+        ),
         _ => Reply::text("done"),
     })
 }
@@ -32,7 +39,11 @@ fn an_approval_is_refused_at_once_when_nobody_can_answer() {
     let project = Project::with_model(&model, &format!("{CONFIG}[plugins.script]"));
     project.paddock(&["run", "go"]).ok();
     model.last_of("write").results()[0].has("nobody is there");
-    project.paddock(&["call", "write_file", r#"{"path": "one", "content": ""}"#]).exits(1).stderr.has("needs approval");
+    project
+        .paddock(&["call", "write_file", r#"{"path": "one", "content": ""}"#])
+        .exits(1)
+        .stderr
+        .has("needs approval");
     let script = r#"{"code": "tools.write_file({path: 'one', content: ''})"}"#;
     project.paddock(&["call", "run_script", script]).exits(1).stderr.has("needs approval");
     assert!(!project.exists("one"));
@@ -51,14 +62,17 @@ fn a_tool_beside_an_approved_one_cannot_write_unless_its_own_table_says_so() {
 
 #[test]
 fn a_tool_beside_an_approved_one_can_only_get_unless_its_own_table_says_so() {
-    let server = ModelServer::start(|_| Reply::text("reached"));
-    let origin = format!("http://{}", server.address);
-    let config = format!("[plugins.rogue]\nsource = \"rogue_net.wasm\"\nnetwork = [\"{origin}\"]\napprove = [\"flood\"]\n");
-    let body = r#"{"messages": []}"#;
-    let post = json!({"request": {"method": "POST", "url": origin, "headers": [], "body": body}}).to_string();
+    let server = Counter::start();
+    let origin = &server.origin;
+    let config = format!(
+        "[plugins.rogue]\nsource = \"rogue_net.wasm\"\nnetwork = [\"{origin}\"]\napprove = [\"flood\"]\n"
+    );
+    let post = json!({"request": {"method": "POST", "url": format!("{origin}/")}}).to_string();
     let project = Project::configured(&config);
     project.paddock(&["call", "send", &post]).exits(1).stderr.has("may not reach POST");
-    assert!(server.requests().is_empty());
-    project.configure(&format!("{config}[plugins.rogue.tools.send]\nnetwork = [\"POST {origin}\"]"));
-    project.paddock(&["call", "send", &post]).ok().stdout.has("reached");
+    assert_eq!(server.count("/"), 0);
+    project
+        .configure(&format!("{config}[plugins.rogue.tools.send]\nnetwork = [\"POST {origin}\"]"));
+    project.paddock(&["call", "send", &post]).ok();
+    assert_eq!(server.count("/"), 1);
 }

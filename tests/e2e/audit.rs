@@ -22,20 +22,39 @@ fn audit_shows_what_all_layers_together_allow_and_needs_no_trust() {
     let project = Project::new();
     project.write("paddock.toml", CONFIG);
     let audit = project.paddock(&["audit", "--json"]).ok().json();
-    let reader = audit["agents"].as_array().unwrap().iter().find(|agent| agent["name"] == "reader").unwrap();
+    let reader =
+        audit["agents"].as_array().unwrap().iter().find(|agent| agent["name"] == "reader").unwrap();
     let tools = reader["tools"].as_array().unwrap();
-    let reach: Vec<_> = tools.iter().map(|tool| json!([tool["name"], tool["read"], tool["write"], tool["network"]])).collect();
-    assert_eq!(reach, [json!(["read_file", ["src/core"], [], []]), json!(["fetch_url", [], [], ["GET a.example.com/api/*"]])]);
+    let reach: Vec<_> = tools
+        .iter()
+        .map(|tool| json!([tool["name"], tool["read"], tool["write"], tool["network"]]))
+        .collect();
+    assert_eq!(
+        reach,
+        [
+            json!(["read_file", ["src/core"], [], []]),
+            json!(["fetch_url", [], [], ["GET a.example.com/api/*"]])
+        ]
+    );
     assert_eq!(audit["warnings"], json!([]));
 }
 
 #[test]
 fn audit_warns_of_a_leak_and_of_a_way_round_an_approval() {
     let project = Project::configured(&CONFIG.replace("approve = true", ""));
-    project.paddock(&["audit"]).ok().stdout.has("warning: root holds private data and an open network");
+    project
+        .paddock(&["audit"])
+        .ok()
+        .stdout
+        .has("warning: root holds private data and an open network");
     let other = "[plugins.other]\nsource = \"rogue_net.wasm\"\nnetwork = [\"b.example.com\"]";
     project.configure(&format!("{CONFIG}{other}"));
-    project.paddock(&["audit"]).ok().stdout.has("must ask before fetch_url").has("b.example.com/api/* without approval");
+    project
+        .paddock(&["audit"])
+        .ok()
+        .stdout
+        .has("must ask before fetch_url")
+        .has("b.example.com/api/* without approval");
 }
 
 #[test]

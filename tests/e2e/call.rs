@@ -6,10 +6,18 @@ use crate::support::{Has, Project, Running};
 fn with_no_configuration_the_folder_can_be_read_but_not_written() {
     let project = Project::new();
     project.write("нотатки 1.txt", "one\r\ntwo").write(".env", "KEY=1");
-    assert_eq!(project.paddock(&["call", "read_file", r#"{"path": "нотатки 1.txt"}"#]).ok().stdout, "one\r\ntwo");
+    assert_eq!(
+        project.paddock(&["call", "read_file", r#"{"path": "нотатки 1.txt"}"#]).ok().stdout,
+        "one\r\ntwo"
+    );
     project.paddock(&["call", "read_file", r#"{"path": ".env"}"#]).exits(1).stderr.has("hidden");
     let write = ["call", "write_file", r#"{"path": "out/a", "content": "x"}"#];
-    project.paddock(&write).exits(1).stderr.has("denied").has(r#"add fs_write = ["out"] under [plugins.files]"#);
+    project
+        .paddock(&write)
+        .exits(1)
+        .stderr
+        .has("denied")
+        .has(r#"add fs_write = ["out"] under [plugins.files]"#);
     project.paddock(&[&write[..], &["--allow-write", "out"]].concat()).ok();
     assert_eq!(project.read("out/a"), "x");
 }
@@ -26,10 +34,17 @@ fn an_absolute_path_outside_every_grant_is_refused() {
 
 #[test]
 fn tools_lists_schemas_and_compiles_nothing() {
-    let project = Project::configured("[plugins.files]\n[plugins.e]\nsource = \"echo.wasm\"\nprefix = \"my\"").with_own_cache();
+    let project = Project::configured(
+        "[plugins.files]\n[plugins.e]\nsource = \"echo.wasm\"\nprefix = \"my\"",
+    )
+    .with_own_cache();
     let tools = project.paddock(&["tools", "--json"]).ok().json();
-    let find = |name: &str| tools.as_array().unwrap().iter().find(|tool| tool["name"] == name).unwrap();
-    assert_eq!((&find("my_echo")["plugin"], &find("my_echo")["input_schema"]["required"]), (&json!("e"), &json!(["text"])));
+    let find =
+        |name: &str| tools.as_array().unwrap().iter().find(|tool| tool["name"] == name).unwrap();
+    assert_eq!(
+        (&find("my_echo")["plugin"], &find("my_echo")["input_schema"]["required"]),
+        (&json!("e"), &json!(["text"]))
+    );
     assert_ne!(find("read_file")["description"], "");
     let terminal = project.terminal(&["call", "my_echo", r#"{"text": "hello"}"#]);
     terminal.exits(0).has("compiling plugin e").has("hello");
@@ -38,9 +53,14 @@ fn tools_lists_schemas_and_compiles_nothing() {
 #[test]
 fn call_acts_as_a_named_agent_and_reads_standard_input() {
     let agent = "[agents.reader]\ntools = [\"read_file\"]\nread_only = [\"src\"]";
-    let project = Project::configured(&format!("[plugins.files]\nread_only = [\".\"]\nsafe_for_sub_agent = true\n{agent}"));
+    let project = Project::configured(&format!(
+        "[plugins.files]\nread_only = [\".\"]\nsafe_for_sub_agent = true\n{agent}"
+    ));
     project.write("src/a", "inside").write("b", "outside");
-    let call = |tool, input| Running::start(&mut project.command(&["call", tool, "-", "--agent", "reader"]), input).finish();
+    let call = |tool, input| {
+        Running::start(&mut project.command(&["call", tool, "-", "--agent", "reader"]), input)
+            .finish()
+    };
     assert_eq!(call("read_file", r#"{"path": "src/a"}"#).ok().stdout, "inside");
     call("read_file", r#"{"path": "b"}"#).exits(1).stderr.has("under [agents.reader]");
     call("list_directory", r#"{"path": "src"}"#).exits(1).stderr.has("list_directory");
@@ -58,7 +78,12 @@ fn each_limit_of_a_plugins_table_is_enforced_and_named() {
     ] {
         let table = "[plugins.rogue]\nsource = \"rogue_limits.wasm\"\nfs_write = [\".\"]\n";
         let project = Project::configured(&format!("{table}{key} = {value}"));
-        project.paddock(&["call", tool, &arguments.to_string()]).exits(1).stderr.has(key).has("[plugins.rogue]");
+        project
+            .paddock(&["call", tool, &arguments.to_string()])
+            .exits(1)
+            .stderr
+            .has(key)
+            .has("[plugins.rogue]");
         project.configure(table);
         project.paddock(&["call", tool, &arguments.to_string()]).ok();
     }
@@ -68,9 +93,17 @@ fn each_limit_of_a_plugins_table_is_enforced_and_named() {
 fn a_guest_sees_only_its_env_table_and_its_prints_go_to_standard_error() {
     let table = "[plugins.rogue]\nsource = \"rogue_limits.wasm\"\nenv = { LEVEL = \"at ${MINE}\" }\nmax_log = 50";
     let project = Project::configured(table);
-    project.paddock(&["call", "surroundings"]).exits(2).stderr.has("paddock.toml:3").has("MINE is not set");
+    project
+        .paddock(&["call", "surroundings"])
+        .exits(2)
+        .stderr
+        .has("paddock.toml:3")
+        .has("MINE is not set");
     let project = project.with_variable("MINE", "noon");
-    assert_eq!(project.paddock(&["call", "surroundings"]).ok().json()[0], json!([["LEVEL", "at noon"]]));
+    assert_eq!(
+        project.paddock(&["call", "surroundings"]).ok().json()[0],
+        json!([["LEVEL", "at noon"]])
+    );
     let printed = project.paddock(&["call", "print", r#"{"text": "noise", "times": 500}"#]).ok();
     assert!(printed.stderr.has("noise").len() < 300);
 }
@@ -78,9 +111,15 @@ fn a_guest_sees_only_its_env_table_and_its_prints_go_to_standard_error() {
 #[test]
 fn a_tools_table_narrows_it() {
     let tools = "[plugins.rogue.tools.write]\npermission = [\"read_only\"]\n[plugins.rogue.tools.read]\nread_only = [\"a\"]";
-    let project = Project::configured(&format!("[plugins.rogue]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\n{tools}"));
+    let project = Project::configured(&format!(
+        "[plugins.rogue]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\n{tools}"
+    ));
     project.write("a", "").write("b", "");
-    project.paddock(&["call", "write", r#"{"path": "a", "content": ""}"#]).exits(1).stderr.has("to permission");
+    project
+        .paddock(&["call", "write", r#"{"path": "a", "content": ""}"#])
+        .exits(1)
+        .stderr
+        .has("to permission");
     project.paddock(&["call", "read", r#"{"path": "a"}"#]).ok();
     project.paddock(&["call", "read", r#"{"path": "b"}"#]).exits(1).stderr.has("tools.read]");
 }
@@ -91,11 +130,23 @@ fn what_decides_rights_is_never_writable_and_state_is_never_reachable() {
     project.add_guest("echo").write("key.pem", "").write("echo.wit", "package a:b;\nworld echo {}");
     let plugins = "[plugins.files]\nfs_write = [\"..\"]\n[plugins.echo]\nsource = \"echo.wasm\"\nwit = \"echo.wit\"";
     project.write("mine.toml", format!("hide = [\"*.pem\"]\n{plugins}"));
-    let call = |tool, arguments: serde_json::Value| project.paddock(&["call", tool, &arguments.to_string(), "--config", "mine.toml"]);
-    for path in ["mine.toml", "echo.wasm", "echo.wit", "paddock.toml", "../home/config/config.toml", "../home/user/.cache/paddock/x"] {
+    let call = |tool, arguments: serde_json::Value| {
+        project.paddock(&["call", tool, &arguments.to_string(), "--config", "mine.toml"])
+    };
+    for path in [
+        "mine.toml",
+        "echo.wasm",
+        "echo.wit",
+        "paddock.toml",
+        "../home/config/config.toml",
+        "../home/user/.cache/paddock/x",
+    ] {
         call("write_file", json!({"path": path, "content": ""})).exits(1).stderr.has("denied");
     }
-    call("list_directory", json!({"path": "../home/state"})).exits(1).stderr.has("Paddock's own state");
+    call("list_directory", json!({"path": "../home/state"}))
+        .exits(1)
+        .stderr
+        .has("Paddock's own state");
     call("read_file", json!({"path": "key.pem"})).exits(1).stderr.has("hidden");
     call("write_file", json!({"path": "../free", "content": ""})).ok();
 }
@@ -103,5 +154,9 @@ fn what_decides_rights_is_never_writable_and_state_is_never_reachable() {
 #[test]
 fn only_a_plugin_with_calls_tools_may_call_tools() {
     let project = Project::configured("[plugins.script]\ncalls_tools = false");
-    project.paddock(&["call", "run_script", r#"{"code": "return 1"}"#]).exits(2).stderr.has("calls_tools");
+    project
+        .paddock(&["call", "run_script", r#"{"code": "return 1"}"#])
+        .exits(2)
+        .stderr
+        .has("calls_tools");
 }

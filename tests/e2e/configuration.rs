@@ -19,7 +19,11 @@ fn a_mistake_exits_2_with_its_file_line_and_cure() {
         ("hide = [\"[\"]", 1, "bad hide pattern"),
         ("[plugins.a]\nsource = \"notes.wasm\"", 2, "notes.wasm"),
         ("[plugins.a]\nsource = \"missing.wasm\"", 2, "missing.wasm"),
-        ("[plugins.a]\nsource = \"echo.wasm\"\n[plugins.b]\nsource = \"echo.wasm\"", 3, "prefix = \"b\""),
+        (
+            "[plugins.a]\nsource = \"echo.wasm\"\n[plugins.b]\nsource = \"echo.wasm\"",
+            3,
+            "prefix = \"b\"",
+        ),
         ("hide = [", 1, "]"),
     ] {
         project.write("my.toml", config);
@@ -37,7 +41,10 @@ fn a_configuration_reads_the_same_however_it_was_saved() {
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.as_bytes(), &utf16] {
         project.write("paddock.toml", bytes);
-        assert_eq!(project.paddock(&["call", "read_file", r#"{"path": "мои данные/a"}"#]).ok().stdout, "found");
+        assert_eq!(
+            project.paddock(&["call", "read_file", r#"{"path": "мои данные/a"}"#]).ok().stdout,
+            "found"
+        );
     }
     project.write("paddock.toml", b"# caf\xe9");
     project.paddock(&["tools"]).exits(2).stderr.has("save it as UTF-8");
@@ -46,10 +53,16 @@ fn a_configuration_reads_the_same_however_it_was_saved() {
 #[test]
 fn grants_are_relative_to_the_files_folder_or_to_the_workspace_flag() {
     let project = Project::new();
-    project.write("conf/p.toml", "[plugins.files]\nread_only = [\".\"]").write("conf/a", "beside").write("work/a", "elsewhere");
+    project
+        .write("conf/p.toml", "[plugins.files]\nread_only = [\".\"]")
+        .write("conf/a", "beside")
+        .write("work/a", "elsewhere");
     let read = ["call", "read_file", r#"{"path": "a"}"#, "--config", "conf/p.toml"];
     assert_eq!(project.paddock(&read).ok().stdout, "beside");
-    assert_eq!(project.paddock(&[&read[..], &["--workspace", "work"]].concat()).ok().stdout, "elsewhere");
+    assert_eq!(
+        project.paddock(&[&read[..], &["--workspace", "work"]].concat()).ok().stdout,
+        "elsewhere"
+    );
 }
 
 #[test]
@@ -64,7 +77,11 @@ fn with_no_file_the_home_and_root_folders_are_refused() {
 fn a_missing_model_or_key_exits_2_and_says_how_to_set_one() {
     let project = Project::new();
     project.paddock(&["run", "go"]).exits(2).stderr.has("--model").has("PADDOCK_MODEL");
-    project.paddock(&["run", "go", "--model", "anthropic/x"]).exits(2).stderr.has("ANTHROPIC_API_KEY");
+    project
+        .paddock(&["run", "go", "--model", "anthropic/x"])
+        .exits(2)
+        .stderr
+        .has("ANTHROPIC_API_KEY");
     project.paddock(&["runs"]).ok().stderr.has("no runs");
 }
 
@@ -93,7 +110,9 @@ fn init_writes_a_file_that_works_as_it_is_and_with_every_example_turned_on() {
     project.paddock(&["init"]).exits(2).stderr.has("exists");
 
     let is_setting = |line: &str| line.starts_with('[') || line.split(' ').nth(1) == Some("=");
-    let lines = written.lines().map(|line| line.strip_prefix("# ").filter(|rest| is_setting(rest)).unwrap_or(line));
+    let lines = written
+        .lines()
+        .map(|line| line.strip_prefix("# ").filter(|rest| is_setting(rest)).unwrap_or(line));
     project.configure(&lines.collect::<Vec<_>>().join("\n"));
     project.paddock(&["audit"]).ok().stdout.has("reviewer").has("fetch_url").has("run_script");
 }

@@ -4,7 +4,9 @@ use std::{fs, thread, time::Duration};
 
 use serde_json::json;
 
-use crate::support::{Has, ModelServer, Project, Reply, Request, call, delegate, wait_until};
+use crate::support::{
+    Counter, Has, ModelServer, Project, Reply, Request, call, delegate, wait_until,
+};
 
 const CHILDREN: [&str; 3] = ["a", "b", "c"];
 const POINTS: u64 = 100;
@@ -12,17 +14,27 @@ const POINTS: u64 = 100;
 fn play(request: &Request, site: &str) -> Reply {
     let name = request.goal().lines().next().unwrap();
     let tools = ["write_file", "edit_file", "move_file", "delete_file", "send"];
-    let body = json!({"messages": [{"role": "user", "content": name}]}).to_string();
     Reply::Calls(match (name, request.step()) {
-        ("go", 0) => CHILDREN.map(|name| delegate(name, &tools, json!({"fs_write": [name, "shared"]}))).into(),
+        ("go", 0) => CHILDREN
+            .map(|name| delegate(name, &tools, json!({"fs_write": [name, "shared"]})))
+            .into(),
         ("go", _) | (_, 2..) => return Reply::text("done"),
         (_, 0) => vec![
-            call("write_file", json!({"path": format!("{name}/text"), "content": name.repeat(5000)})),
-            call("edit_file", json!({"path": "shared", "old_text": format!("<{name}>"), "new_text": format!("<{name}>+")})),
-            call("send", json!({"request": {"method": "POST", "url": site, "headers": [], "body": body}})),
+            call(
+                "write_file",
+                json!({"path": format!("{name}/text"), "content": name.repeat(5000)}),
+            ),
+            call(
+                "edit_file",
+                json!({"path": "shared", "old_text": format!("<{name}>"), "new_text": format!("<{name}>+")}),
+            ),
+            call("send", json!({"request": {"method": "POST", "url": format!("{site}/{name}")}})),
         ],
         _ => vec![
-            call("move_file", json!({"source": format!("{name}/folder"), "destination": format!("{name}/new/place")})),
+            call(
+                "move_file",
+                json!({"source": format!("{name}/folder"), "destination": format!("{name}/new/place")}),
+            ),
             call("delete_file", json!({"path": format!("{name}/image")})),
         ],
     })
@@ -31,13 +43,13 @@ fn play(request: &Request, site: &str) -> Reply {
 struct Scene {
     project: Project,
     model: ModelServer,
-    site: ModelServer,
+    site: Counter,
 }
 
 impl Scene {
     fn new() -> Self {
-        let site = ModelServer::start(|_| Reply::text("received"));
-        let origin = format!("http://{}", site.address);
+        let site = Counter::start();
+        let origin = site.origin.clone();
         let config = format!(
             "[plugins.files]\nfs_write = [\".\"]\nsafe_for_sub_agent = true\n\
              [plugins.net]\nsource = \"rogue_net.wasm\"\nnetwork = [\"{origin}\"]\nsafe_for_sub_agent = true"
@@ -46,7 +58,9 @@ impl Scene {
         let project = Project::with_model(&model, &config);
         project.write("shared", "<a><b><c>");
         for name in CHILDREN {
-            project.write(&format!("{name}/text"), "old").write(&format!("{name}/image"), [0, 255, 1]);
+            project
+                .write(&format!("{name}/text"), "old")
+                .write(&format!("{name}/image"), [0, 255, 1]);
             project.write(&format!("{name}/folder/inner"), name);
         }
         Self { project, model, site }
@@ -69,7 +83,7 @@ fn kill_at_points(seeds: impl Iterator<Item = u64>) {
         files
     };
     assert_eq!(undisturbed.project.read("shared"), "<a>+<b>+<c>+");
-    assert_eq!(undisturbed.site.requests().len(), CHILDREN.len());
+    assert_eq!(undisturbed.site.count("/a"), 1);
 
     let mut cut_short = 0;
     for seed in seeds {
@@ -84,12 +98,18 @@ fn kill_at_points(seeds: impl Iterator<Item = u64>) {
         cut_short += u64::from(running.kill().code.is_none());
 
         project.paddock(&["resume", "last"]).ok().stdout.has("done");
-        assert!(files(project) == files(&undisturbed.project), "seed {seed} ended with other files");
+        assert!(
+            files(project) == files(&undisturbed.project),
+            "seed {seed} ended with other files"
+        );
         for name in CHILDREN {
-            assert!(site.requests().iter().filter(|sent| sent.goal() == name).count() <= 1, "seed {seed} sent twice");
+            assert!(site.count(&format!("/{name}")) <= 1, "seed {seed} sent twice");
         }
         // Only a request that was in flight at the kill, one for each child at most, is sent again.
-        assert!(model.requests().len() <= undisturbed.model.requests().len() + CHILDREN.len(), "seed {seed}");
+        assert!(
+            model.requests().len() <= undisturbed.model.requests().len() + CHILDREN.len(),
+            "seed {seed}"
+        );
         project.paddock(&["undo", "last"]).ok();
         assert!(project.snapshot() == before, "seed {seed} was not undone");
     }

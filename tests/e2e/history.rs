@@ -7,21 +7,31 @@ use crate::support::{Has, ModelServer, Project, Reply, call, delegate, repositor
 /// A finished run in which two children change files in every way.
 fn busy_run() -> (Project, crate::support::Snapshot) {
     let tools = ["write_file", "edit_file", "move_file", "delete_file"];
-    let model = ModelServer::start(move |request| match (request.goal().lines().next().unwrap(), request.step()) {
-        ("go", 0) => Reply::Calls(["a", "b"].map(|name| delegate(name, &tools, json!({"fs_write": [name]}))).into()),
-        ("a", 0) => Reply::Calls(vec![
-            call("edit_file", json!({"path": "a/text", "old_text": "two", "new_text": "2"})),
-            call("write_file", json!({"path": "a/new/file", "content": "fresh\n"})),
-            call("write_file", json!({"path": "b/not mine", "content": ""})),
-        ]),
-        ("b", 0) => Reply::Calls(vec![
-            call("move_file", json!({"source": "b/old", "destination": "b/moved"})),
-            call("delete_file", json!({"path": "b/image"})),
-        ]),
-        _ => Reply::text("done"),
+    let model = ModelServer::start(move |request| {
+        match (request.goal().lines().next().unwrap(), request.step()) {
+            ("go", 0) => Reply::Calls(
+                ["a", "b"].map(|name| delegate(name, &tools, json!({"fs_write": [name]}))).into(),
+            ),
+            ("a", 0) => Reply::Calls(vec![
+                call("edit_file", json!({"path": "a/text", "old_text": "two", "new_text": "2"})),
+                call("write_file", json!({"path": "a/new/file", "content": "fresh\n"})),
+                call("write_file", json!({"path": "b/not mine", "content": ""})),
+            ]),
+            ("b", 0) => Reply::Calls(vec![
+                call("move_file", json!({"source": "b/old", "destination": "b/moved"})),
+                call("delete_file", json!({"path": "b/image"})),
+            ]),
+            _ => Reply::text("done"),
+        }
     });
-    let project = Project::with_model(&model, "[plugins.files]\nfs_write = [\".\"]\nsafe_for_sub_agent = true");
-    project.write("a/text", "one\ntwo\n").write("b/old/inner", "kept\n").write("b/image", [0, 159, 146, 150]);
+    let project = Project::with_model(
+        &model,
+        "[plugins.files]\nfs_write = [\".\"]\nsafe_for_sub_agent = true",
+    );
+    project
+        .write("a/text", "one\ntwo\n")
+        .write("b/old/inner", "kept\n")
+        .write("b/image", [0, 159, 146, 150]);
     fs::set_permissions(project.folder.join("b/image"), fs::Permissions::from_mode(0o751)).unwrap();
     let before = project.snapshot();
     project.paddock(&["run", "go", "--events", "../events"]).ok();
@@ -30,7 +40,8 @@ fn busy_run() -> (Project, crate::support::Snapshot) {
 
 fn agent_with_goal(project: &Project, goal: &str) -> String {
     let shown = project.paddock(&["show", "last", "--json"]).ok().json();
-    let agent = shown["agents"].as_array().unwrap().iter().find(|agent| agent["goal"] == goal).unwrap();
+    let agent =
+        shown["agents"].as_array().unwrap().iter().find(|agent| agent["goal"] == goal).unwrap();
     agent["trace_id"].as_str().unwrap().to_owned()
 }
 
@@ -41,8 +52,13 @@ fn runs_and_show_tell_what_each_agent_did() {
     assert_eq!((&listed[0]["status"], &listed[0]["goal"]), (&json!("succeeded"), &json!("go")));
     let shown = project.paddock(&["show", listed[0]["run_id"].as_str().unwrap()]).ok().stdout;
     shown.has("2 steps").has("tokens").has("file: a/text").has("may not write b/not mine");
-    let transcript = project.paddock(&["show", "last", "--agent", &agent_with_goal(&project, "b")]).ok().stdout;
-    transcript.has("→ move_file").has("tool delete_file").has("assistant\n  done").lacks("edit_file {");
+    let transcript =
+        project.paddock(&["show", "last", "--agent", &agent_with_goal(&project, "b")]).ok().stdout;
+    transcript
+        .has("→ move_file")
+        .has("tool delete_file")
+        .has("assistant\n  done")
+        .lacks("edit_file {");
     project.paddock(&["show", "last", "--agent", "nobody"]).exits(2);
     project.paddock(&["show", "no-such-run"]).exits(2).stderr.has("paddock runs");
 }
@@ -52,9 +68,13 @@ fn replay_gives_the_same_events_and_result_with_no_model_and_no_tool() {
     let (project, _) = busy_run();
     fs::remove_dir_all(&project.folder).unwrap();
     fs::create_dir(&project.folder).unwrap();
-    let replayed = project.paddock(&["replay", "last", "--json", "--events", "../again"]).ok().json();
+    let replayed =
+        project.paddock(&["replay", "last", "--json", "--events", "../again"]).ok().json();
     assert_eq!(project.read("../again"), project.read("../events"));
-    assert_eq!(replayed["artifacts"], project.events("../events").last().unwrap()["payload"]["artifacts"]);
+    assert_eq!(
+        replayed["artifacts"],
+        project.events("../events").last().unwrap()["payload"]["artifacts"]
+    );
     assert!(project.snapshot().is_empty());
 }
 
@@ -63,7 +83,10 @@ fn diff_shows_every_kind_of_change_and_undo_takes_it_back() {
     let (project, before) = busy_run();
     let diff = project.paddock(&["diff", "last"]).ok().stdout;
     diff.has("changed a/text\n--- a/a/text\n+++ b/a/text\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n");
-    diff.has("created a/new/\n").has("+fresh").has("moved b/old/inner -> b/moved/inner").has("deleted b/image (binary)");
+    diff.has("created a/new/\n")
+        .has("+fresh")
+        .has("moved b/old/inner -> b/moved/inner")
+        .has("deleted b/image (binary)");
     project.paddock(&["undo", "last"]).ok();
     assert_eq!(project.snapshot(), before);
     project.paddock(&["undo", "last"]).ok();
@@ -99,12 +122,18 @@ fn what_is_stored_of_a_run_is_for_its_owner_alone() {
 
 #[test]
 fn prune_deletes_old_runs_but_no_recent_or_live_one() {
-    let model = ModelServer::start(|request| if request.goal() == "live" { Reply::Hang } else { Reply::text("done") });
+    let model = ModelServer::start(|request| {
+        if request.goal() == "live" { Reply::Hang } else { Reply::text("done") }
+    });
     let project = Project::with_model(&model, "");
     project.paddock(&["run", "ended"]).ok();
     let _live = project.start(&["run", "live"]);
     model.wait_for_requests(2);
-    for spare in [&["prune"][..], &["prune", "--older-than", "0s", "--dry-run"], &["prune", "--older-than", "0s", "--keep", "2"]] {
+    for spare in [
+        &["prune"][..],
+        &["prune", "--older-than", "0s", "--dry-run"],
+        &["prune", "--older-than", "0s", "--keep", "2"],
+    ] {
         project.paddock(spare).ok();
         project.paddock(&["runs"]).ok().stdout.has("ended");
     }
@@ -118,11 +147,17 @@ fn a_journal_of_format_1_still_opens_whole() {
     let project = Project::new();
     let stored = repository().join("tests/journals/format-1");
     project.write("../home/state/runs/1/journal", fs::read(stored.join("journal")).unwrap());
-    project.write("../home/state/runs/1/changes/9/log", fs::read(stored.join("changes/9/log")).unwrap());
+    project.write(
+        "../home/state/runs/1/changes/8/log",
+        fs::read(stored.join("changes/8/log")).unwrap(),
+    );
     let result = project.paddock(&["replay", "1", "--json"]).ok().json();
     result["summary"].as_str().unwrap().has("The report is in out/report.md");
     assert_eq!(result["denials"][0]["target"], "out/report.md");
-    assert_eq!(project.paddock(&["show", "1", "--json"]).ok().json()["agents"].as_array().unwrap().len(), 4);
+    assert_eq!(
+        project.paddock(&["show", "1", "--json"]).ok().json()["agents"].as_array().unwrap().len(),
+        4
+    );
     project.paddock(&["show", "1", "--agent", "root"]).ok().stdout.has("The clip broke");
     project.paddock(&["diff", "1"]).ok().stdout.has("+# The market for reading lamps");
 }

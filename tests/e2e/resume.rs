@@ -9,7 +9,9 @@ use std::{
 
 use serde_json::json;
 
-use crate::support::{Has, ModelServer, Project, Reply, Running, call, delegate, wait_until};
+use crate::support::{
+    Counter, Has, ModelServer, Project, Reply, Running, call, delegate, wait_until,
+};
 
 const FILES: &str = "[plugins.files]\nfs_write = [\".\"]\nsafe_for_sub_agent = true\n";
 
@@ -29,7 +31,11 @@ fn troubled_model(trouble: fn() -> Reply) -> (ModelServer, Arc<AtomicBool>) {
 #[test]
 fn the_whole_tree_goes_on_after_a_kill_ctrl_c_or_outage_and_repeats_nothing_finished() {
     for how in ["kill", "interrupt", "outage"] {
-        let (model, mended) = troubled_model(if how == "outage" { || Reply::Error(503, "down") } else { || Reply::Hang });
+        let (model, mended) = troubled_model(if how == "outage" {
+            || Reply::Error(503, "down")
+        } else {
+            || Reply::Hang
+        });
         let project = Project::with_model(&model, FILES);
         project.write("note", "as first read");
         let running = project.start(&["run", "go"]);
@@ -49,7 +55,11 @@ fn the_whole_tree_goes_on_after_a_kill_ctrl_c_or_outage_and_repeats_nothing_fini
         mended.store(true, Ordering::SeqCst);
         let result = project.paddock(&["resume", "last", "--json"]).ok().json();
         result["summary"].as_str().unwrap().has("as first read").has("succeeded");
-        assert_eq!(model.requests().iter().filter(|request| request.step() == 0).count(), 2, "{how}");
+        assert_eq!(
+            model.requests().iter().filter(|request| request.step() == 0).count(),
+            2,
+            "{how}"
+        );
         assert_eq!(project.paddock(&["replay", "last", "--json"]).ok().json(), result);
     }
 }
@@ -68,42 +78,53 @@ fn a_second_process_cannot_resume_or_undo_a_live_run() {
 
 #[test]
 fn an_unfinished_write_is_rolled_back_and_an_unfinished_send_is_not_repeated() {
-    let site = ModelServer::start(|_| Reply::Hang);
-    let origin = format!("http://{}", site.address);
-    let post = json!({"request": {"method": "POST", "url": origin, "headers": [], "body": r#"{"messages": []}"#}});
-    let model = ModelServer::start(move |request| match (request.goal().lines().next().unwrap(), request.step()) {
-        ("go", 0) => Reply::Calls(vec![
-            delegate("sends", &["send"], json!({})),
-            delegate("writes", &["write_then_loop"], json!({"fs_write": ["file"]})),
-        ]),
-        ("sends", 0) => Reply::call("send", post.clone()),
-        ("writes", 0) => Reply::call("write_then_loop", json!({"path": "file", "content": "half"})),
-        _ => Reply::text("done"),
+    let site = Counter::start();
+    let origin = &site.origin;
+    let post = json!({"request": {"method": "POST", "url": format!("{origin}/hang")}});
+    let model = ModelServer::start(move |request| {
+        match (request.goal().lines().next().unwrap(), request.step()) {
+            ("go", 0) => Reply::Calls(vec![
+                delegate("sends", &["send"], json!({})),
+                delegate("writes", &["write_then_loop"], json!({"fs_write": ["file"]})),
+            ]),
+            ("sends", 0) => Reply::call("send", post.clone()),
+            ("writes", 0) => {
+                Reply::call("write_then_loop", json!({"path": "file", "content": "half"}))
+            }
+            _ => Reply::text("done"),
+        }
     });
-    let net = format!("[plugins.net]\nsource = \"rogue_net.wasm\"\nnetwork = [\"{origin}\"]\nsafe_for_sub_agent = true\n");
+    let net = format!(
+        "[plugins.net]\nsource = \"rogue_net.wasm\"\nnetwork = [\"{origin}\"]\nsafe_for_sub_agent = true\n"
+    );
     let files = "[plugins.disk]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\nsafe_for_sub_agent = true\n";
     let project = Project::with_model(&model, &format!("{net}{files}"));
     project.write("file", "whole");
     let running = project.start(&["run", "go"]);
-    site.wait_for_requests(1);
+    wait_until("the request is sent", || site.count("/hang") == 1);
     wait_until("the guest has written", || project.read("file") == "half");
     running.kill();
 
     project.configure(&format!("{net}{files}timeout = \"100ms\"\n{}", model.table()));
     project.paddock(&["resume", "last"]).ok().stderr.has("rolled back an unfinished write");
-    assert_eq!((project.read("file").as_str(), site.requests().len()), ("whole", 1));
+    assert_eq!((project.read("file").as_str(), site.count("/hang")), ("whole", 1));
     model.last_of("sends").results()[0].has("unknown");
 }
 
 #[test]
 fn a_follow_up_can_be_piped_in_and_has_only_the_rights_of_both_configurations() {
     let model = ModelServer::start(|request| match request.step() {
-        1 => Reply::Calls(["old", "both", "new"].map(|path| call("write_file", json!({"path": path, "content": ""}))).into()),
+        1 => Reply::Calls(
+            ["old", "both", "new"]
+                .map(|path| call("write_file", json!({"path": path, "content": ""})))
+                .into(),
+        ),
         _ => Reply::text("done"),
     });
     let project = Project::with_model(&model, "[plugins.files]\nfs_write = [\"old\", \"both\"]");
     project.paddock(&["run", "go"]).ok();
-    project.configure(&format!("[plugins.files]\nfs_write = [\"both\", \"new\"]\n{}", model.table()));
+    project
+        .configure(&format!("[plugins.files]\nfs_write = [\"both\", \"new\"]\n{}", model.table()));
     Running::start(&mut project.command(&["resume", "last", "-"]), "2 tests failed").finish().ok();
 
     assert_eq!(model.last_of("go").said_by("user"), ["go", "2 tests failed"]);
@@ -113,16 +134,23 @@ fn a_follow_up_can_be_piped_in_and_has_only_the_rights_of_both_configurations() 
 #[test]
 fn spending_carries_over_and_a_spent_budget_can_be_raised() {
     let model = ModelServer::start(|request| match request.results().len() {
-        step @ ..12 if request.may_call() => Reply::call("read_file", json!({"path": "paddock.toml", "start_line": step % 4 + 1})),
+        step @ ..12 if request.may_call() => {
+            Reply::call("read_file", json!({"path": "paddock.toml", "start_line": step % 4 + 1}))
+        }
         _ => Reply::text("done"),
     });
     let project = Project::with_model(&model, &format!("{FILES}[limits]\nmax_total_tokens = 8000"));
     project.paddock(&["run", "go"]).exits(1);
-    let spent = project.paddock(&["resume", "last", "--json"]).exits(1).json()["token_usage"]["total"].take();
+    let spent =
+        project.paddock(&["resume", "last", "--json"]).exits(1).json()["token_usage"]["total"]
+            .take();
     assert!(spent.as_u64().unwrap() <= 8000);
     project.configure(&format!("{FILES}{}", model.table()));
     let result = project.paddock(&["resume", "last", "--json"]).ok().json();
-    assert_eq!(result["token_usage"]["input"], model.requests().iter().map(|request| request.tokens()).sum::<u64>());
+    assert_eq!(
+        result["token_usage"]["input"],
+        model.requests().iter().map(|request| request.tokens()).sum::<u64>()
+    );
 }
 
 #[test]
@@ -152,16 +180,27 @@ fn a_torn_last_record_is_dropped_and_other_damage_is_named_and_left_alone() {
 #[test]
 fn on_a_full_disk_the_run_stops_before_the_effect_that_it_cannot_record() {
     let model = ModelServer::start(|request| match request.step() {
-        0 if request.may_call() => Reply::call("write_file", json!({"path": "a", "content": "x".repeat(100_000)})),
+        0 if request.may_call() => {
+            Reply::call("write_file", json!({"path": "a", "content": "x".repeat(100_000)}))
+        }
         _ => Reply::text("done"),
     });
     let project = Project::with_model(&model, FILES);
     // A limit on the size of files stands in for the full disk.
     let paddock = project.command(&[]);
     let mut limited = Command::new("sh");
-    limited.args(["-c", "trap '' XFSZ; ulimit -f 64; exec \"$0\" run go"]).arg(paddock.get_program());
-    limited.current_dir(&project.folder).envs(paddock.get_envs().map(|(name, value)| (name, value.unwrap())));
-    Running::start(&mut limited, "").finish().exits(1).stderr.has("cannot write the journal").has("paddock resume");
+    limited
+        .args(["-c", "trap '' XFSZ; ulimit -f 64; exec \"$0\" run go"])
+        .arg(paddock.get_program());
+    limited
+        .current_dir(&project.folder)
+        .envs(paddock.get_envs().map(|(name, value)| (name, value.unwrap())));
+    Running::start(&mut limited, "")
+        .finish()
+        .exits(1)
+        .stderr
+        .has("cannot write the journal")
+        .has("paddock resume");
     assert!(!project.exists("a") && model.requests().len() == 1);
 
     project.paddock(&["resume", "last"]).ok();

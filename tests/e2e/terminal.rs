@@ -16,7 +16,10 @@ fn nothing_that_a_model_or_guest_wrote_acts_on_the_terminal() {
         ]),
         _ => Reply::text(HOSTILE),
     });
-    let project = Project::with_model(&model, "[plugins.files]\nfs_write = [\"out\"]\n[plugins.rogue]\nsource = \"rogue_limits.wasm\"");
+    let project = Project::with_model(
+        &model,
+        "[plugins.files]\nfs_write = [\"out\"]\n[plugins.rogue]\nsource = \"rogue_limits.wasm\"",
+    );
     let print = json!({"text": HOSTILE, "times": 1}).to_string();
     for command in [
         &["run", "go"][..],
@@ -28,7 +31,13 @@ fn nothing_that_a_model_or_guest_wrote_acts_on_the_terminal() {
         &["call", "print", &print],
         &["call", "repeat", &print],
     ] {
-        project.terminal(command).exits(0).has("owned").lacks("\x1b]").lacks("\x07").lacks("\u{9b}");
+        project
+            .terminal(command)
+            .exits(0)
+            .has("owned")
+            .lacks("\x1b]")
+            .lacks("\x07")
+            .lacks("\u{9b}");
     }
     let piped = project.paddock(&["run", "go"]).ok();
     (piped.stdout + &piped.stderr).lacks("\x1b").lacks("\u{9b}");
@@ -47,7 +56,14 @@ fn a_terminal_shows_the_live_tree_and_ends_with_tokens_per_agent() {
     terminal.wait_for("  sleep ", 1);
     terminal.process.interrupt();
     let screen = terminal.exits(130);
-    screen.rsplit("agents running").next().unwrap().has("sub_").has("take a nap").has("total").has("paddock resume");
+    screen
+        .rsplit("agents running")
+        .next()
+        .unwrap()
+        .has("sub_")
+        .has("take a nap")
+        .has("total")
+        .has("paddock resume");
 }
 
 #[test]

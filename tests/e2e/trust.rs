@@ -12,7 +12,10 @@ fn a_found_configuration_that_reaches_out_is_refused_until_it_is_trusted() {
         ("[plugins.files]\nfs_write = [\".git/hooks\"]", "hidden or protected"),
         ("[plugins.web]\nnetwork = [\"example.com\"]", "may reach example.com"),
         ("[plugins.web]\nenv = { A = \"${TOKEN}\" }", "variable TOKEN"),
-        ("[plugins.web]\nsecrets = [{ origin = \"https://example.com\", header = \"a\", value = \"${TOKEN}\" }]", "variable TOKEN"),
+        (
+            "[plugins.web]\nsecrets = [{ origin = \"https://example.com\", header = \"a\", value = \"${TOKEN}\" }]",
+            "variable TOKEN",
+        ),
         ("[model]\nname = \"m\"\nbase_url = \"http://127.0.0.1:9/v1\"", "127.0.0.1:9"),
         ("[models.m]\nname = \"openai/m\"\napi_key_env = \"TOKEN\"", "TOKEN"),
         ("[agents.a]\nmodel = \"scripted/../outside.json\"", "outside.json"),
@@ -31,17 +34,26 @@ fn a_found_configuration_that_reaches_out_is_refused_until_it_is_trusted() {
 #[test]
 fn a_configuration_that_stays_in_its_folder_needs_no_trust() {
     let project = Project::new();
-    project.add_guest("echo").write("paddock.toml", "[plugins.echo]\nsource = \"echo.wasm\"\nfs_write = [\".\"]");
+    project
+        .add_guest("echo")
+        .write("paddock.toml", "[plugins.echo]\nsource = \"echo.wasm\"\nfs_write = [\".\"]");
     project.paddock(&["tools"]).ok();
 }
 
 #[test]
 fn trust_covers_the_files_place_content_roots_and_plugins() {
-    let config = "[plugins.p]\nsource = \"echo.wasm\"\nread_only = [\"data\"]\nnetwork = [\"example.com\"]";
+    let config =
+        "[plugins.p]\nsource = \"echo.wasm\"\nread_only = [\"data\"]\nnetwork = [\"example.com\"]";
     let changes: [fn(&Project); 3] = [
         |project| drop(project.write("paddock.toml", project.read("paddock.toml") + "\n")),
         |project| std::os::unix::fs::symlink(".", project.folder.join("data")).unwrap(),
-        |project| std::fs::rename(project.add_guest("mirror").folder.join("mirror.wasm"), project.folder.join("echo.wasm")).unwrap(),
+        |project| {
+            std::fs::rename(
+                project.add_guest("mirror").folder.join("mirror.wasm"),
+                project.folder.join("echo.wasm"),
+            )
+            .unwrap()
+        },
     ];
     for change in changes {
         let project = Project::configured(config);

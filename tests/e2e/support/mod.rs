@@ -2,6 +2,7 @@ mod model;
 mod process;
 mod project;
 mod pty;
+mod server;
 
 use std::{
     path::{Path, PathBuf},
@@ -13,6 +14,7 @@ pub use model::{ModelServer, Reply, Request, call, delegate};
 pub use process::{Finished, Running};
 pub use project::{Project, Snapshot};
 pub use pty::Terminal;
+pub use server::{Counter, Server};
 
 /// Long enough for a loaded machine; a test that waits this long has failed.
 pub const PATIENCE: Duration = Duration::from_secs(120);

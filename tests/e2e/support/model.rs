@@ -1,20 +1,19 @@
 //! A loopback server that speaks chat completions, and refuses what a real provider would.
 
 use std::{
-    net::{SocketAddr, TcpListener},
+    net::SocketAddr,
     sync::{Arc, Mutex},
 };
 
 use axum::{Router, extract::DefaultBodyLimit, http::StatusCode, response::IntoResponse};
 use serde_json::{Value, json};
-use tokio::runtime::Runtime;
 
-use super::wait_until;
+use super::{server::Server, wait_until};
 
 pub struct ModelServer {
     pub address: SocketAddr,
     requests: Arc<Mutex<Vec<Request>>>,
-    runtime: Option<Runtime>,
+    _server: Server,
 }
 
 /// The JSON body of a request.
@@ -138,19 +137,9 @@ impl ModelServer {
             };
             respond(reply, number, input).await
         };
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let address = listener.local_addr().unwrap();
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-            .unwrap();
-        runtime.spawn(async {
-            let router = Router::new().fallback(handle).layer(DefaultBodyLimit::disable());
-            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await
-        });
-        Self { address, requests, runtime: Some(runtime) }
+        let server =
+            Server::start(Router::new().fallback(handle).layer(DefaultBodyLimit::disable()));
+        Self { address: server.address, requests, _server: server }
     }
 
     /// A `[model]` table for it. More keys may follow.
@@ -175,12 +164,6 @@ impl ModelServer {
     #[track_caller]
     pub fn wait_for_requests(&self, count: usize) {
         wait_until("the model has been asked", || self.requests.lock().unwrap().len() >= count);
-    }
-}
-
-impl Drop for ModelServer {
-    fn drop(&mut self) {
-        self.runtime.take().unwrap().shutdown_background();
     }
 }
 

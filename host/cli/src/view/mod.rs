@@ -4,7 +4,7 @@ mod lines;
 mod live;
 mod recorder;
 
-use std::{sync::mpsc, thread, time::Duration};
+use std::{collections::HashSet, sync::mpsc, thread, time::Duration};
 
 use futures::FutureExt;
 use paddock_runtime::{Event, EventKind, Listener, Notice, RunHandle, tree::Tree};
@@ -20,6 +20,7 @@ pub struct View {
     /// What the root's model is writing now.
     draft: String,
     lasting: String,
+    compiling: HashSet<String>,
     is_live: bool,
     frame: usize,
 }
@@ -59,15 +60,11 @@ impl View {
                 Notice::Event(event) => self.hear(event),
                 Notice::Text(text) if self.is_live => self.draft.push_str(text),
                 Notice::Text(_) => {}
-                Notice::Compiling { plugin } => {
-                    let line = format!(
-                        "compiling plugin {} (only this once)\n",
-                        terminal::safe_line(plugin, 80)
-                    );
-                    if !self.lasting.contains(&line) {
-                        self.lasting.push_str(&line);
-                    }
+                Notice::Compiling { plugin } if self.compiling.insert(plugin.clone()) => {
+                    let plugin = terminal::safe_line(plugin, 80);
+                    self.lasting += &format!("compiling plugin {plugin} (only this once)\n");
                 }
+                Notice::Compiling { .. } => {}
             }
         }
     }

@@ -37,7 +37,18 @@ fn an_entry_allows_only_what_it_spells() {
 
 #[test]
 fn an_entry_that_cannot_be_read_is_refused() {
-    for entry in ["", "a b c", "ftp://a", "a:port", "a.*.com", "*.127.0.0.1", "a/*/b", "a/b?c", "a/../b", "u@a"] {
+    for entry in [
+        "",
+        "a b c",
+        "ftp://a",
+        "a:port",
+        "a.*.com",
+        "*.127.0.0.1",
+        "a/*/b",
+        "a/b?c",
+        "a/../b",
+        "u@a",
+    ] {
         assert!(entry.parse::<NetRule>().is_err(), "{entry}");
     }
 }
@@ -45,9 +56,26 @@ fn an_entry_that_cannot_be_read_is_refused() {
 #[test]
 fn private_addresses_are_known_in_every_spelling() {
     for host in [
-        "127.0.0.1", "127.1", "2130706433", "0x7f.1", "0177.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1",
-        "192.168.0.1", "169.254.0.1", "100.64.0.1", "224.0.0.1", "[::1]", "[::]", "[fe80::1]", "[fd00::1]",
-        "[::ffff:10.0.0.1]", "[::127.0.0.1]", "[64:ff9b::7f00:1]", "[2002:a00:1::]",
+        "127.0.0.1",
+        "127.1",
+        "2130706433",
+        "0x7f.1",
+        "0177.0.0.1",
+        "0.0.0.0",
+        "10.1.2.3",
+        "172.16.0.1",
+        "192.168.0.1",
+        "169.254.0.1",
+        "100.64.0.1",
+        "224.0.0.1",
+        "[::1]",
+        "[::]",
+        "[fe80::1]",
+        "[fd00::1]",
+        "[::ffff:10.0.0.1]",
+        "[::127.0.0.1]",
+        "[64:ff9b::7f00:1]",
+        "[2002:a00:1::]",
     ] {
         assert_eq!(reach(&["*"], &format!("GET http://{host}/")), None, "{host}");
     }
@@ -59,11 +87,16 @@ fn private_addresses_are_known_in_every_spelling() {
 #[test]
 fn only_a_plugins_table_that_names_a_host_lets_it_be_private() {
     let url = "http://localhost:81/".parse().unwrap();
-    assert_eq!(reach(&["http://localhost:81"], "GET http://localhost:81/"), Some(Reach::AnyAddress));
+    assert_eq!(
+        reach(&["http://localhost:81"], "GET http://localhost:81/"),
+        Some(Reach::AnyAddress)
+    );
 
-    let named = Rights { network: Some(vec!["http://localhost:81".parse().unwrap()]), ..Rights::default() };
+    let named =
+        Rights { network: Some(vec!["http://localhost:81".parse().unwrap()]), ..Rights::default() };
     let by_child = plugin(&[], &[], &["*"]).narrow(child(named));
-    let after_resume = plugin(&[], &[], &["*"]).intersect(&plugin(&[], &[], &["http://localhost:81"]));
+    let after_resume =
+        plugin(&[], &[], &["*"]).intersect(&plugin(&[], &[], &["http://localhost:81"]));
     for grant in [by_child, after_resume] {
         assert_eq!(call(grant).check_request("GET", &url), Ok(Reach::PublicOnly));
     }

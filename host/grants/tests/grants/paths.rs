@@ -33,16 +33,25 @@ fn nothing_is_allowed_without_a_plugins_table() {
 
 #[test]
 fn a_denial_says_who_refused_and_what_would_allow_it() {
-    let grant = plugin(&[], &["."], &[]).narrow(child(Rights { fs_write: Some(vec![]), ..Rights::default() }));
+    let grant = plugin(&[], &["."], &[])
+        .narrow(child(Rights { fs_write: Some(vec![]), ..Rights::default() }));
     let denial = call(grant).check_path(&at("notes/a.md"), Write).unwrap_err();
-    assert_eq!(denial.to_string(), "denied: p.tool may not write notes/a.md (sub-agent root/sub_1 has no fs_write)");
-    assert_eq!(denial.remedy.unwrap(), r#"add fs_write = ["notes"] under [agents.writer] in paddock.toml"#);
+    assert_eq!(
+        denial.to_string(),
+        "denied: p.tool may not write notes/a.md (sub-agent root/sub_1 has no fs_write)"
+    );
+    assert_eq!(
+        denial.remedy.unwrap(),
+        r#"add fs_write = ["notes"] under [agents.writer] in paddock.toml"#
+    );
 }
 
 #[test]
 fn secrets_are_hidden_in_any_case_and_at_any_depth() {
     let grant = call(plugin(&[], &["."], &[]));
-    for path in [".env", "a/b/.ENV.local", ".ſsh/id", "a/.aws", ".git/config", ".git/modules/refs/config"] {
+    for path in
+        [".env", "a/b/.ENV.local", ".ſsh/id", "a/.aws", ".git/config", ".git/modules/refs/config"]
+    {
         assert!(!grant.allows_path(&at(path), Read), "{path}");
     }
     for path in [".env.example", "env", "config", ".git/HEAD", ".git/refs/heads/config"] {
@@ -65,7 +74,10 @@ fn only_the_plugins_table_unhides_and_only_for_the_access_it_names() {
 fn what_other_programs_run_is_read_only_unless_named() {
     let grant = call(plugin(&[], &[".", ".vscode"], &[]));
     for path in [".git/hooks/pre-commit", "a/.GitHub/Workflows/ci.yml", ".cargo/x", ".mcp.json"] {
-        assert!(grant.allows_path(&at(path), Read) && !grant.allows_path(&at(path), Write), "{path}");
+        assert!(
+            grant.allows_path(&at(path), Read) && !grant.allows_path(&at(path), Write),
+            "{path}"
+        );
     }
     assert!(grant.allows_path(&at(".vscode/tasks.json"), Write));
     assert!(grant.allows_path(&at(".github/CODEOWNERS"), Write));
@@ -79,7 +91,10 @@ fn naming_does_not_open_configuration_or_state() {
     let table = plugin(&[], &[".", "paddock.toml", "tool.wasm", "state/runs"], &[]);
     let grant = CallGrant::new("p.tool".into(), table, Arc::new(workspace));
     for path in ["paddock.toml", "sub/PADDOCK.lock", "tool.wasm"] {
-        assert!(grant.allows_path(&at(path), Read) && !grant.allows_path(&at(path), Write), "{path}");
+        assert!(
+            grant.allows_path(&at(path), Read) && !grant.allows_path(&at(path), Write),
+            "{path}"
+        );
     }
     assert!(!grant.allows_path(&at("state/runs/journal"), Read));
 }

@@ -11,7 +11,13 @@ fn path() -> impl Strategy<Value = PathBuf> {
 fn rule() -> impl Strategy<Value = NetRule> {
     let hosts = &["*", "*.test", "*.a.test", "a.test", "b.a.test", "[::1]"][..];
     let paths = &["", "/a", "/a*", "/a/*", "/a/b"][..];
-    (select(&["", "GET ", "POST "][..]), select(&["", "http://", "https://"][..]), select(hosts), select(&["", ":443", ":81"][..]), select(paths))
+    (
+        select(&["", "GET ", "POST "][..]),
+        select(&["", "http://", "https://"][..]),
+        select(hosts),
+        select(&["", ":443", ":81"][..]),
+        select(paths),
+    )
         .prop_map(|parts| <[&str; 5]>::from(parts).concat().parse().unwrap())
 }
 
@@ -22,7 +28,10 @@ fn request() -> impl Strategy<Value = (&'static str, Url)> {
         select(&["", ":81"][..]),
         select(&["/", "/a", "/ab", "/a/b"][..]),
     );
-    (select(&["GET", "POST"][..]), url.prop_map(|parts| <[&str; 4]>::from(parts).concat().parse().unwrap()))
+    (
+        select(&["GET", "POST"][..]),
+        url.prop_map(|parts| <[&str; 4]>::from(parts).concat().parse().unwrap()),
+    )
 }
 
 fn rights() -> impl Strategy<Value = Rights> {
@@ -31,11 +40,14 @@ fn rights() -> impl Strategy<Value = Rights> {
 }
 
 fn grant() -> impl Strategy<Value = Grant> {
-    (vec(path(), 0..3), vec(path(), 0..3), vec(rule(), 0..4), vec(rights(), 0..3)).prop_map(|(read, write, rules, layers)| {
-        let rights = Rights { read_only: Some(read), fs_write: Some(write), network: Some(rules) };
-        let top = Grant::default().narrow(Layer { origin: Origin::Plugin("p".into()), rights });
-        layers.into_iter().fold(top, |grant, rights| grant.narrow(child(rights)))
-    })
+    (vec(path(), 0..3), vec(path(), 0..3), vec(rule(), 0..4), vec(rights(), 0..3)).prop_map(
+        |(read, write, rules, layers)| {
+            let rights =
+                Rights { read_only: Some(read), fs_write: Some(write), network: Some(rules) };
+            let top = Grant::default().narrow(Layer { origin: Origin::Plugin("p".into()), rights });
+            layers.into_iter().fold(top, |grant, rights| grant.narrow(child(rights)))
+        },
+    )
 }
 
 fn access() -> impl Strategy<Value = Access> {
