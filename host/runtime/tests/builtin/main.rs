@@ -1,0 +1,7 @@
+//! The built-in plugins, as committed, called through the real sandbox.
+#![allow(clippy::unwrap_used)]
+
+mod files;
+mod harness;
+mod script;
+mod web;
