@@ -1,6 +1,92 @@
-#[derive(clap::Args)]
-pub struct Args {}
+//! `paddock plugin new`: a working plugin to start from.
 
-pub async fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use std::{fs, path::PathBuf};
+
+use anyhow::Context;
+
+use super::build::{Language, plugin_name, quoted};
+use crate::{exit::usage, terminal};
+
+/// Stands for the plugin's name in every template.
+const PLACEHOLDER: &str = "my-plugin";
+
+/// Pairs the path of each file in the new folder with the text of its template.
+macro_rules! templates {
+    ($($path:literal <- $template:literal,)*) => {
+        &[$(($path, include_str!(concat!("../../templates/", $template))),)*]
+    };
+}
+
+type Files = &'static [(&'static str, &'static str)];
+
+const COMMON: Files = templates! {
+    ".gitignore" <- "common/gitignore",
+    "paddock.toml" <- "common/paddock.toml",
+};
+
+/// Start a plugin from a working template
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to make. Its name is the plugin's.
+    #[arg(default_value = PLACEHOLDER)]
+    folder: PathBuf,
+    /// The language to write it in.
+    #[arg(long, value_enum, default_value = "rust")]
+    lang: Language,
+}
+
+pub async fn run(Args { folder, lang }: Args) -> anyhow::Result<()> {
+    let name = plugin_name(&folder)?;
+    let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
+    if !is_name {
+        let rule = "start with a letter, and use only A-Z, a-z, 0-9, - and _";
+        return Err(usage(format!("{name:?} cannot name a plugin: {rule}")));
+    }
+    let files = || COMMON.iter().chain(files(lang)).map(|(path, text)| (folder.join(path), text));
+    if let Some((path, _)) = files().find(|(path, _)| path.exists()) {
+        return Err(usage(format!("{} already exists; nothing was written", path.display())));
+    }
+    for (path, text) in files() {
+        fs::create_dir_all(path.parent().unwrap_or(&folder))
+            .and_then(|()| fs::write(&path, text.replace(PLACEHOLDER, &name)))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    let install = if let Language::Js = lang { "\n  npm install" } else { "" };
+    let next = format!("  cd {}{install}\n  paddock plugin build", quoted(&folder));
+    Ok(terminal::out(&format!("Made the plugin {name}. Next:\n{next}"))?)
+}
+
+fn files(language: Language) -> Files {
+    match language {
+        Language::Rust => templates! {
+            // `cargo package` leaves out any folder that holds a Cargo.toml.
+            "Cargo.toml" <- "rust/Cargo.toml.in",
+            "plugin.toml" <- "common/plugin.toml",
+            "src/lib.rs" <- "rust/src/lib.rs",
+            "wit/world.wit" <- "rust/wit/world.wit",
+        },
+        Language::Python => templates! {
+            "app.py" <- "python/app.py",
+            "plugin.toml" <- "common/plugin.toml",
+            "wit/world.wit" <- "python/wit/world.wit",
+        },
+        Language::Js => templates! {
+            "index.js" <- "js/index.js",
+            "package.json" <- "js/package.json",
+            "plugin.toml" <- "common/plugin.toml",
+            "wit/world.wit" <- "js/wit/world.wit",
+        },
+        Language::C => templates! {
+            "main.c" <- "c/main.c",
+            "plugin.toml" <- "c/plugin.toml",
+            "wit/world.wit" <- "c/wit/world.wit",
+        },
+        Language::Go => templates! {
+            "go.mod" <- "go/go.mod",
+            "main.go" <- "go/main.go",
+            "plugin.toml" <- "go/plugin.toml",
+            "wit/world.wit" <- "go/wit/world.wit",
+        },
+    }
 }
