@@ -67,7 +67,8 @@ pub enum Progress<'a> {
 /// A finished turn.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Answer {
-    /// Its `reasoning` is `None`, for the driver to fill in.
+    /// Its `reasoning` is `None`, for the driver to fill in. Call ids are the provider's, so they
+    /// may be empty or repeated until the run has seen them.
     pub reply: ModelReply,
     /// What must go back to the provider with this turn. The driver stores it as a body.
     pub reasoning: Option<String>,

@@ -1,7 +1,6 @@
 //! From a prompt to a request's bytes, and from a turn to an answer, for any protocol.
 
 use std::{
-    collections::HashSet,
     io,
     sync::{Arc, Mutex, PoisonError},
 };
@@ -192,7 +191,6 @@ impl Codec {
                     .filter(|carried| carried.origin == self.origin)
                     .unwrap_or_default();
                 segments = carried.weave(text, calls);
-                to.call_ids.extend(calls.iter().map(|call| call.id.clone()));
                 let fields = carried.fields.as_ref().map(|fields| fields.get());
                 (Role::Assistant, Entry::Assistant { segments: &segments, fields })
             }
@@ -256,7 +254,6 @@ impl Codec {
         let usage = turn.usage.filter(|usage| usage.total > 0);
         let mut reply = ModelReply { cut_off, usage, ..ModelReply::default() };
         let mut carried = Carried { fields: raw(turn.fields), ..Carried::default() };
-        let mut ids = HashSet::new();
         for item in turn.items {
             match item {
                 Item::Text { text, fields } => {
@@ -265,10 +262,6 @@ impl Codec {
                 }
                 Item::Call { .. } if cut_off => {}
                 Item::Call { mut call, fields } => {
-                    let is_taken = request.transcript.call_ids.contains(&call.id);
-                    if call.id.is_empty() || is_taken || !ids.insert(call.id.clone()) {
-                        call.id = names::fresh_call_id();
-                    }
                     let mut specs = request.tools.specs.iter();
                     if let Some(spec) = specs.find(|s| names::tool_name(&s.name) == call.name) {
                         call.name.clone_from(&spec.name);

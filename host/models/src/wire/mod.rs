@@ -10,8 +10,6 @@ mod responses;
 mod schema;
 mod turn;
 
-use std::collections::HashSet;
-
 use paddock_agent::ToolCall;
 use serde_json::Value;
 
@@ -101,7 +99,6 @@ struct Transcript {
     role: Option<Role>,
     /// Where the cache markers of the last requests start, oldest first.
     cache_marks: Vec<usize>,
-    call_ids: HashSet<String>,
 }
 
 /// Providers refuse a history whose arguments are not an object. The tool's error has told the

@@ -38,16 +38,9 @@ pub(super) fn call_id(id: &str, rule: CallIds) -> Cow<'_, str> {
     if is_accepted { id.into() } else { digest(id).into() }
 }
 
-pub(super) fn fresh_call_id() -> String {
-    draw(fastrand::Rng::new())
-}
-
 fn digest(text: &str) -> String {
     let mut hasher = DefaultHasher::new();
     text.hash(&mut hasher);
-    draw(fastrand::Rng::with_seed(hasher.finish()))
-}
-
-fn draw(mut rng: fastrand::Rng) -> String {
+    let mut rng = fastrand::Rng::with_seed(hasher.finish());
     (0..ID_LENGTH).map(|_| rng.alphanumeric()).collect()
 }

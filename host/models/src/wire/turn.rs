@@ -56,6 +56,7 @@ impl Stop {
         } else if is(&["refusal", "safety", "sensitive"]) || reason.starts_with("content_filter") {
             Self::Failed(Cause::Filtered, format!("the provider withheld the reply ({reason})"))
         } else if is(&["error", "network_error", "insufficient_system_resource", "abort"])
+            || is(&["schema_enforcement_failed"])
             || reason.to_lowercase().contains("malformed_function_call")
         {
             Self::Failed(Cause::Botched, format!("the provider broke off the reply ({reason})"))

@@ -41,7 +41,7 @@ async fn gemini_calls_need_no_index_end_with_stop_and_get_their_signatures_back(
 }
 
 #[tokio::test]
-async fn ollama_calls_at_one_index_stay_apart_and_get_distinct_ids() {
+async fn ollama_calls_at_one_index_stay_apart() {
     for ids in [[None, None], [Some("a"), Some("b")], [Some("a"), Some("a")]] {
         let deltas = [
             fragment(Some(0), ids[0], Some("r"), json!(r#"{"p":"a"}"#)),
@@ -49,18 +49,15 @@ async fn ollama_calls_at_one_index_stay_apart_and_get_distinct_ids() {
         ];
         let reply = read("openai-chat", Response::chat(&deltas, "tool_calls")).await;
         assert_eq!(calls(&reply), two_reads());
-        assert!(reply.calls[0].id != reply.calls[1].id && !reply.calls[0].id.is_empty());
     }
 }
 
 #[tokio::test]
-async fn an_id_that_an_earlier_turn_used_is_replaced() {
-    let turn = Response::chat(&[fragment(Some(0), Some("c"), Some("r"), json!(""))], "tool_calls");
-    let (_, mut agent) = talk("", [turn.clone(), turn]).await;
-    let first = agent.ask().await.unwrap().calls.remove(0);
-    assert_eq!((&*first.id, &*first.arguments), ("c", "{}"));
-    agent.answer("x");
-    assert_ne!(agent.ask().await.unwrap().calls[0].id, "c");
+async fn missing_arguments_are_an_empty_object() {
+    for arguments in [json!(""), json!(null), json!("null")] {
+        let turn = Response::chat(&[fragment(Some(0), Some("c"), Some("r"), arguments)], "stop");
+        assert_eq!(read("openai-chat", turn).await.calls[0].arguments, "{}");
+    }
 }
 
 #[tokio::test]
