@@ -39,9 +39,6 @@ impl Http {
 }
 
 fn client(local: bool) -> reqwest::Result<Client> {
-    // It fails only if the program has chosen a provider already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let redirects = redirect::Policy::custom(|attempt| {
         match check_step(attempt.previous().last(), attempt.url()) {
             Ok(()) if attempt.previous().len() > MAX_REDIRECTS => {

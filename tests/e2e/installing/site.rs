@@ -42,9 +42,9 @@ impl Site {
             rcgen::generate_simple_self_signed(["site.test".into(), "127.0.0.1".into()]).unwrap();
         let certificate = NamedTempFile::new().unwrap();
         std::fs::write(&certificate, made.cert.pem()).unwrap();
-        #[allow(deprecated, reason = "the provider that Paddock uses")]
-        let tls =
-            ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        let tls = ServerConfig::builder_with_provider(
+            rustls::crypto::aws_lc_rs::default_provider().into(),
+        );
         let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
         let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let tls = Arc::new(tls.with_single_cert(vec![made.cert.der().clone()], key).unwrap());

@@ -68,9 +68,6 @@ impl Clients {
     }
 
     fn build(&self, route: &Route) -> reqwest::Result<Client> {
-        // It fails only if the program has chosen a provider already.
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let mut builder = Client::builder()
             .redirect(redirect::Policy::none())
             // Or an embedder's cargo features would unpack bodies, and ask for packed ones.

@@ -7,7 +7,7 @@ use tempfile::NamedTempFile;
 use tokio::process::Command;
 use tokio_rustls::{
     TlsAcceptor,
-    rustls::{ServerConfig, crypto::ring, pki_types::PrivateKeyDer},
+    rustls::{ServerConfig, crypto::aws_lc_rs, pki_types::PrivateKeyDer},
 };
 
 use super::{
@@ -31,7 +31,6 @@ impl Site {
         let certificate = NamedTempFile::new().unwrap();
         std::fs::write(&certificate, made.cert.pem()).unwrap();
         let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-        #[allow(deprecated, reason = "the provider that the host uses")]
         let config = ServerConfig::builder_with_provider(ring::default_provider().into())
             .with_safe_default_protocol_versions()
             .unwrap()
