@@ -12,6 +12,9 @@ try {
     const { metrics } = await devtools.send("Performance.getMetrics");
     return metrics.find(({ name }) => name === "TaskDuration").value;
   };
+  // So that the plugin is compiled before anything is timed.
+  const warmUp = await server.api("runs", { goal: "Check item 0" });
+  await server.api(`runs/${warmUp.run_id}/result?wait=true`);
   const { run_id } = await server.api("runs", { goal: "Everything" });
   await page.goto(`${server.link}&run=${run_id}`);
   await page.getByRole("treeitem").first().waitFor();
@@ -36,11 +39,6 @@ try {
     `time between frames: median ${gap(0.5)} ms, 95% ${gap(0.95)} ms, worst ${gap(1)} ms`,
   );
   console.log(`main thread's CPU per frame: ${((busy * 1000) / gaps.length).toFixed(1)} ms`);
-
-  const began = performance.now();
-  await page.reload();
-  await page.locator("#figures b").filter({ hasText: "1,000" }).waitFor();
-  console.log(`opening the ended run: ${Math.round(performance.now() - began)} ms`);
 } finally {
   await browser.close();
   await server.stop();

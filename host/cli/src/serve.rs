@@ -51,6 +51,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let (threads, stop) = (Runtime::new()?, CancellationToken::new());
     let serving = threads.spawn(console::serve(paddock, endpoint, stop.clone().cancelled_owned()));
     let served = interrupts.during(serving, || stop.cancel()).await;
+    crate::run::flush_traces().await;
     threads.shutdown_background();
     Ok(served??)
 }

@@ -18,8 +18,23 @@ const [tree, rows, filter] = [byId("tree"), byId("rows"), typed("filter", HTMLIn
 let session;
 /** @type {Agent[]} */
 let order = [];
+/** The place in `order` of the first row in the page. */
+let first = 0;
+/** Counts the drawings of the whole tree. Between two, scrolling draws only the rows that it adds. */
+let drawing = 0;
 
-const show = keyedList(rows, (/** @type {Agent} */ agent) => agentRow(session, agent));
+const show = keyedList(rows, (/** @type {Agent} */ agent) => {
+  const { node, update } = agentRow(session, agent);
+  let drawn = 0;
+  /** @type {(agent: Agent, index: number) => void} */
+  const place = (_, index) => {
+    if (drawn === drawing) return;
+    drawn = drawing;
+    node.style.top = `${(first + index) * ROW_PX}px`;
+    update();
+  };
+  return { node, update: place };
+});
 
 /**
  * Adds `agent` and those below it to `order`. A filter keeps its matches and their ancestors.
@@ -50,13 +65,16 @@ export function drawTree(current) {
   order = [];
   if (session.record.root) visit(session.record.root, filter.value.trim().toLowerCase());
   rows.style.height = `${Math.max(1, order.length) * ROW_PX}px`;
-  const first = Math.max(0, Math.floor(tree.scrollTop / ROW_PX) - SPARE_ROWS);
-  const count = Math.ceil(tree.clientHeight / ROW_PX) + 2 * SPARE_ROWS;
   measureTimeline(session);
+  drawing += 1;
+  drawRowsInView();
   drawAxis();
-  rows.style.paddingTop = `${first * ROW_PX}px`;
-  show(order.slice(first, first + count));
   tree.setAttribute("aria-activedescendant", `agent-${session.selected?.path}`);
+}
+
+function drawRowsInView() {
+  first = Math.max(0, Math.floor(tree.scrollTop / ROW_PX) - SPARE_ROWS);
+  show(order.slice(first, first + Math.ceil(tree.clientHeight / ROW_PX) + 2 * SPARE_ROWS));
 }
 
 /** @param {Agent | undefined} agent */
@@ -88,5 +106,5 @@ tree.addEventListener("keydown", (event) => {
   event.preventDefault();
   redraw();
 });
-tree.addEventListener("scroll", redraw);
+tree.addEventListener("scroll", drawRowsInView);
 filter.addEventListener("input", redraw);

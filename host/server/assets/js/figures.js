@@ -34,7 +34,12 @@ export function drawFigures({ info, record, now }) {
   const noLimit = cost_usd === undefined ? "no price set" : "no limit";
   agents(exact(record.agents.size), `of ${exact(max_agents)}`, record.agents.size, max_agents);
   tokens(short(total), `of ${short(budget)}`, total, budget);
-  cost(money(cost_usd), max_cost_usd ? `of $${max_cost_usd}` : noLimit, cost_usd, max_cost_usd);
+  cost(
+    money(cost_usd),
+    max_cost_usd ? `of ${money(max_cost_usd).replace(/(\.\d\d)00$/, "$1")}` : noLimit,
+    cost_usd,
+    max_cost_usd,
+  );
   requests(exact(record.requests));
   calls(exact(record.calls));
   time(duration(now));

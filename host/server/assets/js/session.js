@@ -129,6 +129,7 @@ export class Session {
       if (this.isLive) this.connect();
       else this.close();
     }
-    redraw();
+    // A live run is drawn at each tick of its clock, and a busy one has news far more often.
+    if (update.kind !== "events" || !this.isLive) redraw();
   }
 }

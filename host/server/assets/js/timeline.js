@@ -83,8 +83,11 @@ function spanOf(step, bar) {
 export function drawLane(canvas, agent) {
   const pen = canvas.getContext("2d");
   if (!pen) return;
-  canvas.width = scale.width * devicePixelRatio;
-  canvas.height = LANE_PX * devicePixelRatio;
+  const width = Math.round(scale.width * devicePixelRatio);
+  if (canvas.width !== width) canvas.width = width;
+  if (canvas.height !== Math.round(LANE_PX * devicePixelRatio))
+    canvas.height = Math.round(LANE_PX * devicePixelRatio);
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.fillStyle = colours.grid ?? "";
   for (const time of ticks()) pen.fillRect(x(time), 0, 1, LANE_PX);

@@ -43,6 +43,7 @@ impl HostedRuns {
         blocking(move || {
             let approvals = Approvals::default();
             let handle = Handle::current().block_on(launch(approvals.approver()))?;
+            crate::tracing::follow(&handle);
             let (id, run) = (handle.id().to_owned(), Arc::new(HostedRun { handle, approvals }));
             hosted.lock().insert(id.clone(), run.clone());
             tokio::spawn(async move {
