@@ -4,7 +4,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer, request } from "node:http";
-import { pipeline } from "node:stream";
 
 const [address, revision] = process.argv.slice(2);
 
@@ -13,9 +12,10 @@ const proxy = createServer((incoming, outgoing) => {
   const forwarded = request(`http://${address}/mcp`, { method: incoming.method, headers });
   forwarded.on("response", (response) => {
     outgoing.writeHead(response.statusCode, response.headers).flushHeaders();
-    pipeline(response, outgoing, () => {});
+    response.on("error", () => outgoing.destroy()).pipe(outgoing);
   });
   forwarded.on("error", () => outgoing.destroy());
+  outgoing.on("close", () => forwarded.destroy());
   incoming.pipe(forwarded);
 });
 await once(proxy.listen(0, "127.0.0.1"), "listening");

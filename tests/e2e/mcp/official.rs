@@ -35,6 +35,8 @@ fn the_python_client_lists_calls_and_approves_over_both_transports() {
 #[ignore = "needs Node 22 and the npm package @modelcontextprotocol/conformance"]
 fn the_conformance_suite_passes_all_but_its_listed_scenarios() {
     let project = Project::configured(FIXTURES);
+    // The suite gives some calls half a second, which is no time to compile in.
+    project.paddock(&["call", "test_simple_text"]).ok();
     let server = Http::start(&project, &[]);
     for revision in ["2025-11-25", STATELESS] {
         run("node", "conformance.mjs", &[&server.address, revision], &project);

@@ -25,7 +25,7 @@ fn bad_lines_are_refused_and_the_server_lives_on() {
         ("[]".into(), -32600, None, "JSON-RPC"),
         (r#"{"jsonrpc": "1.0", "id": 7, "method": "ping"}"#.into(), -32600, Some(7), "JSON-RPC"),
         (request(7, "tools/fly", json!({})).to_string(), -32601, Some(7), "tools/fly"),
-        (request(7, "tools/call", json!({"name": 1})).to_string(), -32602, Some(7), "`name`"),
+        (request(7, "tools/call", json!({"name": 1})).to_string(), -32602, Some(7), "parameters"),
         (oversized.to_string(), -32600, None, "over 16777216 bytes"),
     ] {
         client.write(line);

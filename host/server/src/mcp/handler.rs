@@ -7,9 +7,9 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     handler::server::common::reject_cursor,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
-        CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
-        ProgressNotificationParam, ServerCapabilities, ServerConfig,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
+        ServerConfig,
     },
     service::RequestContext,
 };
@@ -53,24 +53,6 @@ impl ServerHandler for Server {
             response = relay(call, gone, &context.ct) => response,
             never = report_progress(&context) => match never {},
         }
-    }
-
-    /// rmcp also sends a known method here when its parameters do not fit.
-    async fn on_custom_request(
-        &self,
-        request: CustomRequest,
-        _: RequestContext<RoleServer>,
-    ) -> Result<CustomResult, ErrorData> {
-        Err(match request.method.as_str() {
-            "tools/call" => ErrorData::invalid_params(
-                "tools/call takes a string `name` and an object `arguments`",
-                None,
-            ),
-            other => {
-                let problem = format!("there is no method `{other}` with such parameters");
-                ErrorData::new(ErrorCode::METHOD_NOT_FOUND, problem, None)
-            }
-        })
     }
 }
 
