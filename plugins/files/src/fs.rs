@@ -13,7 +13,7 @@ use wasip2::filesystem::types::{
 const FOLLOW: PathFlags = PathFlags::SYMLINK_FOLLOW;
 
 /// The host zeroes a buffer of the size asked for, and most files are small.
-const FIRST_READ: u64 = 16 * 1024;
+pub const FIRST_READ: u64 = 16 * 1024;
 const LATER_READS: u64 = 64 * 1024;
 
 static WORKSPACE: LazyLock<Option<Descriptor>> =
@@ -198,7 +198,12 @@ impl Read for File {
 impl Write for File {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let part = &bytes[..bytes.len().min(1 << 20)];
-        let written = self.descriptor.write(part, self.position).map_err(describe)?;
+        let written = self.descriptor.write(part, self.position).unwrap_or_else(|code| {
+            // The old content is gone by now. The sandbox restores it after a crash, but not
+            // after an error.
+            eprintln!("cannot write: {}", describe(code));
+            std::process::abort()
+        });
         self.position += written;
         Ok(written as usize)
     }

@@ -7,7 +7,7 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 
-use crate::fs::{Kind, Place};
+use crate::fs::{FIRST_READ, Kind, Place};
 use crate::page::Page;
 use crate::text::{Encoding, character_start, not_text};
 use crate::walk::{self, Filter};
@@ -67,7 +67,7 @@ impl Search {
 
     fn file(&mut self, place: &Place, page: &mut Page) -> io::Result<ControlFlow<()>> {
         let flow = ControlFlow::Continue(());
-        let mut printer = Printer { matcher: &self.matcher, place, page, flow, has_shown: false };
+        let mut printer = Printer { matcher: &self.matcher, place, page, flow };
         self.searcher.search_reader(&self.matcher, place.open()?, &mut printer)?;
         Ok(printer.flow)
     }
@@ -78,7 +78,6 @@ struct Printer<'a> {
     place: &'a Place,
     page: &'a mut Page,
     flow: ControlFlow<()>,
-    has_shown: bool,
 }
 
 impl Printer<'_> {
@@ -93,7 +92,6 @@ impl Printer<'_> {
         }
         let end = character_start(line, line.len().min(start + SHOWN_BYTES)).max(start);
         let mark = |is_cut: bool| if is_cut { "[…]" } else { "" };
-        self.has_shown = true;
         self.flow = self.page.push(format_args!(
             "{}{separator}{}{separator}{}{}{}",
             self.place,
@@ -117,8 +115,9 @@ impl Sink for Printer<'_> {
         Ok(self.show('-', line.line_number(), line.bytes()))
     }
 
-    fn binary_data(&mut self, _: &Searcher, _: u64) -> io::Result<bool> {
-        if self.has_shown {
+    fn binary_data(&mut self, _: &Searcher, offset: u64) -> io::Result<bool> {
+        // A file that begins as text may have matches further on.
+        if offset >= FIRST_READ {
             self.page.skip(format_args!("the rest of {}", self.place), "binary data");
         }
         Ok(false)

@@ -1,8 +1,10 @@
 //! `write_file`, `move_file` and `delete_file`.
 
+use paddock_sandbox::{Limits, PluginSpec};
 use serde_json::json;
 
-use crate::harness::{self, Project, assert_fails};
+use super::COMPONENT;
+use crate::harness::{self, Project, SANDBOX, assert_fails};
 
 #[test]
 fn writing_makes_folders_and_replaces_longer_content() {
@@ -33,6 +35,16 @@ fn a_refused_change_leaves_the_file_as_it_was() {
         assert_fails(harness::text(project.outcome(tool, arguments)), "not permitted");
         assert_eq!(project.bytes("a"), b"old");
     }
+}
+
+#[test]
+fn a_write_that_cannot_finish_leaves_the_old_content() {
+    let limits = Limits { max_write: 1 << 20, ..Limits::default() };
+    let small = SANDBOX.load(PluginSpec { limits, ..harness::spec("files", COMPONENT) }).unwrap();
+    let project = Project::new().with("a", "old");
+    let call = project.call("write_file", &json!({"path": "a", "content": "x".repeat(2 << 20)}));
+    assert_fails(harness::text(harness::run(&small, call)), "max_write");
+    assert_eq!(project.bytes("a"), b"old");
 }
 
 #[test]

@@ -123,6 +123,12 @@ fn a_binary_file_is_passed_over_unless_it_is_named() {
 }
 
 #[test]
+fn a_file_that_turns_binary_is_reported_as_not_fully_searched() {
+    let found = search("text\n".repeat(20_000) + "\0needle\n", json!({"pattern": "needle"}));
+    assert_eq!(found.unwrap(), "[no matches]\n[skipped the rest of a: binary data]");
+}
+
+#[test]
 fn a_long_line_is_shown_around_its_match() {
     let padding = "é".repeat(500_000);
     let found = search(format!("{padding}needle!{padding}"), json!({"pattern": "needle"})).unwrap();
