@@ -113,7 +113,7 @@ fn no_mistake_of_a_model_or_a_tool_ends_the_run() {
     assert_eq!(project.paddock(&["run", "go"]).ok().stdout, "still here\n");
     let last = model.last_of("go");
     for (result, part) in
-        last.results().iter().zip(["crash", "mebibytes", "its own error", "unreachable"])
+        last.results().iter().zip(["crash", "mebibytes", "its own error", "crashed"])
     {
         result.has(part);
     }

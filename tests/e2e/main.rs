@@ -13,6 +13,7 @@ mod examples;
 mod history;
 mod installing;
 mod languages;
+mod manual;
 mod mcp;
 mod real_model;
 mod resume;

@@ -1,6 +1,5 @@
 use std::{
     fs,
-    process::Command,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -187,20 +186,8 @@ fn on_a_full_disk_the_run_stops_before_the_effect_that_it_cannot_record() {
     });
     let project = Project::with_model(&model, FILES);
     // A limit on the size of files stands in for the full disk.
-    let paddock = project.command(&[]);
-    let mut limited = Command::new("sh");
-    limited
-        .args(["-c", "trap '' XFSZ; ulimit -f 64; exec \"$0\" run go"])
-        .arg(paddock.get_program());
-    limited
-        .current_dir(&project.folder)
-        .envs(paddock.get_envs().map(|(name, value)| (name, value.unwrap())));
-    Running::start(&mut limited, "")
-        .finish()
-        .exits(1)
-        .stderr
-        .has("cannot write the journal")
-        .has("paddock resume");
+    let stopped = project.shell("trap '' XFSZ; ulimit -f 64; exec \"$0\" run go").exits(1);
+    stopped.stderr.has("cannot write the journal").has("paddock resume");
     assert!(!project.exists("a") && model.requests().len() == 1);
 
     project.paddock(&["resume", "last"]).ok();

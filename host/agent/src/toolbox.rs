@@ -112,7 +112,8 @@ impl Toolbox {
     /// The named agent as a child of this one, with all that its table allows.
     pub fn named(&self, name: &str) -> Result<Self, DelegationError> {
         let request = Delegation { agent: Some(name.to_owned()), ..Delegation::default() };
-        self.narrow(&request, name).map(|(toolbox, _)| toolbox)
+        // A writer with nowhere to write is kept: the sandbox's denial names the missing key.
+        self.select(&request, name).map(|(toolbox, _)| toolbox)
     }
 
     /// The tools that the agent may call.
@@ -181,12 +182,19 @@ impl Toolbox {
         request: &Delegation,
         child: &str,
     ) -> Result<(Self, Vec<Withheld>), DelegationError> {
+        let (toolbox, withheld) = self.select(request, child)?;
+        if let Some(tool) = toolbox.tools().find(|tool| !can_use(tool, toolbox.grant())) {
+            let table = request.agent.as_deref().map(|name| self.table(name)).transpose()?;
+            return Err(nowhere_to_write(&tool.spec.name, request, table));
+        }
+        Ok((toolbox, withheld))
+    }
+
+    fn select(&self, request: &Delegation, child: &str) -> Result<(Self, Vec<Withheld>), DelegationError> {
         let trace_id = format!("{}/{child}", self.scope.trace_id);
         let table = request.agent.as_deref().map(|name| self.table(name)).transpose()?;
         let spec = table.map(|(_, spec)| spec);
         let grant = self.child_grant(&request.rights, table, &trace_id);
-        let can_use =
-            |tool: &ToolInfo| !tool.declares_write || tool.grant.intersect(&grant).can_write();
 
         let mut asked: Vec<&str> = request.tool_names.iter().map(String::as_str).collect();
         if let Some(spec) = spec.filter(|_| asked.is_empty()) {
@@ -194,7 +202,7 @@ impl Toolbox {
                 Some(names) => names.iter().map(String::as_str).collect(),
                 None => self
                     .may_delegate()
-                    .filter(|tool| can_use(tool))
+                    .filter(|tool| can_use(tool, &grant))
                     .map(|tool| &*tool.spec.name)
                     .collect(),
             };
@@ -211,8 +219,7 @@ impl Toolbox {
                     withhold("not one of that agent's tools")
                 }
                 _ if name == CALL_SUB_AGENT => delegates = true,
-                Some(at) if can_use(&self.config.tools[at]) => tools.push(at),
-                Some(_) => return Err(nowhere_to_write(name, request, table)),
+                Some(at) => tools.push(at),
                 None if self
                     .tools()
                     .any(|tool| tool.spec.name == name && !tool.safe_for_sub_agent) =>
@@ -285,6 +292,10 @@ impl Toolbox {
         rights.fs_write.get_or_insert_default();
         grant.narrow(Layer { origin: Origin::Delegation { trace_id: trace_id.into() }, rights })
     }
+}
+
+fn can_use(tool: &ToolInfo, grant: &Grant) -> bool {
+    !tool.declares_write || tool.grant.intersect(grant).can_write()
 }
 
 fn nowhere_to_write(

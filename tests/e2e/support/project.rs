@@ -155,6 +155,16 @@ impl Project {
         self.start(arguments).finish()
     }
 
+    /// Runs a shell script in which `$0` is Paddock.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> Finished {
+        let paddock = self.command(&[]);
+        let mut shell = Command::new("sh");
+        shell.args(["-c", script]).arg(paddock.get_program()).current_dir(&self.folder).env_clear();
+        shell.envs(paddock.get_envs().map(|(name, value)| (name, value.unwrap())));
+        Running::start(&mut shell, "").finish()
+    }
+
     pub fn terminal(&self, arguments: &[&str]) -> Terminal {
         Terminal::start(self.command(arguments))
     }

@@ -1,0 +1,136 @@
+//! Keeps the README and docs/ true.
+
+use std::{fs, path::PathBuf, process::Command};
+
+use serde_json::Value;
+
+use crate::support::{Has, Project, repository};
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = docs.filter(|path| path.is_file()).chain([repository().join("README.md")]);
+    pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+}
+
+fn page(name: &str) -> String {
+    fs::read_to_string(repository().join(name)).unwrap()
+}
+
+/// The fenced blocks whose opening line is exactly `info`.
+fn blocks<'a>(text: &'a str, info: &str) -> Vec<&'a str> {
+    let fenced = text.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(info)?.strip_prefix('\n')).collect()
+}
+
+fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    text.split("```").step_by(2).flat_map(|prose| prose.split('`').skip(1).step_by(2))
+}
+
+#[test]
+fn the_readmes_commands_run() {
+    let project = Project::new();
+    let copied = Command::new("cp").arg("-R").arg(repository().join("examples")).arg(&project.folder).status();
+    assert!(copied.unwrap().success());
+    project.write("../replies.toml", "[[agents]]\nreplies = [{ text = \"a stand-in's answer\" }]");
+    let readme = page("README.md");
+    let mut ran = 0;
+    for line in blocks(&readme, "sh").into_iter().flat_map(str::lines) {
+        let Some(arguments) = line.strip_prefix("cargo run -- ").or(line.strip_prefix("paddock ")) else {
+            // Building, testing and installing are what CI itself does.
+            assert!(line.starts_with("cargo ") || line.starts_with("export "), "{line}");
+            continue;
+        };
+        let arguments = arguments.replace("anthropic/MODEL", "scripted/../replies.toml");
+        project.shell(&format!("exec \"$0\" {arguments}")).ok();
+        ran += 1;
+    }
+    assert!(ran >= 5, "only {ran} commands were found");
+}
+
+/// A block that is not a paddock.toml says what it is after `toml`.
+#[test]
+fn every_toml_block_in_the_docs_loads() {
+    let project = Project::new();
+    let mut loaded = 0;
+    for (path, text) in pages() {
+        for block in blocks(&text, "toml manifest") {
+            paddock_sandbox::Manifest::parse(block).unwrap();
+        }
+        for block in blocks(&text, "toml lock") {
+            paddock_registry::Lock::parse(block).unwrap();
+        }
+        for block in blocks(&text, "toml replies") {
+            project.write("replies.toml", block);
+            project.paddock(&["run", "the competitors", "--model", "scripted/replies.toml"]).ok();
+        }
+        for block in blocks(&text, "toml") {
+            project.write("block.toml", block);
+            let finished = project.paddock(&["tools", "--config", "block.toml"]);
+            // The keys and values have been read by the time that a stranger's component is missed.
+            let lacks_only_its_component = block.contains("source = ") && finished.stderr.contains("source = ");
+            assert!(finished.code == Some(0) || lacks_only_its_component, "{path:?}: {}", finished.stderr);
+            loaded += 1;
+        }
+    }
+    assert!(loaded >= 10, "only {loaded} blocks were found");
+}
+
+#[test]
+fn every_configuration_key_is_documented() {
+    let schema = Project::new().paddock(&["schema"]).ok().json();
+    let reference = page("docs/configuration.md") + &page("docs/models.md");
+    let tables = schema["definitions"].as_object().unwrap().values().chain([&schema]);
+    let keys: Vec<_> = tables.filter_map(|table| table.get("properties").and_then(Value::as_object)).flatten().collect();
+    assert!(keys.len() > 60);
+    for (key, _) in keys {
+        assert!(reference.contains(&format!("`{key}`")), "{key} is not documented");
+    }
+}
+
+#[test]
+fn every_event_is_documented() {
+    let (source, reference) = (page("host/agent/src/event.rs"), page("docs/events.md"));
+    let types: Vec<_> = source.split("rename = \"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
+    assert!(types.len() >= 18);
+    for name in types {
+        reference.has(&format!("`{name}`"));
+    }
+}
+
+#[test]
+fn every_command_has_an_example_and_is_documented() {
+    let project = Project::new();
+    let help = |path: &[&str]| project.paddock(&[path, &["--help"]].concat()).ok().stdout;
+    let commands = |help: String| -> Vec<String> {
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        names.filter(|name| !["", "help"].contains(name)).map(String::from).collect()
+    };
+    let top = commands(help(&[]));
+    assert!(top.len() > 15);
+    for name in top {
+        help(&[&name]).has("Example").has("--config");
+        page("docs/commands.md").has(&format!("`{name}"));
+    }
+    for name in commands(help(&["plugin"])) {
+        help(&["plugin", &name]).has("Example");
+    }
+    project.paddock(&["completions", "bash"]).ok().stdout.has("--allow-write");
+}
+
+#[test]
+fn every_link_file_and_test_that_the_docs_name_exists() {
+    let grep = Command::new("grep").args(["-rhoE", "--include=*.rs", "fn [a-z0-9_]+", "host", "tests"]).current_dir(repository()).output();
+    let functions = String::from_utf8(grep.unwrap().stdout).unwrap();
+    for (path, text) in pages() {
+        let prose: String = text.split("```").step_by(2).collect();
+        for link in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
+            assert!(link.contains("://") || path.with_file_name(link).exists() || link.is_empty(), "{path:?} links to {link}");
+        }
+        for name in quoted(&text) {
+            let is_test = name.matches('_').count() >= 4 && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+            assert!(!is_test || functions.contains(&format!("fn {name}\n")), "{path:?} names the test {name}");
+            assert!(!name.starts_with("host/") || repository().join(name).exists(), "{path:?} names {name}");
+        }
+    }
+}
