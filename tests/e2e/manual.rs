@@ -29,13 +29,18 @@ fn quoted(text: &str) -> impl Iterator<Item = &str> {
 #[test]
 fn the_readmes_commands_run() {
     let project = Project::new();
-    let copied = Command::new("cp").arg("-R").arg(repository().join("examples")).arg(&project.folder).status();
+    let copied = Command::new("cp")
+        .arg("-R")
+        .arg(repository().join("examples"))
+        .arg(&project.folder)
+        .status();
     assert!(copied.unwrap().success());
     project.write("../replies.toml", "[[agents]]\nreplies = [{ text = \"a stand-in's answer\" }]");
     let readme = page("README.md");
     let mut ran = 0;
     for line in blocks(&readme, "sh").into_iter().flat_map(str::lines) {
-        let Some(arguments) = line.strip_prefix("cargo run -- ").or(line.strip_prefix("paddock ")) else {
+        let Some(arguments) = line.strip_prefix("cargo run -- ").or(line.strip_prefix("paddock "))
+        else {
             // Building, testing and installing are what CI itself does.
             assert!(line.starts_with("cargo ") || line.starts_with("export "), "{line}");
             continue;
@@ -54,7 +59,7 @@ fn every_toml_block_in_the_docs_loads() {
     let mut loaded = 0;
     for (path, text) in pages() {
         for block in blocks(&text, "toml manifest") {
-            paddock_sandbox::Manifest::parse(block).unwrap();
+            paddock_sandbox::Manifest::parse(block.as_bytes()).unwrap();
         }
         for block in blocks(&text, "toml lock") {
             paddock_registry::Lock::parse(block).unwrap();
@@ -67,8 +72,13 @@ fn every_toml_block_in_the_docs_loads() {
             project.write("block.toml", block);
             let finished = project.paddock(&["tools", "--config", "block.toml"]);
             // The keys and values have been read by the time that a stranger's component is missed.
-            let lacks_only_its_component = block.contains("source = ") && finished.stderr.contains("source = ");
-            assert!(finished.code == Some(0) || lacks_only_its_component, "{path:?}: {}", finished.stderr);
+            let lacks_only_its_component =
+                block.contains("source = ") && finished.stderr.contains("source = ");
+            assert!(
+                finished.code == Some(0) || lacks_only_its_component,
+                "{path:?}: {}",
+                finished.stderr
+            );
             loaded += 1;
         }
     }
@@ -80,7 +90,10 @@ fn every_configuration_key_is_documented() {
     let schema = Project::new().paddock(&["schema"]).ok().json();
     let reference = page("docs/configuration.md") + &page("docs/models.md");
     let tables = schema["definitions"].as_object().unwrap().values().chain([&schema]);
-    let keys: Vec<_> = tables.filter_map(|table| table.get("properties").and_then(Value::as_object)).flatten().collect();
+    let keys: Vec<_> = tables
+        .filter_map(|table| table.get("properties").and_then(Value::as_object))
+        .flatten()
+        .collect();
     assert!(keys.len() > 60);
     for (key, _) in keys {
         assert!(reference.contains(&format!("`{key}`")), "{key} is not documented");
@@ -90,7 +103,8 @@ fn every_configuration_key_is_documented() {
 #[test]
 fn every_event_is_documented() {
     let (source, reference) = (page("host/agent/src/event.rs"), page("docs/events.md"));
-    let types: Vec<_> = source.split("rename = \"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
+    let types: Vec<_> =
+        source.split("rename = \"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
     assert!(types.len() >= 18);
     for name in types {
         reference.has(&format!("`{name}`"));
@@ -102,7 +116,11 @@ fn every_command_has_an_example_and_is_documented() {
     let project = Project::new();
     let help = |path: &[&str]| project.paddock(&[path, &["--help"]].concat()).ok().stdout;
     let commands = |help: String| -> Vec<String> {
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .take_while(|line| !line.is_empty());
         let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
         names.filter(|name| !["", "help"].contains(name)).map(String::from).collect()
     };
@@ -120,17 +138,30 @@ fn every_command_has_an_example_and_is_documented() {
 
 #[test]
 fn every_link_file_and_test_that_the_docs_name_exists() {
-    let grep = Command::new("grep").args(["-rhoE", "--include=*.rs", "fn [a-z0-9_]+", "host", "tests"]).current_dir(repository()).output();
+    let grep = Command::new("grep")
+        .args(["-rhoE", "--include=*.rs", "fn [a-z0-9_]+", "host", "tests"])
+        .current_dir(repository())
+        .output();
     let functions = String::from_utf8(grep.unwrap().stdout).unwrap();
     for (path, text) in pages() {
         let prose: String = text.split("```").step_by(2).collect();
         for link in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-            assert!(link.contains("://") || path.with_file_name(link).exists() || link.is_empty(), "{path:?} links to {link}");
+            assert!(
+                link.contains("://") || path.with_file_name(link).exists() || link.is_empty(),
+                "{path:?} links to {link}"
+            );
         }
         for name in quoted(&text) {
-            let is_test = name.matches('_').count() >= 4 && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-            assert!(!is_test || functions.contains(&format!("fn {name}\n")), "{path:?} names the test {name}");
-            assert!(!name.starts_with("host/") || repository().join(name).exists(), "{path:?} names {name}");
+            let is_test = name.matches('_').count() >= 4
+                && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+            assert!(
+                !is_test || functions.contains(&format!("fn {name}\n")),
+                "{path:?} names the test {name}"
+            );
+            assert!(
+                !name.starts_with("host/") || repository().join(name).exists(),
+                "{path:?} names {name}"
+            );
         }
     }
 }

@@ -45,7 +45,7 @@ fn trust_covers_the_files_place_content_roots_and_plugins() {
     let config =
         "[plugins.p]\nsource = \"echo.wasm\"\nread_only = [\"data\"]\nnetwork = [\"example.com\"]";
     let changes: [fn(&Project); 3] = [
-        |project| drop(project.write("paddock.toml", project.read("paddock.toml") + "\n")),
+        |project| _ = project.write("paddock.toml", project.read("paddock.toml") + "\n"),
         |project| std::os::unix::fs::symlink(".", project.folder.join("data")).unwrap(),
         |project| {
             std::fs::rename(

@@ -190,7 +190,11 @@ impl Toolbox {
         Ok((toolbox, withheld))
     }
 
-    fn select(&self, request: &Delegation, child: &str) -> Result<(Self, Vec<Withheld>), DelegationError> {
+    fn select(
+        &self,
+        request: &Delegation,
+        child: &str,
+    ) -> Result<(Self, Vec<Withheld>), DelegationError> {
         let trace_id = format!("{}/{child}", self.scope.trace_id);
         let table = request.agent.as_deref().map(|name| self.table(name)).transpose()?;
         let spec = table.map(|(_, spec)| spec);
