@@ -143,11 +143,15 @@ impl Remote {
     }
 
     async fn attempt(&self, request: &Request, on_text: OnText<'_>) -> Result<Turn, Failure> {
-        let mut http = reqwest::Request::new(Method::POST, self.url.clone());
-        *http.headers_mut() = self.credentials.headers.clone();
-        *http.body_mut() = Some(request.bytes().into());
-        let response = timeout(self.idle_timeout, self.client.execute(http)).await;
-        let response = response.map_err(|_| self.silence())?.map_err(broken)?;
+        let may_reuse = self.was_reached.load(Ordering::Relaxed);
+        let response = match self.post(request).await {
+            // Servers close idle connections unannounced, llama.cpp after every stream. That is
+            // no fault to wait out or to show.
+            Err(failure) if may_reuse && failure.cause == Cause::Dropped => {
+                self.post(request).await
+            }
+            other => other,
+        }?;
         self.was_reached.store(true, Ordering::Relaxed);
         if !response.status().is_success() {
             return Err(self.refusal(response).await);
@@ -155,6 +159,14 @@ impl Remote {
         let turn = self.read(response, request.max_output_tokens, on_text).await?;
         turn.stop.check()?;
         Ok(turn)
+    }
+
+    async fn post(&self, request: &Request) -> Result<Response, Failure> {
+        let mut http = reqwest::Request::new(Method::POST, self.url.clone());
+        *http.headers_mut() = self.credentials.headers.clone();
+        *http.body_mut() = Some(request.bytes().into());
+        let response = timeout(self.idle_timeout, self.client.execute(http)).await;
+        response.map_err(|_| self.silence())?.map_err(broken)
     }
 
     async fn read(

@@ -28,7 +28,8 @@ fn folder() -> Option<PathBuf> {
 async fn replay(protocol: &str) {
     let Some(folder) = folder() else {
         // Past the test harness, which hides what a passing test prints.
-        writeln!(std::io::stderr(), "skipped: there are no {protocol} recordings").unwrap();
+        let note = format!("skipped: there are no {protocol} recordings\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
         return;
     };
     let file = fs::read_to_string(folder.join(format!("{protocol}.jsonl"))).unwrap();

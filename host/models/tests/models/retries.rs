@@ -73,6 +73,16 @@ async fn a_stream_without_a_finish_signal_is_no_answer_in_any_protocol() {
 }
 
 #[tokio::test]
+async fn a_kept_connection_that_the_server_closed_is_replaced_without_a_pause() {
+    let hang_up = Response::default().then(Ending::HangUp);
+    let (server, mut agent) = talk("", [Response::saying("first"), hang_up]).await;
+    agent.ask().await.unwrap();
+    agent.answer("More.");
+    assert_eq!(agent.ask().await.unwrap().text, "ok");
+    assert_eq!((server.seen().len(), agent.retries.len()), (3, 0));
+}
+
+#[tokio::test]
 async fn a_silent_stream_times_out() {
     let more = "idle_timeout = '500ms'\nmax_retries = 0";
     let error = failure(more, half_an_answer().then(Ending::Silence)).await;

@@ -25,6 +25,8 @@ pub struct Response {
 pub enum Ending {
     #[default]
     Clean,
+    /// Closes the connection without sending anything.
+    HangUp,
     Reset,
     Silence,
     /// Sends the pieces for ever, with this pause.
@@ -141,6 +143,9 @@ async fn serve(socket: TcpStream, connection: usize, state: Arc<Mutex<State>>) -
             state.seen.push(seen);
             state.queue.pop_front().unwrap_or_else(|| Response::saying("ok"))
         };
+        if matches!(response.ending, Ending::HangUp) {
+            return None;
+        }
         let mut head = format!("HTTP/1.1 {} X\r\ntransfer-encoding: chunked\r\n", response.status);
         head.extend(response.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
         let mut body = Vec::new();
@@ -150,7 +155,7 @@ async fn serve(socket: TcpStream, connection: usize, state: Arc<Mutex<State>>) -
         socket.write_all(&[head.as_bytes(), b"\r\n", &body].concat()).await.ok()?;
         match response.ending {
             Ending::Clean => socket.write_all(b"0\r\n\r\n").await.ok()?,
-            Ending::Reset => return None,
+            Ending::HangUp | Ending::Reset => return None,
             Ending::Silence => std::future::pending().await,
             Ending::Repeat(pause) => loop {
                 tokio::time::sleep(pause).await;
