@@ -11,6 +11,13 @@ fn the_embedding_example_narrows_approves_cancels_and_calls() {
     // A plain `cargo test` has built it already, and this only finds it.
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--example", "embed", "--message-format", "json"]);
+    // Some build scripts watch these, and would run again for this crate's values.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
     let built = cargo.current_dir(repository()).output().unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     let mut messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>();

@@ -61,9 +61,6 @@ pub(super) fn provider() -> anyhow::Result<SdkTracerProvider> {
         Some("http/json") => Protocol::HttpJson,
         Some(other) => bail!("the OTLP protocol must be http/protobuf or http/json, not {other}"),
     };
-    // It fails only if the program has chosen a provider already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let exporter = SpanExporter::builder().with_http().with_protocol(protocol).build()?;
     let mut batches = BatchConfigBuilder::default();
     if variable("OTEL_BSP_MAX_QUEUE_SIZE").is_none() {
