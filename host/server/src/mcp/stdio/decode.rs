@@ -1,4 +1,5 @@
 //! Lines of input to messages, or to the errors that answer them.
+#![expect(clippy::result_large_err, reason = "a message is larger still")]
 
 use std::io;
 
@@ -69,7 +70,6 @@ struct Call {
     params: CallToolRequestParams,
 }
 
-#[expect(clippy::result_large_err, reason = "a message is larger still")]
 fn parse(line: &[u8]) -> Decoded {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     if let Ok(Call { id, mut params, .. }) = serde_json::from_slice(line) {
