@@ -16,7 +16,6 @@ use crate::support::{Has, Project, repository};
 
 const MODEL: &str = "llama.cpp/smol.gguf";
 const READ: &str = "Read town.txt and tell me the town name.";
-const DELEGATE: &str = "Ask a sub-agent to read town.txt.";
 /// With few tools, the model follows the examples in its chat template.
 const READER: &str = "[plugins.files]\nread_only = ['.']\nsafe_for_sub_agent = ['read_file']\n\
     [limits]\nmax_steps = 4\n[agents.root]\n";
@@ -66,10 +65,11 @@ fn reads_and_answers(config: &str, arguments: &[&str]) {
     result["summary"].as_str().unwrap().has("Tromso");
 }
 
-/// The model is too small to be relied on for what the sub-agent then does.
-fn delegates(config: &str) {
+/// The model is too small to be relied on for what the sub-agent then does. It is also swayed by
+/// a few tokens, and llama.cpp renders each protocol's prompt differently, so each has its own goal.
+fn delegates(config: &str, goal: &str) {
     let root = "tools = ['call_sub_agent']\nmay_delegate = ['read_file']";
-    let (result, events) = run(&project(&format!("{READER}{root}\n{config}")), &[DELEGATE]);
+    let (result, events) = run(&project(&format!("{READER}{root}\n{config}")), &[goal]);
     let count = |kind: &str| events.iter().filter(|event| event["type"] == kind).count();
     assert_eq!((count("sub_agent.launched"), count("sub_agent.summary_ready")), (1, 1), "{result}");
     assert_eq!(count("task.completed"), 2, "{result}");
@@ -83,14 +83,14 @@ fn table(protocol: &str) -> String {
 #[ignore = "needs tests/local-model/setup"]
 fn a_real_model_reads_a_file_and_delegates_over_chat_completions() {
     reads_and_answers(&table("openai-chat"), &[]);
-    delegates(&table("openai-chat"));
+    delegates(&table("openai-chat"), "Ask a sub-agent to read town.txt.");
 }
 
 #[test]
 #[ignore = "needs tests/local-model/setup"]
 fn a_real_model_reads_a_file_and_delegates_over_messages() {
     reads_and_answers(&table("anthropic"), &[]);
-    delegates(&table("anthropic"));
+    delegates(&table("anthropic"), "Ask a sub-agent to read town.txt and tell me the town name.");
 }
 
 #[test]
