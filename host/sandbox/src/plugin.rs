@@ -118,7 +118,17 @@ impl Plugin {
     /// Dropping the future stops the guest and rolls its writes back, but in the background:
     /// to wait for that, use [`Call::cancel`].
     pub async fn call(&self, call: Call) -> Outcome {
-        call::perform(&self.0, call).await
+        self.call_after(call, std::future::ready(Ok(()))).await
+    }
+
+    /// Like [`call`](Self::call), but awaits `in_turn` once no other call can write its paths, and
+    /// before its guest starts. An error from it fails the call.
+    pub async fn call_after(
+        &self,
+        call: Call,
+        in_turn: impl Future<Output = std::io::Result<()>>,
+    ) -> Outcome {
+        call::perform(&self.0, call, in_turn).await
     }
 }
 

@@ -8,7 +8,7 @@ mod linker;
 mod memory;
 mod output;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{io, path::PathBuf, sync::Arc};
 
 use futures::future::BoxFuture;
 pub(crate) use guest::Guest;
@@ -70,8 +70,12 @@ impl Call {
     }
 }
 
-pub(crate) async fn perform(plugin: &Arc<Loaded>, call: Call) -> Outcome {
-    let outcome = attempt(plugin, call).await.unwrap_or_else(|error| Outcome {
+pub(crate) async fn perform(
+    plugin: &Arc<Loaded>,
+    call: Call,
+    in_turn: impl Future<Output = io::Result<()>>,
+) -> Outcome {
+    let outcome = attempt(plugin, call, in_turn).await.unwrap_or_else(|error| Outcome {
         result: Err(error),
         denials: Vec::new(),
         changed: Vec::new(),
@@ -82,12 +86,18 @@ pub(crate) async fn perform(plugin: &Arc<Loaded>, call: Call) -> Outcome {
     outcome.map_text(|text| plugin.secrets.blank(text))
 }
 
-async fn attempt(plugin: &Arc<Loaded>, call: Call) -> Result<Outcome, CallError> {
+async fn attempt(
+    plugin: &Arc<Loaded>,
+    call: Call,
+    in_turn: impl Future<Output = io::Result<()>>,
+) -> Result<Outcome, CallError> {
     let cancel = call.cancel.clone();
     // Syncing saved copies to disk takes too long for the caller's thread.
     let can_write = !call.grant.writable_roots().is_empty();
     let job =
         cancel.run_until_cancelled(admit(plugin, call)).await.ok_or(CallError::Cancelled)??;
+    // Not cut short by a cancel, since it counts on the turn until it ends.
+    in_turn.await.map_err(CallError::Storage)?;
     let ended = if can_write {
         threads::run_apart(job.run()).await
     } else {
