@@ -245,14 +245,18 @@ impl Tree {
             let answer = Answer::new(&content, error.is_some());
             return self.close_call(id, answer, error.map_or(Ok((files, urls)), Err));
         }
-        let call = &self.calls[&id];
-        let is_repeatable =
-            !call.has_lasting_effect && self.admit(call).is_ok_and(|call| !call.grant.can_send());
+        let is_repeatable = self.is_repeatable(id);
         self.fail_call(
             id,
             if is_repeatable { NO_EFFECT } else { UNKNOWN_OUTCOME }.into(),
             is_repeatable,
         );
+    }
+
+    pub fn is_repeatable(&self, id: CallId) -> bool {
+        self.calls.get(&id).is_some_and(|call| {
+            !call.has_lasting_effect && self.admit(call).is_ok_and(|call| !call.grant.can_send())
+        })
     }
 
     fn fail_call(&mut self, id: CallId, error: String, is_provisional: bool) {

@@ -19,6 +19,7 @@ mod handles;
 mod hint;
 mod ids;
 mod ledger;
+mod merge;
 mod message;
 mod prompts;
 mod protocol;

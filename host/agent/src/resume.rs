@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use paddock_grants::{Access, Grant, Layer, Origin, Rights};
-
 use crate::{
-    Action, AgentId, AgentSpec, CALL_SUB_AGENT, Event, EventKind, Message, RunConfig, StopReason,
-    ToolInfo, Toolbox,
+    Action, AgentId, CALL_SUB_AGENT, Event, EventKind, Message, RunConfig, StopReason, Toolbox,
     agent::{Phase, Strikes},
     ledger::Ledger,
+    merge::merge,
     prompts,
     tree::{Cache, Tree},
 };
@@ -125,62 +123,5 @@ impl Tree {
         let root = &mut self.agents[AgentId::ROOT];
         root.conversation.push_follow_up(&std::mem::take(&mut self.mailbox).join("\n\n"));
         (root.steps, root.strikes, root.last_report) = (0, Strikes::default(), None);
-    }
-}
-
-/// The `new` configuration, with only the tools and rights that `old` gave too.
-fn merge(old: &RunConfig, new: &RunConfig) -> RunConfig {
-    let tools = new.tools.iter().filter_map(|tool| {
-        let before = old
-            .tools
-            .iter()
-            .find(|before| before.spec.name == tool.spec.name && before.plugin == tool.plugin)?;
-        Some(Arc::new(ToolInfo {
-            grant: tool.grant.intersect(&before.grant),
-            safe_for_sub_agent: tool.safe_for_sub_agent && before.safe_for_sub_agent,
-            needs_approval: tool.needs_approval || before.needs_approval,
-            calls_tools: tool.calls_tools && before.calls_tools,
-            ..ToolInfo::clone(tool)
-        }))
-    });
-    let agents = new.agents.iter().map(|(name, spec)| {
-        let Some(before) = old.agents.get(name) else { return (name.clone(), spec.clone()) };
-        let mut merged = merge_agent(before, spec);
-        // Unlike the root's, a sub-agent's table without `fs_write` allows no writing.
-        if before.rights.fs_write.is_none() || spec.rights.fs_write.is_none() {
-            merged.rights.fs_write = None;
-        }
-        (name.clone(), merged)
-    });
-    RunConfig {
-        tools: tools.collect(),
-        root: merge_agent(&old.root, &new.root),
-        agents: agents.collect(),
-        ceiling: old.ceiling.intersect(&new.ceiling),
-        ..new.clone()
-    }
-}
-
-fn merge_agent(old: &AgentSpec, new: &AgentSpec) -> AgentSpec {
-    let both = |old: Option<&Vec<String>>, new: Option<&Vec<String>>| match (old, new) {
-        (Some(old), Some(new)) => {
-            Some(new.iter().filter(|name| old.contains(name)).cloned().collect())
-        }
-        _ => old.or(new).cloned(),
-    };
-    let handed_down = [old, new].map(|spec| spec.may_delegate.as_ref().or(spec.tools.as_ref()));
-    let names_them = old.may_delegate.is_some() || new.may_delegate.is_some();
-    let layer = |spec: &AgentSpec| Layer { origin: Origin::Run, rights: spec.rights.clone() };
-    let grant = Grant::default().narrow(layer(old)).narrow(layer(new));
-    let rights = Rights {
-        read_only: grant.roots(Access::Read),
-        fs_write: grant.roots(Access::Write),
-        network: grant.network(),
-    };
-    AgentSpec {
-        tools: both(old.tools.as_ref(), new.tools.as_ref()),
-        may_delegate: both(handed_down[0], handed_down[1]).filter(|_| names_them),
-        rights: if old.rights == new.rights { new.rights.clone() } else { rights },
-        ..new.clone()
     }
 }

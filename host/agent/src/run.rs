@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
-    Action, AgentId, AgentResult, Input, Prompt, RunConfig, Task, TokenUsage, Toolbox,
+    Action, AgentId, AgentResult, CallId, Input, Prompt, RunConfig, Task, TokenUsage, Toolbox,
     agent::Agent, tree::Tree,
 };
 
@@ -55,6 +55,12 @@ impl Run {
     /// The tools and rights of `agent`, also once it has ended.
     pub fn toolbox(&self, agent: AgentId) -> Option<Toolbox> {
         Some(Toolbox::open(self.config()?, &self.agent(agent)?.scope))
+    }
+
+    /// Whether the open `call`, once interrupted and rolled back, has left no trace, so that it
+    /// may start again.
+    pub fn is_repeatable(&self, call: CallId) -> bool {
+        self.tree.as_ref().is_some_and(|tree| tree.is_repeatable(call))
     }
 
     /// What the whole tree has spent.

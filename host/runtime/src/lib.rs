@@ -37,6 +37,8 @@ mod paddock;
 mod paths;
 mod plugin;
 mod run;
+#[doc(hidden)]
+pub mod shared;
 mod sources;
 pub mod tree;
 mod trust;

@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, env, sync::Arc};
+use std::{collections::BTreeMap, env, path::PathBuf, sync::Arc};
 
 use paddock_agent::{AgentSpec, RunConfig};
 use paddock_grants::{Access, CallGrant, Grant, Workspace};
@@ -135,18 +135,28 @@ impl Paddock {
 
     /// All that a run needs, checked now so that it cannot fail half way for want of a key.
     pub(crate) async fn prepare_run(&self) -> Result<RunConfig> {
-        let Shared { config, catalog, sandbox, workspace, run_config, .. } = &*self.0;
+        let Shared { config, catalog, sandbox, .. } = &*self.0;
         for plugin in &catalog.plugins {
             plugin.load(config, sandbox)?;
         }
         let models =
             self.models().await?.iter().map(|(key, model)| (key.clone(), model.info().clone()));
+        Ok(RunConfig { models: models.collect(), ..self.describe_run()? })
+    }
+
+    /// What can be known of a run without any key or secret.
+    pub(crate) fn describe_run(&self) -> Result<RunConfig> {
+        let Shared { config, catalog, workspace, run_config, .. } = &*self.0;
         let instructions = config.instructions(|path| {
             let grant =
                 |grant: &Grant| CallGrant::new(String::new(), grant.clone(), workspace.clone());
             catalog.tools.iter().any(|tool| grant(&tool.grant).allows_path(path, Access::Read))
         })?;
-        Ok(RunConfig { models: models.collect(), instructions, ..RunConfig::clone(run_config) })
+        Ok(RunConfig { instructions, ..RunConfig::clone(run_config) })
+    }
+
+    pub(crate) fn frozen_files(&self) -> Vec<PathBuf> {
+        frozen_files(&self.0.config, &self.0.catalog, &self.0.choices)
     }
 }
 
@@ -187,12 +197,8 @@ fn safeguards(
     for pattern in &config.tables.hide {
         workspace.hide(pattern).map_err(|error| config.error(&["hide"], error))?;
     }
-    let schemas = config.tables.agents.values().filter_map(|agent| agent.output_schema.clone());
-    let scripts = choices.values().filter_map(|choice| choice.config.script_file(&choice.base));
-    let plugin_files = catalog.plugins.iter().flat_map(ConfiguredPlugin::files).cloned();
-    let own = config.file().map(Into::into).into_iter().chain(env::current_exe());
-    for file in own.chain(plugin_files).chain(schemas).chain(scripts) {
-        workspace.freeze(&resolve(&config.folder, file));
+    for file in frozen_files(config, catalog, choices) {
+        workspace.freeze(&file);
     }
     // The usual home too: code cached there runs in the next Paddock that uses it.
     let usual = Home::usual().filter(|usual| *usual != config.home);
@@ -200,4 +206,18 @@ fn safeguards(
         workspace.wall_off(&resolve(&config.folder, folder));
     }
     Ok(workspace)
+}
+
+/// The files that decide what tools may do.
+fn frozen_files(
+    config: &Config,
+    catalog: &Catalog,
+    choices: &BTreeMap<String, ModelChoice>,
+) -> Vec<PathBuf> {
+    let schemas = config.tables.agents.values().filter_map(|agent| agent.output_schema.clone());
+    let scripts = choices.values().filter_map(|choice| choice.config.script_file(&choice.base));
+    let plugin_files = catalog.plugins.iter().flat_map(ConfiguredPlugin::files).cloned();
+    let own = config.file().map(Into::into).into_iter().chain(env::current_exe());
+    let files = own.chain(plugin_files).chain(schemas).chain(scripts);
+    files.map(|file| resolve(&config.folder, file)).collect()
 }

@@ -42,6 +42,22 @@ pub struct RunHandle {
 }
 
 impl RunHandle {
+    /// Sets `drive` going. It tells `bus` what happens, and hears a cancel through `driver`.
+    pub(crate) fn spawn(
+        id: Arc<str>,
+        bus: Bus,
+        driver: mpsc::UnboundedSender<Happening>,
+        drive: impl Future<Output = Result<AgentResult>> + Send + 'static,
+    ) -> Self {
+        let (listener, (ended, end)) = (bus.listen(), watch::channel(None));
+        tokio::spawn(async move {
+            let result = drive.await;
+            bus.close();
+            ended.send_replace(Some(result.map_err(|error| error.to_string())));
+        });
+        Self { id, listener, replayed: 0, set_aside: Vec::new(), driver, end }
+    }
+
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -82,22 +98,9 @@ impl RunHandle {
 impl Paddock {
     /// Starts a run on the current tokio runtime.
     pub async fn start(&self, goal: &str, options: RunOptions) -> Result<RunHandle> {
-        if goal.trim().is_empty() {
-            return Err(Error::usage("the goal is empty"));
-        }
-        let RunOptions { agent, rights, output_schema, approver } = options;
-        let Rights { read_only, fs_write, network } = &rights;
-        let config = self.config();
-        let setup = Setup {
-            started: now(),
-            title: goal.chars().take(TITLE_CHARS).collect(),
-            workspace: config.workspace.clone(),
-            options: config.options.clone(),
-            agent,
-            rights: config.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref()),
-            output_schema,
-        };
-        let first = Input::Start { goal: goal.to_owned(), config: self.configure(&setup).await? };
+        let (setup, approver) = self.set_up(goal, options)?;
+        let config = self.configure(self.prepare_run().await?, &setup)?;
+        let first = Input::Start { goal: goal.to_owned(), config };
         let saved = self.runs().create(setup.started)?;
         let journal = Journal::create(&saved.journal(), &setup)?;
         let (paddock, run, bus) = (self.clone(), Run::default(), Bus::default());
@@ -115,12 +118,12 @@ impl Paddock {
         if message.is_some_and(|message| message.trim().is_empty()) {
             return Err(Error::usage("the message is empty"));
         }
-        let (mut reader, setup) = Journal::claim(&saved.journal())?;
+        let (mut reader, setup) = saved.claim()?;
         if setup.workspace != self.config().workspace {
             let (id, workspace) = (saved.id(), setup.workspace.display());
             return Err(Error::Usage(format!("run {id} belongs to the workspace {workspace}")));
         }
-        let config = self.configure(&setup).await?;
+        let config = self.configure(self.prepare_run().await?, &setup)?;
         let bus = Bus::default();
         let replayed = replay(&mut reader, |event| bus.publish(Notice::Event(event)), |_| ())?;
         let set_aside = saved.roll_back(&replayed.unfinished)?;
@@ -136,8 +139,26 @@ impl Paddock {
         self.prepare_run().await.map(drop)
     }
 
-    async fn configure(&self, setup: &Setup) -> Result<Arc<RunConfig>> {
-        let mut config = self.prepare_run().await?;
+    pub(crate) fn set_up(&self, goal: &str, options: RunOptions) -> Result<(Setup, Approver)> {
+        if goal.trim().is_empty() {
+            return Err(Error::usage("the goal is empty"));
+        }
+        let RunOptions { agent, rights, output_schema, approver } = options;
+        let Rights { read_only, fs_write, network } = &rights;
+        let config = self.config();
+        let setup = Setup {
+            started: now(),
+            title: goal.chars().take(TITLE_CHARS).collect(),
+            workspace: config.workspace.clone(),
+            options: config.options.clone(),
+            agent,
+            rights: config.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref()),
+            output_schema,
+        };
+        Ok((setup, approver))
+    }
+
+    pub(crate) fn configure(&self, mut config: RunConfig, setup: &Setup) -> Result<Arc<RunConfig>> {
         if let Some((name, spec)) = setup.agent.as_ref().map(|name| (name, config.agents.get(name)))
         {
             let toolbox = self.caller(Some(name))?.toolbox;
@@ -169,14 +190,8 @@ fn stand_in(spec: AgentSpec, toolbox: &paddock_agent::Toolbox) -> AgentSpec {
 
 async fn launch(start: Start, first: Input) -> Result<RunHandle> {
     let (id, bus) = (start.saved.id().into(), start.bus.clone());
-    let (listener, replayed) = (bus.listen(), bus.len());
+    let replayed = bus.len();
     let (mut driver, sender) = Driver::new(start).await?;
     driver.begin(first)?;
-    let (ended, end) = watch::channel(None);
-    tokio::spawn(async move {
-        let result = driver.drive().await;
-        bus.close();
-        ended.send_replace(Some(result.map_err(|error| error.to_string())));
-    });
-    Ok(RunHandle { id, listener, replayed, set_aside: Vec::new(), driver: sender, end })
+    Ok(RunHandle { replayed, ..RunHandle::spawn(id, bus, sender, driver.drive()) })
 }

@@ -1,6 +1,6 @@
 //! The requests, calls, questions and timer of a run that are under way.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use paddock_agent::{AgentId, ApprovalRequest, CallId, Input, RequestId, ToolRequest};
@@ -11,14 +11,16 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::Happening;
 use crate::{
-    Approver, Notice, Paddock, Result, approval::Verdict, bus::Bus, execute::Execution,
+    Approver, Notice, Paddock, Result,
+    bus::Bus,
+    execute::{Execution, Precautions},
     history::SavedRun,
 };
 
 type Outbox = mpsc::UnboundedSender<Happening>;
 type Task = AbortOnDropHandle<()>;
 
-pub(super) struct Flight {
+pub(crate) struct Flight {
     pub paddock: Paddock,
     pub saved: SavedRun,
     pub bus: Bus,
@@ -72,7 +74,7 @@ impl Flight {
                     outbox.send(Happening::Input(Input::ModelRetrying { request, delay, reason }));
             }
         };
-        let task = self.spawn(async move {
+        let task = self.spawn(None, async move {
             match model.send(prepared, on_progress).await {
                 Ok(answer) => Happening::Answered { request, answer },
                 Err(error) => Happening::Input(Input::ModelFailed { request, error }),
@@ -81,7 +83,7 @@ impl Flight {
         self.requests.insert(request, task);
     }
 
-    pub fn call_tool(&mut self, request: ToolRequest) {
+    pub fn call_tool(&mut self, request: ToolRequest, precautions: Option<Precautions>) {
         let ToolRequest { id: call, tool, arguments, grant, caller, nested_tools, .. } = request;
         let cancel = self.calls.entry(call).or_default().clone();
         let nested = (!nested_tools.is_empty()).then(|| {
@@ -100,33 +102,31 @@ impl Flight {
             is_nested: caller.is_some(),
         };
         let (paddock, bus) = (self.paddock.clone(), self.bus.clone());
-        let task = self.spawn(async move {
+        let task = self.spawn(Some(call), async move {
             let on_compile =
                 |plugin: &str| bus.publish(Notice::Compiling { plugin: plugin.to_owned() });
-            Happening::Called { call, outcome: paddock.execute(execution, on_compile).await }
+            Happening::Called {
+                call,
+                outcome: paddock.execute_with(execution, precautions, on_compile).await,
+            }
         });
         task.detach();
     }
 
     pub fn ask_user(&mut self, request: ApprovalRequest) {
         let (call, approver) = (request.call, self.approver.clone());
-        let task = self.spawn(async move {
-            let reason = match approver.decide(request).await {
-                Verdict::Approved => None,
-                Verdict::Refused(reason) => Some(reason.to_owned()),
-            };
-            Happening::Input(Input::ApprovalAnswered { call, approved: reason.is_none(), reason })
-        });
+        let task =
+            self.spawn(None, async move { Happening::Input(approver.answer(request).await) });
         self.approvals.insert(call, task);
     }
 
     pub fn set_timer(&mut self, delay: Duration) {
         let fired = tokio::time::sleep(delay).map(|()| Happening::Input(Input::TimerFired));
-        self.timer = Some(self.spawn(fired));
+        self.timer = Some(self.spawn(None, fired));
     }
 
-    pub fn await_nested(&mut self, caller: CallId, reply: oneshot::Sender<Result<String, String>>) {
-        self.waiting_guests.insert(caller, reply);
+    pub fn is_waiting(&self, caller: CallId) -> bool {
+        self.waiting_guests.contains_key(&caller)
     }
 
     pub fn answer_nested(&mut self, caller: CallId, answer: Result<String, String>) {
@@ -149,21 +149,24 @@ impl Flight {
         self.approvals.remove(&call);
     }
 
-    /// Forgets whatever `happening` is the end of.
-    pub fn land(&mut self, happening: &Happening) {
+    /// Forgets whatever `happening` is the end of, and notes a guest that now waits.
+    pub fn land(&mut self, happening: &mut Happening) {
         match happening {
             Happening::Answered { request, .. }
             | Happening::Input(Input::ModelFailed { request, .. }) => {
                 self.requests.remove(request);
             }
-            Happening::Called { call, .. } => {
+            Happening::Called { call, .. } | Happening::Panicked { call: Some(call) } => {
                 self.calls.remove(call);
                 self.waiting_guests.remove(call);
             }
             Happening::Input(Input::ApprovalAnswered { call, .. }) => {
                 drop(self.approvals.remove(call))
             }
-            Happening::Input(_) | Happening::Nested { .. } => {}
+            Happening::Nested { caller, reply, .. } => {
+                self.waiting_guests.extend(reply.take().map(|reply| (*caller, reply)));
+            }
+            Happening::Input(_) | Happening::Panicked { call: None } => {}
         }
     }
 
@@ -173,14 +176,20 @@ impl Flight {
         self.approvals.clear();
         self.calls.values().for_each(CancellationToken::cancel);
         while !self.calls.is_empty()
-            && let Some(happening) = inbox.recv().await
+            && let Some(mut happening) = inbox.recv().await
         {
-            self.land(&happening);
+            self.land(&mut happening);
         }
     }
 
-    fn spawn(&self, work: impl Future<Output = Happening> + Send + 'static) -> Task {
+    fn spawn(
+        &self,
+        call: Option<CallId>,
+        work: impl Future<Output = Happening> + Send + 'static,
+    ) -> Task {
         let outbox = self.outbox.clone();
+        let work = AssertUnwindSafe(work).catch_unwind();
+        let work = work.map(move |ended| ended.unwrap_or(Happening::Panicked { call }));
         // Nobody listens once the run has ended.
         AbortOnDropHandle::new(tokio::spawn(
             work.map(move |happening| drop(outbox.send(happening))),
@@ -202,7 +211,8 @@ impl NestedTools for ThroughRun {
 
     fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<String, String>> {
         let (reply, answer) = oneshot::channel();
-        let _ = self.outbox.send(Happening::Nested { caller: self.caller, name, arguments, reply });
+        let (caller, reply) = (self.caller, Some(reply));
+        let _ = self.outbox.send(Happening::Nested { caller, name, arguments, reply });
         answer.map(|answer| answer.unwrap_or_else(|_| Err("the run has ended".into()))).boxed()
     }
 }

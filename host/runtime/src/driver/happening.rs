@@ -1,14 +1,17 @@
 //! Turns what comes back from models and guests into inputs, storing their bodies.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 
-use paddock_agent::{CallId, Input, ModelReply, RequestId, ToolOutcome};
+use paddock_agent::{
+    ApprovalRequest, CallId, Input, ModelReply, RequestId, ToolOutcome, ToolRequest,
+};
 use paddock_models::Answer;
-use paddock_sandbox::{CallError, Outcome};
+use paddock_sandbox::{CallError, Outcome, Turn};
 use tokio::sync::oneshot;
 
-use super::Driver;
-use crate::{Error, Result, execute::failure_text};
+use crate::{
+    Approver, Error, Paddock, Result, approval::Verdict, execute::failure_text, journal::Journal,
+};
 
 /// How much of an error an event carries.
 const ERROR_BYTES: usize = 500;
@@ -27,55 +30,99 @@ pub(crate) enum Happening {
         caller: CallId,
         name: String,
         arguments: String,
-        reply: oneshot::Sender<Result<String, String>>,
+        /// Taken when it lands.
+        reply: Option<oneshot::Sender<Result<String, String>>>,
+    },
+    /// A task panicked, which stops the run.
+    Panicked {
+        call: Option<CallId>,
     },
 }
 
-impl Driver {
-    pub(super) fn input_for(&mut self, happening: Happening) -> Result<Input> {
-        Ok(match happening {
-            Happening::Input(input) => input,
-            Happening::Answered { request, answer } => {
-                let reasoning =
-                    answer.reasoning.map(|text| self.journal.store(text)).transpose()?;
+/// What is due once the records of a round are written.
+#[derive(Default)]
+pub(crate) struct Due {
+    /// Until a write's result is on record, no other writer may build on it.
+    pub turns: Vec<Turn>,
+    pub needs_sync: bool,
+}
+
+impl Due {
+    pub fn write(&mut self, journal: &mut Journal) -> Result<()> {
+        journal.flush()?;
+        if std::mem::take(&mut self.needs_sync) { journal.sync() } else { Ok(()) }
+    }
+}
+
+/// Whether the journal must be on disk before this call starts.
+pub(crate) fn has_effects(call: &ToolRequest) -> bool {
+    call.grant.can_write() || call.grant.can_send()
+}
+
+impl Approver {
+    pub(crate) async fn answer(&self, request: ApprovalRequest) -> Input {
+        let call = request.call;
+        let reason = match self.decide(request).await {
+            Verdict::Approved => None,
+            Verdict::Refused(reason) => Some(reason.to_owned()),
+        };
+        Input::ApprovalAnswered { call, approved: reason.is_none(), reason }
+    }
+}
+
+impl Happening {
+    pub fn into_input(
+        self,
+        paddock: &Paddock,
+        journal: &mut Journal,
+        due: &mut Due,
+    ) -> Result<Input> {
+        Ok(match self {
+            Self::Input(input) => input,
+            Self::Answered { request, answer } => {
+                let reasoning = answer.reasoning.map(|text| journal.store(text)).transpose()?;
                 Input::ModelReplied { request, reply: ModelReply { reasoning, ..answer.reply } }
             }
-            Happening::Called { call, outcome } => {
-                Input::ToolFinished { call, outcome: self.store(outcome?)? }
+            Self::Called { call, outcome } => {
+                Input::ToolFinished { call, outcome: store(outcome?, paddock, journal, due)? }
             }
-            Happening::Nested { caller, name, arguments, reply } => {
-                self.flight.await_nested(caller, reply);
+            Self::Nested { caller, name, arguments, .. } => {
                 Input::NestedCall { caller, name, arguments }
             }
+            Self::Panicked { .. } => {
+                let cause = io::Error::other("it panicked, which is a fault in Paddock");
+                return Err(Error::Io {
+                    doing: "finish a request, call or question".into(),
+                    cause,
+                });
+            }
         })
     }
+}
 
-    fn store(&mut self, outcome: Outcome) -> Result<ToolOutcome> {
-        let Outcome { result, denials, changed, urls, turn, .. } = outcome;
-        self.round.turns.push(turn);
-        self.round.needs_sync |= !changed.is_empty();
-        let aborted = matches!(result, Err(CallError::Cancelled));
-        let (content, error) = match result {
-            Ok(text) => (text, None),
-            Err(CallError::Storage(cause)) if is_full(cause.kind()) => {
-                return Err(Error::Io { doing: "save a file's old content".into(), cause });
-            }
-            Err(error) => {
-                let mut start = error.to_string();
-                start.truncate(start.floor_char_boundary(ERROR_BYTES));
-                (failure_text(&error, &denials), Some(start))
-            }
-        };
-        let files = self.flight.paddock.shown(&changed);
-        Ok(ToolOutcome {
-            content: self.journal.store(content)?,
-            error,
-            aborted,
-            denials,
-            files,
-            urls,
-        })
-    }
+fn store(
+    outcome: Outcome,
+    paddock: &Paddock,
+    journal: &mut Journal,
+    due: &mut Due,
+) -> Result<ToolOutcome> {
+    let Outcome { result, denials, changed, urls, turn, .. } = outcome;
+    due.turns.push(turn);
+    due.needs_sync |= !changed.is_empty();
+    let aborted = matches!(result, Err(CallError::Cancelled));
+    let (content, error) = match result {
+        Ok(text) => (text, None),
+        Err(CallError::Storage(cause)) if is_full(cause.kind()) => {
+            return Err(Error::Io { doing: "save a file's old content".into(), cause });
+        }
+        Err(error) => {
+            let mut start = error.to_string();
+            start.truncate(start.floor_char_boundary(ERROR_BYTES));
+            (failure_text(&error, &denials), Some(start))
+        }
+    };
+    let files = paddock.shown(&changed);
+    Ok(ToolOutcome { content: journal.store(content)?, error, aborted, denials, files, urls })
 }
 
 fn is_full(kind: ErrorKind) -> bool {

@@ -15,8 +15,10 @@ use paddock_agent::{Action, AgentId, AgentResult, Input, RequestId, Run};
 use paddock_models::{Conversation, Model, Prepared};
 use tokio::sync::mpsc;
 
-use self::flight::Flight;
-pub(crate) use self::happening::Happening;
+pub(crate) use self::{
+    flight::Flight,
+    happening::{Due, Happening, has_effects},
+};
 use crate::{
     Approver, Error, Notice, Paddock, Result, bus::Bus, error::Doing, history::SavedRun,
     journal::Journal,
@@ -36,9 +38,7 @@ pub(crate) struct Driver {
 #[derive(Default)]
 struct Round {
     effects: Vec<Effect>,
-    /// Until a write's result is on record, no other writer may build on it.
-    turns: Vec<paddock_sandbox::Turn>,
-    needs_sync: bool,
+    due: Due,
 }
 
 enum Effect {
@@ -59,6 +59,10 @@ pub(crate) struct Start {
 
 pub(crate) fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as u64)
+}
+
+pub(crate) fn unknown_model(key: &str) -> Error {
+    Error::Usage(format!("the configuration has no model `{key}`"))
 }
 
 impl Driver {
@@ -95,13 +99,20 @@ impl Driver {
                 return Ok(result);
             }
             self.inbox.recv_many(&mut happenings, usize::MAX).await;
-            for happening in &happenings {
+            for happening in &mut happenings {
                 self.flight.land(happening);
             }
+            let mut taken = Ok(());
             for happening in happenings.drain(..) {
-                let input = self.input_for(happening)?;
-                self.apply(input)?;
+                let Self { flight, journal, round, .. } = self;
+                let input = happening.into_input(&flight.paddock, journal, &mut round.due);
+                taken = taken.and(input.and_then(|input| self.apply(input)));
             }
+            if taken.is_err() {
+                // The rest of the round has been paid for, so keep it if that can be done.
+                let _ = self.round.due.write(&mut self.journal);
+            }
+            taken?;
         }
     }
 
@@ -120,9 +131,8 @@ impl Driver {
         let reading = || "read the journal".to_owned();
         Ok(match action {
             Action::AskModel(request) => {
-                let model = self.models.get(&request.model).cloned().ok_or_else(|| {
-                    Error::Usage(format!("the configuration has no model `{}`", request.model))
-                })?;
+                let model = self.models.get(&request.model).cloned();
+                let model = model.ok_or_else(|| unknown_model(&request.model))?;
                 let conversation = self.conversations.entry(request.agent).or_default();
                 let prompt = self.run.prompt(request.agent);
                 let prepared =
@@ -135,7 +145,7 @@ impl Driver {
             }
             other => {
                 if let Action::CallTool(request) = &other {
-                    self.round.needs_sync |= request.grant.can_write() || request.grant.can_send();
+                    self.round.due.needs_sync |= has_effects(request);
                 }
                 Effect::Other(other)
             }
@@ -143,11 +153,8 @@ impl Driver {
     }
 
     fn perform(&mut self) -> Result<Option<AgentResult>> {
-        self.journal.flush()?;
-        if std::mem::take(&mut self.round.needs_sync) {
-            self.journal.sync()?;
-        }
-        self.round.turns.clear();
+        self.round.due.write(&mut self.journal)?;
+        self.round.due.turns.clear();
         let mut finished = None;
         for effect in self.round.effects.drain(..) {
             match effect {
@@ -157,7 +164,7 @@ impl Driver {
                 Effect::AnswerNested { caller, answer } => {
                     self.flight.answer_nested(caller, answer)
                 }
-                Effect::Other(Action::CallTool(request)) => self.flight.call_tool(request),
+                Effect::Other(Action::CallTool(request)) => self.flight.call_tool(request, None),
                 Effect::Other(Action::AskUser(request)) => self.flight.ask_user(request),
                 Effect::Other(Action::AbortRequest(id)) => self.flight.abort_request(id),
                 Effect::Other(Action::AbortCall(id)) => self.flight.abort_call(id),

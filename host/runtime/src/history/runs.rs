@@ -59,6 +59,13 @@ impl Runs {
         Ok(self.list()?.into_iter().find(|run| is_here(run) || run.is_unreadable()))
     }
 
+    /// The run with exactly this id, without listing the others.
+    pub(crate) fn get(&self, id: &str) -> Option<SavedRun> {
+        let is_id = !id.is_empty() && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+        Some(SavedRun::new(&self.folder, id.to_owned()))
+            .filter(|run| is_id && run.folder().is_dir())
+    }
+
     /// Makes the folder of a new run. Ids sort by the time of starting.
     pub(crate) fn create(&self, started: u64) -> Result<SavedRun> {
         let time = humantime::format_rfc3339_millis(

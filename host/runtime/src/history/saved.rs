@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, Options, Result,
     error::Doing,
-    journal::{Journal, Reader, Setup},
+    journal::{Journal, Reader, Setup, is_locked},
 };
 
 /// One run's folder.
@@ -87,9 +87,9 @@ impl SavedRun {
         })
     }
 
-    /// Whether some process is driving it now.
+    /// Whether some process, or a cluster, is driving it now.
     pub fn is_live(&self) -> bool {
-        Journal::is_live(&self.journal())
+        self.cluster_file().exists() || is_locked(&self.journal())
     }
 
     /// When something last happened in it.
@@ -112,6 +112,22 @@ impl SavedRun {
 
     pub(crate) fn journal(&self) -> PathBuf {
         self.folder.join("journal")
+    }
+
+    /// Exists while a cluster has the run, and says which.
+    pub(crate) fn cluster_file(&self) -> PathBuf {
+        self.folder.join("cluster")
+    }
+
+    /// Takes over the journal of a run that is not live.
+    pub(crate) fn claim(&self) -> Result<(Reader, Setup)> {
+        let Ok(cluster) = fs::read_to_string(self.cluster_file()) else {
+            return Journal::claim(&self.journal());
+        };
+        let problem = format!(
+            "the run is still live on {cluster}; if its workflow is gone for good, delete this file"
+        );
+        Err(Error::Journal { path: self.cluster_file(), problem })
     }
 
     pub(crate) fn changes_of(&self, call: CallId) -> PathBuf {

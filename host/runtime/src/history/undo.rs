@@ -11,7 +11,7 @@ use super::{
     SavedRun,
     replay::{Replayed, find_agent, replay},
 };
-use crate::{Result, error::Doing, journal::Journal};
+use crate::{Result, error::Doing};
 
 /// What an undo did. Paths are relative to the run's workspace where they are inside it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -26,7 +26,7 @@ pub struct Undone {
 impl SavedRun {
     /// Restores what the run changed, or only what `agent` and those below it did.
     pub fn undo(&self, agent: Option<&str>) -> Result<Undone> {
-        let (mut reader, setup) = Journal::claim(&self.journal())?;
+        let (mut reader, setup) = self.claim()?;
         let replayed = replay(&mut reader, |_| (), |_| ())?;
         let changes = self.changes(&replayed, agent)?;
         let set_aside = self.roll_back(&replayed.unfinished)?;

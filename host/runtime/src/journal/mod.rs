@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub(crate) use self::{
     read::{Reader, StoredBodies},
-    write::Journal,
+    write::{Journal, is_locked},
 };
 use crate::Options;
 

@@ -1,6 +1,6 @@
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     ops::Range,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
@@ -18,13 +18,13 @@ use crate::{Error, Result, error::Doing};
 
 /// Reads a journal from its start, and never changes it.
 pub(crate) struct Reader {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     lines: BufReader<File>,
     line: Vec<u8>,
     line_number: u64,
     /// Where the last whole record ends.
-    end: u64,
-    bodies: StoredBodies,
+    pub(super) end: u64,
+    pub(super) bodies: StoredBodies,
 }
 
 /// The bodies in a journal, read from it when they are needed.
@@ -41,7 +41,7 @@ impl Reader {
         Self::new(path, file)
     }
 
-    pub(super) fn new(path: &Path, file: File) -> Result<(Self, Setup)> {
+    pub fn new(path: &Path, file: File) -> Result<(Self, Setup)> {
         let lines = file.try_clone().doing(|| format!("open {}", path.display()))?;
         let mut reader = Self {
             path: path.to_owned(),
@@ -74,6 +74,12 @@ impl Reader {
                 Some(_) => return Err(self.damaged("it is out of order")),
             }
         }
+    }
+
+    /// Once the end was reached, makes ready to read what has been written since.
+    pub fn look_again(&mut self) -> Result<()> {
+        let moved = self.lines.seek(SeekFrom::Start(self.end));
+        moved.map(drop).doing(|| format!("read {}", self.path.display()))
     }
 
     pub fn bodies(&self) -> &StoredBodies {
@@ -110,6 +116,7 @@ impl Reader {
         }
         // Without a line feed this was the end, even if a live run has written more since.
         if !self.line.ends_with(b"\n") || self.lines.fill_buf().doing(reading)?.is_empty() {
+            self.line_number -= 1;
             return Ok(None);
         }
         Err(self.damaged("it does not match its checksum"))

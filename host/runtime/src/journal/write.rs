@@ -60,10 +60,21 @@ impl Journal {
         Ok(Self::at(path, stored, end))
     }
 
-    /// Whether some process holds the journal at `path`.
-    pub fn is_live(path: &Path) -> bool {
-        File::open(path)
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    /// Lets `write` add records after the last one that `reader`, now at its end, has read. It is
+    /// for `write` to flush them, and `reader` then reads them like any others.
+    pub fn extend<T>(reader: &mut Reader, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let writing = || format!("write the journal {}", reader.path.display());
+        let file = reader.bodies.file.try_clone().doing(writing)?;
+        if file.metadata().doing(writing)?.len() > reader.end {
+            file.set_len(reader.end).doing(writing)?;
+        }
+        let places = std::mem::take(&mut reader.bodies.places);
+        let known = places.len();
+        let mut journal = Self::at(reader.path.clone(), StoredBodies { file, places }, reader.end);
+        let written = write(&mut journal);
+        reader.bodies.places = journal.stored.places;
+        reader.bodies.places.truncate(known);
+        written
     }
 
     fn at(path: PathBuf, stored: StoredBodies, written: u64) -> Self {
@@ -133,8 +144,14 @@ impl Bodies for Journal {
     }
 }
 
+/// Whether some process holds the file at `path`.
+pub(crate) fn is_locked(path: &Path) -> bool {
+    File::open(path)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
 fn lock(path: &Path, file: &File) -> Result<()> {
-    // `is_live` holds the lock for an instant, so one refusal proves nothing.
+    // `is_locked` holds the lock for an instant, so one refusal proves nothing.
     for _ in 0..5 {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(10)),

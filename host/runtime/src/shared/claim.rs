@@ -1,0 +1,96 @@
+//! Who is doing a job. Its file is locked by the worker and grows by a byte each second, so others
+//! can tell a worker that is busy from one that has died or hangs.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use super::TICK;
+
+const PULSE: Duration = Duration::from_secs(1);
+/// A worker with no pulse for this long counts as lost.
+const SILENCE: Duration = Duration::from_secs(4);
+
+pub(super) struct Claim {
+    path: PathBuf,
+    file: File,
+    pub previous: Previous,
+}
+
+/// Who had the job before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Previous {
+    Nobody,
+    Gone,
+    /// It holds the lock, so it may yet wake up.
+    Silent,
+}
+
+impl Claim {
+    /// Waits until nobody has the job, or with `may_overtake` until its worker is silent.
+    pub async fn take(path: PathBuf, may_overtake: bool) -> io::Result<Self> {
+        let mut heard = (0, Instant::now());
+        let (file, previous) = loop {
+            // Anew each time, which is what makes a network file system show its present size.
+            let file = open(&path)?;
+            let locked = file.try_lock();
+            let pulses = file.metadata()?.len();
+            match locked {
+                Ok(()) if pulses == 0 => break (file, Previous::Nobody),
+                Ok(()) => break (file, Previous::Gone),
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(_) if pulses != heard.0 => heard = (pulses, Instant::now()),
+                Err(_) if may_overtake && heard.1.elapsed() > SILENCE => {
+                    break (file, Previous::Silent);
+                }
+                Err(_) => {}
+            }
+            tokio::time::sleep(TICK).await;
+        };
+        // Not `append`: a worker that has just finished the job has removed the file.
+        open(&path)?.write_all(b".")?;
+        Ok(Self { path, file, previous })
+    }
+
+    /// Never ends.
+    pub async fn keep_alive(&self) {
+        loop {
+            tokio::time::sleep(PULSE).await;
+            let _ = append(&self.path, b".");
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Only once the job is over: until then the file shows that it was begun.
+    pub fn remove(self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // Closing alone would not do while a child that is being started shares the file.
+        let _ = self.file.unlock();
+    }
+}
+
+pub(super) fn open(path: &Path) -> io::Result<File> {
+    File::options().read(true).append(true).create(true).mode(0o600).open(path)
+}
+
+/// Closes the file again, which is what makes a network file system send the bytes.
+pub(super) fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    File::options().append(true).open(path)?.write_all(bytes)
+}
+
+/// Waits until the file at `path` would outlive a power cut.
+pub(super) fn sync(path: &Path) -> io::Result<()> {
+    path.ancestors().take(3).try_for_each(|path| File::open(path)?.sync_all())
+}

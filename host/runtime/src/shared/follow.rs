@@ -1,0 +1,140 @@
+//! The submitter's side of a run under way: it hears the events, answers questions and may cancel.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+    pin::pin,
+    time::{Duration, Instant},
+};
+
+use paddock_agent::{AgentResult, CallId, Input};
+use tokio::sync::mpsc;
+
+use super::{
+    Job, Submission, TICK,
+    board::Board,
+    record::{Record, Replica},
+    ticket::Remark,
+};
+use crate::{
+    Error, Notice, Result, RunHandle,
+    driver::{Flight, Happening},
+    journal::is_locked,
+};
+
+/// How long a run may lie with nobody working on it before that is told.
+const STALL: Duration = Duration::from_secs(10);
+
+struct Follower<F> {
+    replica: Replica,
+    flight: Flight,
+    inbox: mpsc::UnboundedReceiver<Happening>,
+    asked: BTreeSet<CallId>,
+    remarks_read: u64,
+    /// When somebody was last seen at work; `None` once a stall has been told.
+    active_at: Option<Instant>,
+    inputs: u64,
+    on_stall: F,
+    _presence: Option<File>,
+}
+
+impl Submission {
+    /// Follows the run to its end. `dropped` gives the reason once the scheduler has let go of
+    /// the run, and `on_stall` is told each time that no worker has been on it for a while.
+    pub fn follow(
+        mut self,
+        dropped: impl Future<Output = String> + Send + 'static,
+        on_stall: impl Fn() + Send + 'static,
+    ) -> RunHandle {
+        let (outbox, inbox) = mpsc::unbounded_channel();
+        let (paddock, saved, bus) = (self.paddock.clone(), self.saved.clone(), self.bus.clone());
+        let follower = Follower {
+            replica: self.replica.clone(),
+            flight: Flight::new(paddock, saved, bus.clone(), self.approver.clone(), outbox.clone()),
+            inbox,
+            asked: BTreeSet::new(),
+            remarks_read: 0,
+            active_at: Some(Instant::now()),
+            inputs: 0,
+            on_stall,
+            _presence: self.presence.take(),
+        };
+        RunHandle::spawn(self.id().into(), bus, outbox, follower.follow(dropped))
+    }
+}
+
+impl<F: Fn()> Follower<F> {
+    async fn follow(mut self, dropped: impl Future<Output = String>) -> Result<AgentResult> {
+        let mut dropped = pin!(dropped);
+        loop {
+            if let Some(result) = self.look().await? {
+                return Ok(result);
+            }
+            tokio::select! {
+                Some(happening) = self.inbox.recv() => {
+                    let job = match happening {
+                        Happening::Input(Input::ApprovalAnswered { call, .. }) => Job::Approval(call),
+                        _ => Job::Cancel,
+                    };
+                    let paddock = self.flight.paddock.clone();
+                    self.replica.with(move |record| record.commit(&paddock, job, happening, || ())).await?;
+                }
+                reason = &mut dropped => {
+                    self.replica.with(Record::release).await?;
+                    self.replica.with(Record::catch_up).await?;
+                    return self.look().await?.ok_or(Error::Usage(reason));
+                }
+                () = tokio::time::sleep(TICK) => {}
+            }
+        }
+    }
+
+    async fn look(&mut self) -> Result<Option<AgentResult>> {
+        // Before the journal, so that a request's event is heard before its text.
+        let remarks = self.read_remarks().unwrap_or_default();
+        let least = if remarks.is_empty() { 0 } else { u64::MAX };
+        let record = self.replica.look(least).await?;
+        let board = &record.board;
+        for remark in remarks {
+            self.flight.bus.publish(match remark {
+                Remark::Text(id, text) if board.requests.contains_key(&id) => Notice::Text(text),
+                Remark::Text(..) => continue,
+                Remark::Compiling(plugin) => Notice::Compiling { plugin },
+            });
+        }
+        for call in self.asked.extract_if(.., |call| !board.approvals.contains_key(call)) {
+            self.flight.abort_approval(call);
+        }
+        for (call, question) in &board.approvals {
+            if self.asked.insert(*call) {
+                self.flight.ask_user(question.clone());
+            }
+        }
+        self.watch_for_stall(board);
+        Ok(board.result.clone())
+    }
+
+    fn read_remarks(&mut self) -> io::Result<Vec<Remark>> {
+        let (mut file, mut bytes) = (File::open(self.flight.saved.remarks_file())?, Vec::new());
+        file.seek(SeekFrom::Start(self.remarks_read))?;
+        file.read_to_end(&mut bytes)?;
+        let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+        let whole = lines.filter(|line| line.ends_with(b"\n"));
+        let counted = whole.inspect(|line| self.remarks_read += line.len() as u64);
+        Ok(counted.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    }
+
+    fn watch_for_stall(&mut self, board: &Board) {
+        if board.inputs != self.inputs || !board.approvals.is_empty() {
+            (self.inputs, self.active_at) = (board.inputs, Some(Instant::now()));
+        } else if self.active_at.is_some_and(|time| time.elapsed() > STALL) {
+            let jobs = board.agenda().jobs.into_iter();
+            let mut claims = jobs.filter_map(|job| self.flight.saved.claim_file(job));
+            self.active_at = claims.any(|file| is_locked(&file)).then(Instant::now);
+            if self.active_at.is_none() {
+                (self.on_stall)();
+            }
+        }
+    }
+}

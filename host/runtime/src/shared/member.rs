@@ -1,0 +1,116 @@
+//! A worker's part in one run. The worker's own configuration has the last word on all of it.
+
+use std::{collections::BTreeMap, fs, sync::Arc};
+
+use paddock_agent::{AgentId, Input, ModelInfo, RunConfig, ToolRequest, Toolbox};
+use paddock_grants::Workspace;
+use paddock_models::Model;
+
+use super::{
+    board::OpenCall,
+    record::{Record, Replica},
+    ticket::{RELEASE, Ticket},
+};
+use crate::{Error, Paddock, Result, error::Doing, history::SavedRun};
+
+pub(super) struct Member {
+    pub paddock: Paddock,
+    pub saved: SavedRun,
+    pub replica: Replica,
+    /// The worker's models, by the run's keys for them.
+    pub models: BTreeMap<String, Model>,
+    pub workspace: Arc<Workspace>,
+    own: Arc<RunConfig>,
+    ticket: Ticket,
+}
+
+impl Member {
+    /// Fails if this worker is not set up as the run needs.
+    pub fn join(
+        paddock: Paddock,
+        own: Arc<RunConfig>,
+        own_models: &BTreeMap<String, Model>,
+        saved: SavedRun,
+    ) -> Result<Self> {
+        let ticket = read_ticket(&saved)?;
+        if ticket.config.workspace != own.workspace {
+            let (asked, own) = (ticket.config.workspace.display(), own.workspace.display());
+            return Err(Error::Usage(format!("its workspace is {own}, and the run's is {asked}")));
+        }
+        check_plugins(&ticket.plugins, &paddock.digests())?;
+        let models = ticket.config.models.iter();
+        let models = models.map(|(key, asked)| Ok((key.clone(), model(own_models, key, asked)?)));
+        let models = models.collect::<Result<_>>()?;
+        let mut workspace = Workspace::clone(&paddock.0.workspace);
+        ticket.hide.iter().try_for_each(|pattern| workspace.hide(pattern)).map_err(Error::usage)?;
+        ticket.frozen.iter().for_each(|file| workspace.freeze(file));
+        let (replica, workspace) = (Replica::new(Record::open(&saved)?), Arc::new(workspace));
+        Ok(Self { paddock, saved, replica, models, workspace, own, ticket })
+    }
+
+    /// The run's first input: what was asked for, as far as this worker allows it.
+    pub fn start(&self) -> Input {
+        let mut config = self.ticket.config.within(&self.own);
+        for (key, info) in &mut config.models {
+            if let Some(own) = self.models.get(key).map(Model::info) {
+                *info = ModelInfo { price: own.price.or(info.price), ..own.clone() };
+            }
+        }
+        Input::Start { goal: self.ticket.goal.clone(), config: Arc::new(config) }
+    }
+
+    /// The call under this worker's own grants, which may be narrower than those of the worker
+    /// that started the run. The error is for the model.
+    pub fn admit(&self, call: OpenCall) -> Result<ToolRequest, String> {
+        let OpenCall { mut request, is_approved, .. } = call;
+        let root = Toolbox::root(&self.own);
+        let mut allowed: Box<dyn Iterator<Item = _>> = match request.agent {
+            AgentId::ROOT => Box::new(root.tools()),
+            _ => Box::new(root.may_delegate()),
+        };
+        let name = &request.tool;
+        let Some(tool) = allowed.find(|tool| tool.spec.name == *name) else {
+            return Err(format!("not run: the worker does not give {name} to this agent"));
+        };
+        if tool.needs_approval && !is_approved {
+            return Err(format!(
+                "not run: the worker wants approval for {name}, which this run does not ask for"
+            ));
+        }
+        if !tool.calls_tools {
+            request.nested_tools.clear();
+        }
+        request.grant = tool.grant.intersect(root.grant()).intersect(&request.grant);
+        Ok(request)
+    }
+}
+
+fn read_ticket(saved: &SavedRun) -> Result<Ticket> {
+    let reading = || format!("read {}", saved.ticket_file().display());
+    let text = fs::read_to_string(saved.ticket_file()).doing(reading)?;
+    match text.split_once('\n').unwrap_or_default() {
+        (RELEASE, json) => serde_json::from_str(json).map_err(Into::into).doing(reading),
+        (other, _) => Err(Error::Usage(format!(
+            "it is Paddock {RELEASE}, and the run was sent by Paddock {other}"
+        ))),
+    }
+}
+
+fn check_plugins(asked: &BTreeMap<String, String>, own: &BTreeMap<String, String>) -> Result<()> {
+    asked.iter().try_for_each(|(name, digest)| match own.get(name) {
+        Some(own) if own == digest => Ok(()),
+        Some(own) => Err(Error::Usage(format!(
+            "it has another version of the plugin {name}: {own}, and the run has {digest}"
+        ))),
+        None => Err(Error::Usage(format!("its configuration has no plugin {name}"))),
+    })
+}
+
+/// A run names a model. Its address and key are the worker's.
+fn model(own: &BTreeMap<String, Model>, key: &str, asked: &ModelInfo) -> Result<Model> {
+    let mut candidates = own.get(key).into_iter().chain(own.values());
+    candidates.find(|model| model.info().name == asked.name).cloned().ok_or_else(|| {
+        let names: Vec<_> = own.values().map(|model| model.info().name.as_str()).collect();
+        Error::Usage(format!("it has no model {}, only {}", asked.name, names.join(", ")))
+    })
+}

@@ -1,0 +1,205 @@
+//! One process's view of a shared journal.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use paddock_agent::Input;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use super::{Agenda, Job, TICK, apart, board::Board};
+use crate::{
+    Paddock, Result,
+    driver::{Due, Happening, now},
+    error::Doing,
+    history::SavedRun,
+    journal::{Journal, Reader, is_locked},
+};
+
+const LOCK_PAUSE: Duration = Duration::from_micros(200);
+/// How long a release waits for guests to stop.
+const STOPPING_TIME: Duration = Duration::from_secs(10);
+
+/// The board changes only by reading the journal, so a failed write cannot set the two apart.
+pub(super) struct Record {
+    saved: SavedRun,
+    file: File,
+    pub reader: Reader,
+    pub board: Board,
+    is_shared: bool,
+    read_at: Instant,
+}
+
+/// A [`Record`] that the tasks of one process share.
+#[derive(Clone)]
+pub(super) struct Replica(Arc<Mutex<Record>>);
+
+impl Record {
+    pub fn open(saved: &SavedRun) -> Result<Self> {
+        let path = saved.journal();
+        let opening = || format!("open {}", path.display());
+        let file = File::options().read(true).append(true).open(&path).doing(opening)?;
+        let (reader, _) = Reader::new(&path, file.try_clone().doing(opening)?)?;
+        let (saved, board) = (saved.clone(), Board::default());
+        Ok(Self { saved, file, reader, board, is_shared: true, read_at: Instant::now() })
+    }
+
+    pub fn is_open(&self, job: Job) -> bool {
+        !self.is_over() && self.board.is_open(job)
+    }
+
+    pub fn agenda(&self) -> Agenda {
+        if self.is_over() { Agenda::over() } else { self.board.agenda() }
+    }
+
+    fn is_over(&self) -> bool {
+        !self.is_shared || self.board.result.is_some()
+    }
+
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.locked(File::try_lock_shared, |_| Ok(()))
+    }
+
+    /// Puts what happened in `job` on record, unless that job is over. Then calls `recorded`, while
+    /// a writer still has its turn.
+    pub fn commit(
+        &mut self,
+        paddock: &Paddock,
+        job: Job,
+        happening: Happening,
+        recorded: impl FnOnce(),
+    ) -> Result<()> {
+        self.locked(File::try_lock, |record| {
+            if !record.is_open(job) {
+                return Ok(());
+            }
+            // Clocks differ between machines, and time must not run backwards.
+            let due_at = if let Job::Timer(due_at) = job { due_at } else { 0 };
+            let time = now().max(record.board.time).max(due_at);
+            let mut due = Due::default();
+            Journal::extend(&mut record.reader, |journal| {
+                let input = happening.into_input(paddock, journal, &mut due)?;
+                journal.record(time, &input)?;
+                due.write(journal)
+            })?;
+            recorded();
+            record.read()
+        })
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        self.locked(File::try_lock, |record| match record.is_shared {
+            true => Journal::extend(&mut record.reader, Journal::sync),
+            false => Ok(()),
+        })
+    }
+
+    /// Ends all work on the run where it stands. It is live until its guests have stopped.
+    pub fn release(&mut self) -> Result<()> {
+        // Without reading, since a damaged journal is one reason for a release.
+        let has_lock = self.lock(File::try_lock)?;
+        let _ = fs::remove_file(self.saved.ticket_file());
+        if has_lock {
+            let _ = self.file.unlock();
+        }
+        let start = Instant::now();
+        let claims = || fs::read_dir(self.saved.claims_folder()).into_iter().flatten().flatten();
+        while claims().any(|file| is_locked(&file.path())) && start.elapsed() < STOPPING_TIME {
+            thread::sleep(TICK);
+        }
+        self.saved.stop_sharing();
+        Ok(())
+    }
+
+    /// Deletes the run if no worker has begun it, and says whether it did.
+    pub fn remove_if_not_begun(&mut self) -> Result<bool> {
+        self.locked(File::try_lock, |record| {
+            Ok(record.board.inputs == 0 && fs::remove_dir_all(record.saved.folder()).is_ok())
+        })
+    }
+
+    /// Reads to the end and does `work`, under the lock unless the run is no longer shared.
+    fn locked<T>(
+        &mut self,
+        try_lock: fn(&File) -> Result<(), TryLockError>,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let has_lock = self.lock(try_lock)?;
+        self.is_shared = has_lock && self.saved.is_shared();
+        let result = self.read().and_then(|()| work(self));
+        if has_lock {
+            let _ = self.file.unlock();
+        }
+        result
+    }
+
+    /// Polls, because a resume on one machine keeps the lock for as long as it runs.
+    fn lock(&self, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<bool> {
+        while self.saved.is_shared() {
+            match try_lock(&self.file) {
+                Err(TryLockError::WouldBlock) => thread::sleep(LOCK_PAUSE),
+                locked => {
+                    let locking = || format!("lock {}", self.saved.journal().display());
+                    return locked.map(|()| true).map_err(io::Error::from).doing(locking);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn read(&mut self) -> Result<()> {
+        self.reader.look_again()?;
+        while self.board.result.is_none()
+            && let Some((time, input)) = self.reader.next_input()?
+        {
+            self.board.apply(time, input);
+        }
+        self.read_at = Instant::now();
+        // Whoever sees the end first, as its writer may have been killed.
+        if let Some(result) = self.board.result.as_ref().filter(|_| self.is_shared) {
+            self.saved.note_outcome(result);
+            self.saved.stop_sharing();
+            self.is_shared = false;
+        }
+        Ok(())
+    }
+}
+
+impl Replica {
+    pub fn new(record: Record) -> Self {
+        Self(Arc::new(Mutex::new(record)))
+    }
+
+    pub async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Record) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut record = self.0.clone().lock_owned().await;
+        apart(move || work(&mut record)).await
+    }
+
+    /// The record, at most a tick old and with at least so many `inputs` if the journal has them.
+    pub async fn look(&self, inputs: u64) -> Result<OwnedMutexGuard<Record>> {
+        let mut record = self.0.clone().lock_owned().await;
+        if record.read_at.elapsed() < TICK && record.board.inputs >= inputs {
+            return Ok(record);
+        }
+        apart(move || record.catch_up().map(|()| record)).await
+    }
+
+    pub async fn wait_until(&self, holds: impl Fn(&Record) -> bool) -> Result<()> {
+        while !holds(&*self.look(0).await?) {
+            tokio::time::sleep(TICK).await;
+        }
+        Ok(())
+    }
+
+    pub async fn commit(&self, paddock: &Paddock, job: Job, input: Input) -> Result<()> {
+        let paddock = paddock.clone();
+        self.with(move |record| record.commit(&paddock, job, Happening::Input(input), || ())).await
+    }
+}

@@ -1,0 +1,95 @@
+//! Puts a run where workers can take it up. The submitter needs no key and no secret.
+
+use std::{fs::File, io};
+
+use paddock_agent::{Input, RunConfig};
+
+use super::{
+    Job, claim,
+    record::{Record, Replica},
+    ticket::{RELEASE, Ticket},
+};
+use crate::{
+    Approver, Paddock, Result, RunOptions,
+    bus::Bus,
+    driver::Happening,
+    error::Doing,
+    history::SavedRun,
+    home::{create_private, write_private},
+    journal::Journal,
+};
+
+/// A run that waits for its first worker. Dropping it takes the run back.
+pub struct Submission {
+    pub(super) paddock: Paddock,
+    pub(super) saved: SavedRun,
+    pub(super) replica: Replica,
+    pub(super) bus: Bus,
+    pub(super) approver: Approver,
+    /// Locked, to show that somebody answers questions. Whoever follows the run takes it.
+    pub(super) presence: Option<File>,
+}
+
+impl Paddock {
+    /// Prepares a run for the workers of `cluster`, which is named in messages.
+    pub fn submit(&self, goal: &str, options: RunOptions, cluster: &str) -> Result<Submission> {
+        let (setup, approver) = self.set_up(goal, options)?;
+        let config = self.configure(self.describe_run()?, &setup)?;
+        if !config.models.contains_key(RunConfig::DEFAULT_MODEL) {
+            return Err(self.config().no_model());
+        }
+        let ticket = Ticket {
+            goal: goal.to_owned(),
+            config,
+            plugins: self.digests(),
+            hide: self.config().tables.hide.clone(),
+            frozen: self.frozen_files(),
+        };
+        let saved = self.runs().create(setup.started)?;
+        Journal::create(&saved.journal(), &setup)?.flush()?;
+        let presence = share(&saved, &ticket, cluster);
+        let presence = Some(presence.doing(|| format!("write in {}", saved.folder().display()))?);
+        let (mut record, bus) = (Record::open(&saved)?, Bus::default());
+        record.board.bus = Some(bus.clone());
+        let (paddock, replica) = (self.clone(), Replica::new(record));
+        Ok(Submission { paddock, saved, replica, bus, approver, presence })
+    }
+}
+
+fn share(saved: &SavedRun, ticket: &Ticket, cluster: &str) -> io::Result<File> {
+    create_private(&saved.claims_folder())?;
+    write_private(&saved.remarks_file(), b"")?;
+    let presence = claim::open(&saved.submitter_file())?;
+    presence.lock()?;
+    let ticket = format!("{RELEASE}\n{}", serde_json::to_string(ticket)?);
+    write_private(&saved.ticket_file(), ticket.as_bytes())?;
+    write_private(&saved.cluster_file(), cluster.as_bytes())?;
+    Ok(presence)
+}
+
+impl Submission {
+    pub fn id(&self) -> &str {
+        self.saved.id()
+    }
+
+    /// Waits until a worker has begun the run.
+    pub async fn begun(&self) -> Result<()> {
+        self.replica.wait_until(|record| record.board.inputs > 0).await
+    }
+
+    fn take_back(&self) -> Result<()> {
+        let mut record = Record::open(&self.saved)?;
+        if record.remove_if_not_begun()? {
+            return Ok(());
+        }
+        record.commit(&self.paddock, Job::Cancel, Happening::Input(Input::Cancel), || ())
+    }
+}
+
+impl Drop for Submission {
+    fn drop(&mut self) {
+        if self.presence.is_some() {
+            let _ = self.take_back();
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! What a run keeps beside its journal while it is shared.
+
+use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
+
+use paddock_agent::{RequestId, RunConfig};
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use crate::{Paddock, history::SavedRun};
+
+/// Two releases might read one journal into different runs, so they never share one.
+pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+/// What a submitter asks for.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ticket {
+    pub goal: String,
+    pub config: Arc<RunConfig>,
+    /// The digest of each plugin.
+    pub plugins: BTreeMap<String, String>,
+    pub hide: Vec<String>,
+    pub frozen: Vec<PathBuf>,
+}
+
+/// A line of the file through which workers tell the submitter what is not part of the record.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Remark {
+    Text(RequestId, String),
+    Compiling(String),
+}
+
+impl Paddock {
+    pub(super) fn digests(&self) -> BTreeMap<String, String> {
+        let plugins = self.0.catalog.plugins.iter();
+        plugins.map(|plugin| (plugin.name.clone(), plugin.inspection.digest.clone())).collect()
+    }
+}
+
+impl SavedRun {
+    pub(super) fn shared_folder(&self) -> PathBuf {
+        self.folder().join("shared")
+    }
+
+    /// The release on its first line, then the [`Ticket`].
+    pub(super) fn ticket_file(&self) -> PathBuf {
+        self.shared_folder().join("ticket")
+    }
+
+    /// Locked for as long as the submitter is there.
+    pub(super) fn submitter_file(&self) -> PathBuf {
+        self.shared_folder().join("submitter")
+    }
+
+    pub(super) fn remarks_file(&self) -> PathBuf {
+        self.shared_folder().join("remarks")
+    }
+
+    pub(super) fn claims_folder(&self) -> PathBuf {
+        self.shared_folder().join("claims")
+    }
+
+    /// `None` for a job that is no more than a record, which the journal's lock keeps single.
+    pub(super) fn claim_file(&self, job: Job) -> Option<PathBuf> {
+        match job {
+            Job::Request(id) => Some(self.claims_folder().join(format!("request-{id}"))),
+            Job::Call(id) => Some(self.claims_folder().join(format!("call-{id}"))),
+            _ => None,
+        }
+    }
+
+    /// Whether workers may still add to the journal.
+    pub(super) fn is_shared(&self) -> bool {
+        self.ticket_file().exists() && self.cluster_file().exists()
+    }
+
+    /// Makes it an ordinary run that is not live.
+    pub(super) fn stop_sharing(&self) {
+        let _ = fs::remove_file(self.cluster_file());
+        let _ = fs::remove_dir_all(self.shared_folder());
+    }
+}
