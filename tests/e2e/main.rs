@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod budgets;
 mod call;
+mod cluster;
 mod configuration;
 mod console;
 mod crash;

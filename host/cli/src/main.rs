@@ -3,6 +3,7 @@
 mod audit;
 mod call;
 mod chat;
+mod cluster;
 mod exit;
 mod history;
 mod init;
@@ -58,6 +59,7 @@ enum Command {
     Plugin(plugin::Command),
     Mcp(mcp::Args),
     Serve(serve::Args),
+    Worker(cluster::Args),
     /// Print the JSON Schema of paddock.toml, for editors
     #[command(after_help = "Example:\n  paddock schema > paddock.schema.json")]
     Schema,
@@ -83,6 +85,7 @@ async fn dispatch(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Run(args) => return run::run(args).await,
         Command::Resume(args) => return run::resume(args).await,
+        Command::Worker(args) => return cluster::work(args).await,
         Command::Call(args) => return call::run(args).await,
         Command::Audit(args) => return audit::run(args).await,
         Command::Replay(args) => return history::replay::run(args),

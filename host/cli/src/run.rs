@@ -7,6 +7,7 @@ use paddock_server::tracing;
 use serde::Serialize;
 
 use crate::{
+    cluster,
     exit::{Interrupts, Status},
     history::{self, Scope},
     setup::RunSetup,
@@ -29,6 +30,8 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     setup: RunSetup,
+    #[command(flatten)]
+    target: cluster::Target,
 }
 
 /// Go on with a run that was stopped, or give one that ended a follow-up
@@ -61,6 +64,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let paddock = args.setup.open().await?;
     let options =
         RunOptions { output_schema, approver: terminal::approver(), ..RunOptions::default() };
+    if args.target.cluster.is_some() {
+        return cluster::send(&args.target, &paddock, &goal, options, &args.output).await;
+    }
     drive(&paddock, paddock.start(&goal, options), &args.output).await
 }
 
@@ -72,7 +78,7 @@ pub async fn resume(args: ResumeArgs) -> anyhow::Result<Status> {
         .await
 }
 
-async fn drive(
+pub async fn drive(
     paddock: &Paddock,
     start: impl Future<Output = paddock_runtime::Result<RunHandle>>,
     output: &Output,

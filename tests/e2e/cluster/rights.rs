@@ -1,0 +1,98 @@
+//! A run gets what both it and the worker allow.
+
+use std::sync::mpsc;
+
+use serde_json::json;
+
+use super::temporal::Temporal;
+use crate::support::{Has, ModelServer, Project, Reply, Running, call};
+
+const WIDE: &str = "hide = [\"*.run\"]\n[plugins.files]\nfs_write = [\".\"]\n";
+const NARROW: &str = r#"hide = ["*.worker"]
+[limits]
+max_steps = 1
+[plugins.files]
+read_only = ["."]
+fs_write = ["out"]
+approve = ["delete_file"]
+tools.write_file.fs_write = ["."]
+[agents.root]
+tools = ["read_file", "write_file", "delete_file"]
+read_only = ["in"]
+"#;
+
+#[test]
+#[ignore = "needs temporal"]
+fn each_worker_narrows_each_call_and_the_run_narrows_it_further() {
+    let (open, gate) = mpsc::channel::<()>();
+    let gate = std::sync::Mutex::new(gate);
+    let model = ModelServer::start(move |request| {
+        let _ = gate.lock().unwrap().recv();
+        let read = |path| call("read_file", json!({"path": path}));
+        let write = |path| call("write_file", json!({"path": path, "content": "x"}));
+        match request.step() {
+            0 => Reply::Calls(vec![
+                read("in/a"),
+                write("out/a"),
+                read("in/a.run"),
+                read("in/a.worker"),
+                read("other"),
+                write("in/b"),
+                call("list_directory", json!({"path": "in"})),
+                call("delete_file", json!({"path": "out/a"})),
+            ]),
+            _ => Reply::text("done"),
+        }
+    });
+    let project = Project::with_model(&model, WIDE);
+    project.write("in/a", "open").write("narrow.toml", format!("{NARROW}{}", model.table()));
+    for file in ["in/a.run", "in/a.worker", "other"] {
+        project.write(file, "closed");
+    }
+    let temporal = Temporal::start();
+    let check = || {
+        let last = model.last_of("go");
+        let results = last.results();
+        results[0].has("open");
+        for refused in &results[2..6] {
+            refused.has("denied").lacks("closed");
+        }
+        assert!(project.exists("out/a") && !project.exists("in/b"));
+        [results[6].to_owned(), results[7].to_owned()]
+    };
+
+    // Begun by a worker that allows it all, and taken over by one that does not.
+    let wide = temporal.worker(&project, &[]);
+    let run = temporal.send(&project, "go", &[]);
+    model.wait_for_requests(1);
+    wide.kill();
+    drop(open);
+    let _narrow = temporal.worker(&project, &["--config", "narrow.toml"]);
+    run.finish().ok();
+    let [listed, deleted] = check();
+    listed.has("the worker does not give list_directory");
+    deleted.has("the worker wants approval");
+
+    let result = temporal.send(&project, "go", &[]).finish().exits(1).json();
+    assert_eq!(result["stop_reason"], "max_steps");
+    let [listed, deleted] = check();
+    listed.has("unknown tool");
+    deleted.has("nobody is there");
+}
+
+#[test]
+#[ignore = "needs temporal"]
+fn only_workers_need_the_key_and_it_is_in_neither_history_nor_state() {
+    let model = ModelServer::start(|_| Reply::text("a private answer"));
+    let project = Project::configured(&format!("{}api_key_env = \"KEY\"\n", model.table()));
+    let temporal = Temporal::start();
+    let arguments = ["worker", "--cluster", &temporal.address];
+    project.paddock(&arguments).exits(2).stderr.has("KEY");
+    let _worker = Running::start(project.command(&arguments).env("KEY", "sk-hidden"), "");
+    let result = temporal.send(&project, "a private goal", &[]).finish().ok().json();
+    assert_eq!(result["summary"], "a private answer");
+    temporal.history(&result).has("request").lacks("sk-hidden").lacks("private");
+    for content in project.state().into_values().filter_map(|entry| entry.1) {
+        String::from_utf8_lossy(&content).lacks("sk-hidden");
+    }
+}
