@@ -8,8 +8,13 @@ fn a_mistake_exits_2_with_its_file_line_and_cure() {
         ("\n[plugins.files]\nreadonly = [\".\"]", 3, "the nearest valid one is `read_only`"),
         ("[limit]", 1, "`limits`"),
         ("[model]\nname = \"x\"\nprotocol = \"openai-chta\"", 3, "`openai-chat`"),
-        ("[limits]\nmax_steps = 0", 2, "nonzero"),
-        ("[plugins.files]\nread_only = \".\"", 2, "expected a sequence"),
+        ("[limits]\nmax_steps = 0", 2, "above 0"),
+        ("[plugins.files]\nread_only = \".\"", 2, "expected a list"),
+        ("[limits]\nmax_steps =\u{a0}10", 2, "U+00A0"),
+        ("[plugins.files]\nfs_write = [\"\"]", 2, "a path is empty"),
+        ("[agents.a]\nread_only = [\"src/*.rs\"]", 2, "no `*`"),
+        ("hide = [\"*.{pem,key}\"]", 1, "braces"),
+        ("[plugins.files.tools.read-file]\n[plugins.files.tools.read_file]", 1, "two tables"),
         ("[plugins.files]\ntimeout = 30", 2, "\"30s\""),
         ("[plugins.web]\nnetwork = [\"ftp://a\"]", 2, "only http and https"),
         ("[plugins.files]\n\napprove = [\"wrte_file\"]", 3, "`write_file`"),
@@ -115,4 +120,13 @@ fn init_writes_a_file_that_works_as_it_is_and_with_every_example_turned_on() {
         .map(|line| line.strip_prefix("# ").filter(|rest| is_setting(rest)).unwrap_or(line));
     project.configure(&lines.collect::<Vec<_>>().join("\n"));
     project.paddock(&["audit"]).ok().stdout.has("reviewer").has("fetch_url").has("run_script");
+}
+
+#[test]
+fn a_lock_that_links_into_another_project_is_not_written() {
+    let project = Project::configured("");
+    project.add_guest("echo").write("../theirs/paddock.lock", "version = 1\n");
+    std::os::unix::fs::symlink("../theirs/paddock.lock", project.folder.join("paddock.lock")).unwrap();
+    project.paddock(&["plugin", "add", "echo.wasm"]).exits(2).stderr.has("link into another folder");
+    assert_eq!(project.read("../theirs/paddock.lock"), "version = 1\n");
 }

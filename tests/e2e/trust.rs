@@ -11,6 +11,8 @@ fn a_found_configuration_that_reaches_out_is_refused_until_it_is_trusted() {
         ("[plugins.files]\nread_only = [\"a/.env\"]", "hidden or protected"),
         ("[plugins.files]\nfs_write = [\".git/hooks\"]", "hidden or protected"),
         ("[plugins.web]\nnetwork = [\"example.com\"]", "may reach example.com"),
+        ("[plugins.web]\nmax_memory = \"64GiB\"", "raises max_memory"),
+        ("[limits]\nmax_total_tokens = 1_000_000_000", "raises max_total_tokens"),
         ("[plugins.web]\nenv = { A = \"${TOKEN}\" }", "variable TOKEN"),
         (
             "[plugins.web]\nsecrets = [{ origin = \"https://example.com\", header = \"a\", value = \"${TOKEN}\" }]",

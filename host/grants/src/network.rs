@@ -77,6 +77,11 @@ impl NetRule {
         matches!(self.host, HostPattern::Exact(_))
     }
 
+    /// Whether it allows only HTTPS to one host, on the usual port.
+    pub fn is_plain_https(&self) -> bool {
+        self.names_one_host() && (self.scheme, self.port) == (Some(Scheme::Https), Some(443))
+    }
+
     /// Whether it names a host that is private on its face: such an address, or a local name.
     pub fn may_be_private(&self) -> bool {
         let HostPattern::Exact(host) = &self.host else { return false };

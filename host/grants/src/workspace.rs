@@ -59,14 +59,24 @@ impl Workspace {
 
     /// Hides each file or folder whose path ends in the glob `pattern`.
     pub fn hide(&mut self, pattern: &str) -> Result<(), HideError> {
-        let tail = pattern.trim_start_matches("./").trim_matches('/');
+        let names = pattern.split('/').filter(|name| !["", "."].contains(name));
+        let tail = &names.collect::<Vec<_>>().join("/");
         let glob = if tail.is_empty() {
             Err("it is empty")
+        } else if tail.contains('{') {
+            Err("braces are not expanded; list each pattern by itself")
+        } else if tail.starts_with("~/") || tail.split('/').any(|name| name == "..") {
+            Err("a pattern matches the end of a path, so it cannot hold `~` or `..`")
         } else {
             Pattern::new(&format!("**/{}", fold(tail))).map_err(|error| error.msg)
         };
         self.hide.push(glob.map_err(|cause| HideError { pattern: pattern.to_owned(), cause })?);
         Ok(())
+    }
+
+    /// Hides the one absolute, resolved `path`.
+    pub fn hide_path(&mut self, path: &Path) {
+        self.hide.extend(Pattern::new(&Pattern::escape(&fold(&path.to_string_lossy()))));
     }
 
     /// Makes `path` and all below it never writable.

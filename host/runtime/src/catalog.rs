@@ -106,10 +106,16 @@ impl<'a> PluginTools<'a> {
         for (key, word) in
             safe.chain(approved).chain(table.tools.keys().map(|word| ("tools", word)))
         {
-            if !tools.iter().any(|tool| self.names(word, tool)) {
-                let cause = unknown("tool", word, tools.iter().map(|tool| tool.name.as_str()));
-                return Err(self.config.error(&["plugins", name, key, word], cause));
-            }
+            let tables_of = |tool| table.tools.keys().filter(|word| self.names(word, tool)).count();
+            let cause = match Vec::from_iter(tools.iter().filter(|tool| self.names(word, tool)))[..] {
+                [] => unknown("tool", word, tools.iter().map(|tool| tool.name.as_str())),
+                [tool] if key == "tools" && tables_of(tool) > 1 => {
+                    format!("the tool `{}` has two tables; keep one", tool.name)
+                }
+                [_] => continue,
+                _ => format!("`{word}` names one tool with the prefix and another without it"),
+            };
+            return Err(self.config.error(&["plugins", name, key, word], cause));
         }
         Ok(())
     }

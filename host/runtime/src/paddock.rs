@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, env, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use paddock_agent::{AgentSpec, RunConfig};
 use paddock_grants::{Access, CallGrant, Grant, Workspace};
@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use crate::{
     Config, Error, Home, Options, Result, TrustRequest, audit::Audit, catalog::Catalog, compiler,
-    config::ModelChoice, history::Runs, paths::resolve, plugin::ConfiguredPlugin, sources, trust,
+    config::ModelChoice, history::Runs,  plugin::ConfiguredPlugin, sources, trust,
 };
 
 /// A configuration with its plugins, ready to start runs and call tools. Cheap to clone.
@@ -78,7 +78,7 @@ impl Paddock {
         }
         let catalog = Catalog::new(&config, plugins)?;
         let choices = config.models()?;
-        let workspace = Arc::new(safeguards(&config, &catalog, &choices)?);
+        let workspace = Arc::new(config.safeguards(scripts(&choices))?);
         let run_config = Arc::new(run_config(&config, &catalog, &choices)?);
         let models = OnceCell::new();
         Ok(Self(Arc::new(Shared {
@@ -156,7 +156,7 @@ impl Paddock {
     }
 
     pub(crate) fn frozen_files(&self) -> Vec<PathBuf> {
-        frozen_files(&self.0.config, &self.0.catalog, &self.0.choices)
+        self.0.config.frozen_files(scripts(&self.0.choices))
     }
 }
 
@@ -187,37 +187,6 @@ fn run_config(
     Ok(run_config)
 }
 
-/// The rules that no grant lifts: what is hidden, never writable and never reachable.
-fn safeguards(
-    config: &Config,
-    catalog: &Catalog,
-    choices: &BTreeMap<String, ModelChoice>,
-) -> Result<Workspace> {
-    let mut workspace = Workspace::new(config.workspace.clone());
-    for pattern in &config.tables.hide {
-        workspace.hide(pattern).map_err(|error| config.error(&["hide"], error))?;
-    }
-    for file in frozen_files(config, catalog, choices) {
-        workspace.freeze(&file);
-    }
-    // The usual home too: code cached there runs in the next Paddock that uses it.
-    let usual = Home::usual().filter(|usual| *usual != config.home);
-    for folder in usual.iter().chain([&config.home]).flat_map(Home::folders) {
-        workspace.wall_off(&resolve(&config.folder, folder));
-    }
-    Ok(workspace)
-}
-
-/// The files that decide what tools may do.
-fn frozen_files(
-    config: &Config,
-    catalog: &Catalog,
-    choices: &BTreeMap<String, ModelChoice>,
-) -> Vec<PathBuf> {
-    let schemas = config.tables.agents.values().filter_map(|agent| agent.output_schema.clone());
-    let scripts = choices.values().filter_map(|choice| choice.config.script_file(&choice.base));
-    let plugin_files = catalog.plugins.iter().flat_map(ConfiguredPlugin::files).cloned();
-    let own = config.file().map(Into::into).into_iter().chain(env::current_exe());
-    let files = own.chain(plugin_files).chain(schemas).chain(scripts);
-    files.map(|file| resolve(&config.folder, file)).collect()
+fn scripts(choices: &BTreeMap<String, ModelChoice>) -> impl Iterator<Item = PathBuf> {
+    choices.values().filter_map(|choice| choice.config.script_file(&choice.base))
 }

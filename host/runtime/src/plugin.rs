@@ -47,12 +47,6 @@ impl ConfiguredPlugin {
         Self { name, table, inspection, source, wit: None, loaded: OnceLock::new() }
     }
 
-    /// The files that decide what this plugin is.
-    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        let component = if let Source::File(path) = &self.source { Some(path) } else { None };
-        component.into_iter().chain(&self.wit)
-    }
-
     pub fn calls_tools(&self) -> bool {
         let built_in_script = self.table.source.is_none() && self.inspection.manifest.calls_tools;
         self.table.calls_tools.unwrap_or(built_in_script)

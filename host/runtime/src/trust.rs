@@ -6,12 +6,18 @@ use std::{
 };
 
 use crate::variables::variables;
+use bytesize::ByteSize;
 use paddock_grants::Workspace;
 use sha2::{Digest, Sha256};
 
 use crate::{
     Config, Result, config::PluginTable, error::Doing, home::write_private, paths::resolve, sources,
 };
+
+/// Limits above these could exhaust the machine, or the user's account with a provider.
+const HARMLESS_SIZE: ByteSize = ByteSize::gib(2);
+const HARMLESS_HANDLES: u64 = 4096;
+const HARMLESS_TOKENS: u64 = 50_000_000;
 
 /// What a configuration asks for beyond its own folder.
 #[derive(Debug, Clone)]
@@ -68,6 +74,10 @@ pub(crate) fn request(
     for (name, agent) in &config.tables.agents {
         review.loads(&format!("agent {name}"), agent.output_schema.as_deref());
     }
+    let tokens = config.limits().max_total_tokens;
+    if tokens > HARMLESS_TOKENS {
+        review.note("it", "raises max_total_tokens to", tokens);
+    }
     if review.concerns.is_empty() {
         return None;
     }
@@ -117,6 +127,21 @@ impl Review<'_> {
                     self.note(&who, &what, workspace.display(&root));
                 }
             }
+        }
+        let sizes = [
+            ("max_memory", table.max_memory),
+            ("max_output", table.max_output),
+            ("max_log", table.max_log),
+            ("max_write", table.max_write),
+            ("max_transfer", table.max_transfer),
+        ];
+        for (key, size) in sizes.into_iter().filter_map(|(key, size)| Some((key, size?.0))) {
+            if size > HARMLESS_SIZE {
+                self.note(&who, &format!("raises {key} to"), size);
+            }
+        }
+        if let Some(handles) = table.max_handles.filter(|count| count.get() > HARMLESS_HANDLES) {
+            self.note(&who, "raises max_handles to", handles);
         }
         for rule in &table.network {
             self.note(&who, "may reach", rule);

@@ -39,7 +39,7 @@ pub struct Search {
 impl Search {
     pub fn new(matcher: RegexMatcher, context: u8) -> Self {
         let searcher = SearcherBuilder::new()
-            .binary_detection(BinaryDetection::quit(0))
+            .binary_detection(BinaryDetection::convert(0))
             .before_context(context.into())
             .after_context(context.into())
             .heap_limit(Some(LONGEST_LINE))
@@ -67,7 +67,7 @@ impl Search {
 
     fn file(&mut self, place: &Place, page: &mut Page) -> io::Result<ControlFlow<()>> {
         let flow = ControlFlow::Continue(());
-        let mut printer = Printer { matcher: &self.matcher, place, page, flow };
+        let mut printer = Printer { matcher: &self.matcher, place, page, flow, text_end: u64::MAX };
         self.searcher.search_reader(&self.matcher, place.open()?, &mut printer)?;
         Ok(printer.flow)
     }
@@ -78,6 +78,8 @@ struct Printer<'a> {
     place: &'a Place,
     page: &'a mut Page,
     flow: ControlFlow<()>,
+    /// Where the first zero byte is, once that is known.
+    text_end: u64,
 }
 
 impl Printer<'_> {
@@ -108,18 +110,20 @@ impl Sink for Printer<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
-        Ok(self.show(':', line.line_number(), line.bytes()))
+        Ok(line.absolute_byte_offset() < self.text_end && self.show(':', line.line_number(), line.bytes()))
     }
 
     fn context(&mut self, _: &Searcher, line: &SinkContext<'_>) -> io::Result<bool> {
-        Ok(self.show('-', line.line_number(), line.bytes()))
+        Ok(line.absolute_byte_offset() < self.text_end && self.show('-', line.line_number(), line.bytes()))
     }
 
     fn binary_data(&mut self, _: &Searcher, offset: u64) -> io::Result<bool> {
-        // A file that begins as text may have matches further on.
-        if offset >= FIRST_READ {
+        // A file that begins as text is searched up to here. Quitting would drop the whole buffer.
+        let began_as_text = offset >= FIRST_READ;
+        if began_as_text {
             self.page.skip(format_args!("the rest of {}", self.place), "binary data");
         }
-        Ok(false)
+        self.text_end = offset;
+        Ok(began_as_text)
     }
 }

@@ -19,6 +19,7 @@ use crate::{exit::usage, setup::Setup, terminal};
 
 /// Build a plugin from its source, with its language's toolchain
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  paddock plugin build words")]
 pub struct Args {
     /// The plugin's folder.
     #[arg(default_value = ".")]

@@ -26,6 +26,7 @@ const COMMON: Files = templates! {
 
 /// Start a plugin from a working template
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  paddock plugin new words --lang python")]
 pub struct Args {
     /// The folder to make. Its name is the plugin's.
     #[arg(default_value = PLACEHOLDER)]

@@ -9,24 +9,33 @@ pub(super) fn find(audit: &Audit) -> Vec<String> {
 
 /// A model can carry what one tool read to another that has the network.
 fn leak(audit: &Audit, agent: &AgentReach) -> Option<String> {
-    let has_secrets = |tool: &ToolReach| {
-        let plugin = audit.plugins.get(&tool.plugin);
-        !tool.network.is_empty() && plugin.is_some_and(|plugin| !plugin.secrets.is_empty())
-    };
-    let reader = agent.tools.iter().find(|tool| !tool.read.is_empty() || has_secrets(tool))?;
-    let private = reader.read.first().map_or("what its secret unlocks", String::as_str);
-    let unattended = agent.tools.iter().filter(|tool| !tool.needs_approval);
-    let rules = unattended.flat_map(|tool| tool.network.iter().map(move |rule| (tool, rule)));
-    // What a secret unlocks is no news to the service that it came from.
-    let is_exit = |tool: &ToolReach| !reader.read.is_empty() || tool.plugin != reader.plugin;
-    let (sender, rule) = rules
-        .filter(|(tool, rule)| is_exit(tool) || !rule.names_one_host())
-        .min_by_key(|(_, rule)| rule.names_one_host())?;
+    // The root can carry it in a child's goal, too.
+    let counts = |other: &&AgentReach| other.name == agent.name || agent.name == "root";
+    let tools = || audit.agents.iter().filter(counts).flat_map(|agent| &agent.tools);
+    let senders = tools().filter(|tool| !tool.needs_approval);
+    let exits = senders.flat_map(|tool| tool.network.iter().map(move |rule| (tool, rule)));
+    let leaks = exits.filter_map(|(sender, rule)| {
+        tools().find_map(|reader| {
+            // What a plugin's own key unlocks is no news to the service that the key is for.
+            let is_home = reader.plugin == sender.plugin && rule.names_one_host();
+            let private = reader.read.first().cloned().or_else(|| unlocked(audit, reader).filter(|_| !is_home))?;
+            Some((private, reader, sender, rule))
+        })
+    });
+    let (private, reader, sender, rule) = leaks.min_by_key(|(.., rule)| rule.names_one_host())?;
     let network = if rule.names_one_host() { "the network" } else { "an open network" };
     Some(format!(
         "{} holds private data and {network}: it can read {private} with {} and send it to {rule} with {}",
         agent.name, reader.name, sender.name
     ))
+}
+
+/// What `tool` knows through the user's environment.
+fn unlocked(audit: &Audit, tool: &ToolReach) -> Option<String> {
+    let plugin = audit.plugins.get(&tool.plugin)?;
+    let has_secret = !tool.network.is_empty() && !plugin.secrets.is_empty();
+    let variable = plugin.variables.first().map(|name| format!("the variable {name}"));
+    variable.or_else(|| has_secret.then(|| "what its secret unlocks".to_owned()))
 }
 
 /// An approval is worth little if another plugin can do the same unasked.

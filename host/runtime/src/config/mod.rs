@@ -2,6 +2,7 @@
 
 mod agents;
 mod document;
+mod grants;
 mod models;
 mod tables;
 mod values;
@@ -12,7 +13,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use paddock_grants::{NetRule, Rights};
+use paddock_grants::NetRule;
 use serde::{Deserialize, Serialize};
 
 pub use self::agents::read_schema;
@@ -24,7 +25,7 @@ pub(crate) use self::{
 };
 use crate::{
     Error, Home, Result,
-    paths::{current_folder, resolve},
+    paths::{current_folder, in_place, resolve, spell_out},
     sources::LockFile,
 };
 
@@ -67,11 +68,7 @@ impl Options {
     /// The same choices, with a meaning that does not depend on the current folder.
     pub(crate) fn anchored(&self) -> Result<(PathBuf, Self)> {
         let folder = resolve(&current_folder()?, self.folder.as_deref().unwrap_or(".".as_ref()));
-        // The file itself may be a link; its folder is where the user put it.
-        let config = self.config.as_ref().map(|file| match (file.parent(), file.file_name()) {
-            (Some(parent), Some(name)) => resolve(&folder, parent).join(name),
-            _ => folder.join(file),
-        });
+        let config = self.config.as_ref().map(|file| spell_out(&folder, file));
         let workspace = self.workspace.as_ref().map(|path| resolve(&folder, path));
         Ok((folder.clone(), Self { folder: Some(folder), config, workspace, ..self.clone() }))
     }
@@ -82,7 +79,8 @@ impl Config {
     pub fn load(options: &Options, home: Home) -> Result<Self> {
         let (start, options) = options.anchored()?;
         let found = Some(start.join(CONFIG_FILE)).filter(|file| file.symlink_metadata().is_ok());
-        let file = options.config.clone().or(found);
+        // The file itself may be a link; its folder is where the user put it.
+        let file = options.config.as_ref().map(|file| in_place(&start, file)).or(found);
         let document = file.as_deref().map(Document::read).transpose()?;
         let tables = document.as_ref().map(Document::parse).transpose()?.unwrap_or_default();
         let folder = file.as_deref().and_then(Path::parent).unwrap_or(&start).to_owned();
@@ -101,7 +99,23 @@ impl Config {
             )));
         }
         let lock = LockFile::in_folder(&folder);
-        Ok(Self { options, home, document, tables, folder, workspace, lock })
+        let config = Self { options, home, document, tables, folder, workspace, lock };
+        config.check_paths()?;
+        config.check_flags()?;
+        Ok(config)
+    }
+
+    /// The flags widen built-in plugins, not a stranger's that has taken the name of one.
+    fn check_flags(&self) -> Result<()> {
+        let Options { allow_write, allow_net, .. } = &self.options;
+        let flags = [("files", "--allow-write", allow_write.len()), ("web", "--allow-net", allow_net.len())];
+        for (name, flag, _) in flags.into_iter().filter(|(_, _, count)| *count > 0) {
+            if self.tables.plugins.get(name).is_some_and(|table| table.source.is_some()) {
+                let cause = format!("{flag} is for the built-in {name} plugin, and this is another");
+                return Err(self.error(&["plugins", name, "source"], cause));
+            }
+        }
+        Ok(())
     }
 
     /// The JSON Schema of `paddock.toml`, for editors.
@@ -143,22 +157,6 @@ impl Config {
             files.safe_for_sub_agent = Selection::Listed(readers.map(String::from).into());
         }
         plugins.into_iter()
-    }
-
-    /// The three lists of a table, with their paths resolved.
-    pub(crate) fn rights(
-        &self,
-        read_only: Option<&[PathBuf]>,
-        fs_write: Option<&[PathBuf]>,
-        network: Option<&[NetRule]>,
-    ) -> Rights {
-        let roots =
-            |paths: &[PathBuf]| paths.iter().map(|path| resolve(&self.workspace, path)).collect();
-        Rights {
-            read_only: read_only.map(roots),
-            fs_write: fs_write.map(roots),
-            network: network.map(<[NetRule]>::to_vec),
-        }
     }
 
     /// An error that names the file, and the line of the nested `keys`.

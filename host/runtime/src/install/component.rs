@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    path::{Path, PathBuf},
+    path::Path,
     sync::Arc,
 };
 
@@ -15,7 +15,7 @@ use super::{Request, explained, failed, names, pin, progress, requests::review};
 use crate::{
     Config, Error, Home, Options, Result,
     config::{PluginTable, unknown},
-    paths::resolve,
+    paths::{in_place, resolve},
     sources,
 };
 
@@ -65,7 +65,8 @@ impl Component {
         } else if let Ok(source) = sources::built_in(target) {
             (None, target.to_owned(), source)
         } else {
-            let file = file_in_place(start, target);
+            // It may be a link that the user moves from build to build, so it is not followed.
+            let file = in_place(start, target);
             let origin = Path::new(".").join(file.strip_prefix(project).unwrap_or(&file));
             let origin =
                 origin.to_str().ok_or_else(|| failed("use", target, "its path is not UTF-8"))?;
@@ -103,23 +104,6 @@ impl Component {
     }
 }
 
-/// The file itself may be a link that the user moves from build to build, so it is not followed.
-fn file_in_place(start: &Path, file: &str) -> PathBuf {
-    match (Path::new(file).parent(), Path::new(file).file_name()) {
-        (Some(parent), Some(name)) => resolve(start, parent).join(name),
-        _ => resolve(start, file),
-    }
-}
-
-/// The workspace with what the configuration hides in it.
-pub(super) fn workspace(config: &Config) -> Result<Workspace> {
-    let mut workspace = Workspace::new(config.workspace.clone());
-    for pattern in &config.tables.hide {
-        workspace.hide(pattern).map_err(|error| config.error(&["hide"], error))?;
-    }
-    Ok(workspace)
-}
-
 /// Describes a file, an address, or a configured or built-in plugin. It runs and compiles nothing.
 pub async fn inspect(options: &Options, target: &str) -> Result<Report> {
     let (home, (start, anchored)) = (Home::locate()?, options.anchored()?);
@@ -133,7 +117,7 @@ pub async fn inspect(options: &Options, target: &str) -> Result<Report> {
         Err(error) => return Err(Error::usage(error)),
     };
     let workspace = match &config {
-        Ok(config) => workspace(config)?,
+        Ok(config) => config.hiding()?,
         Err(_) => Workspace::new(anchored.workspace.unwrap_or_else(|| start.clone())),
     };
     if let Some((config, table)) = configured {

@@ -131,8 +131,11 @@ fn host(value: &str, granted: &[NetRule]) -> (Risk, bool) {
     };
     let risk = if rule.may_be_private() {
         Risk::Sensitive("a private address: this machine or its network".into())
-    } else if rule.names_one_host() {
+    } else if rule.is_plain_https() {
         Risk::Ordinary
+    } else if rule.names_one_host() {
+        // With HTTPS on its own port, a name pointed at a private server fails its certificate.
+        Risk::Sensitive("plain HTTP or an unusual port: its name could lead to your network".into())
     } else {
         Risk::Sensitive("a wildcard: hosts that it does not name".into())
     };

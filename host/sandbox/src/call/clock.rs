@@ -8,8 +8,9 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-/// This much of each wait is charged all the same, so that an endless loop of calls still ends.
-const CHARGED_PER_WAIT: Duration = Duration::from_millis(10);
+/// A wait is charged like any other time, up to this fraction of the timeout. So one long wait, as
+/// for an approval, does not end a call, but a loop of them does.
+const LONG_WAITS: u32 = 20;
 /// Stands in for a timeout too long to add to the present.
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
@@ -21,12 +22,13 @@ struct Inner {
     /// `None` while the clock is stopped.
     deadline: Mutex<Option<Instant>>,
     restarted: Notify,
+    charged_per_wait: Duration,
 }
 
 impl Clock {
     pub fn start(timeout: Duration) -> Self {
         let deadline = Mutex::new(Some(Instant::now() + timeout.min(LONGEST)));
-        Self(Arc::new(Inner { deadline, restarted: Notify::new() }))
+        Self(Arc::new(Inner { deadline, restarted: Notify::new(), charged_per_wait: timeout / LONG_WAITS }))
     }
 
     pub async fn expired(&self) {
@@ -45,7 +47,7 @@ impl Clock {
         let stopped = Instant::now();
         let deadline = self.deadline().take_if(|deadline| *deadline > stopped)?;
         let output = wait.await;
-        *self.deadline() = Some(deadline + stopped.elapsed().saturating_sub(CHARGED_PER_WAIT));
+        *self.deadline() = Some(deadline + stopped.elapsed().saturating_sub(self.0.charged_per_wait));
         self.0.restarted.notify_one();
         Some(output)
     }

@@ -12,7 +12,7 @@ use paddock_sandbox::{PluginSpec, Sandbox};
 
 use super::{
     Report, Request, Right,
-    component::{Component, workspace},
+    component::Component,
     explained, failed, names, pin,
     requests::listed,
 };
@@ -21,7 +21,7 @@ use crate::{
     catalog::Catalog,
     compiler,
     config::{Document, PluginTable, unknown},
-    paths::resolve,
+    paths::{in_place, resolve},
     plugin::ConfiguredPlugin,
     sources,
 };
@@ -72,9 +72,15 @@ impl Project {
     /// [`init`](crate::init) must have been called.
     pub fn open(options: &Options) -> Result<Self> {
         let (start, anchored) = options.anchored()?;
-        let file = anchored.config.unwrap_or_else(|| start.join(CONFIG_FILE));
+        let file = in_place(&start, anchored.config.unwrap_or(CONFIG_FILE.into()));
+        let lock = file.with_file_name(LOCK_FILE);
+        let real_folder = |file: &Path| resolve(&start, file).parent().map(Path::to_owned);
+        if lock.is_symlink() && real_folder(&lock) != real_folder(&file) {
+            let cause = "is a link into another folder, whose pins would be overwritten";
+            return Err(Error::Usage(format!("{} {cause}", lock.display())));
+        }
         // Taken first, so that any change after the files were read is noticed.
-        let [lock, text] = [&file.with_file_name(LOCK_FILE), &file]
+        let [lock, text] = [&lock, &file]
             .map(|file| Snapshot::take(file).map_err(explained));
         let snapshots = [lock?, text?];
         let saved = Config::load(options, Home::locate()?)?;
@@ -243,7 +249,7 @@ impl Project {
         Catalog::new(&draft, vec![plugin])?;
         names::check_unused(&self.config, &(&self.tools_of(name) - &tools))?;
         Ok(Proposal {
-            report: component.report(&workspace(&draft)?, table)?,
+            report: component.report(&draft.hiding()?, table)?,
             old,
             new,
             component,

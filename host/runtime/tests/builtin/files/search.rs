@@ -126,6 +126,8 @@ fn a_binary_file_is_passed_over_unless_it_is_named() {
 fn a_file_that_turns_binary_is_reported_as_not_fully_searched() {
     let found = search("text\n".repeat(20_000) + "\0needle\n", json!({"pattern": "needle"}));
     assert_eq!(found.unwrap(), "[no matches]\n[skipped the rest of a: binary data]");
+    let found = search("text\n".repeat(4000) + "needle\n\0needle\n", json!({"pattern": "needle"}));
+    assert_eq!(found.unwrap(), "a:4001:needle\n[skipped the rest of a: binary data]");
 }
 
 #[test]
