@@ -49,7 +49,9 @@ fn audit_warns_of_a_leak_and_of_a_way_round_an_approval() {
         .has("warning: root holds private data and an open network");
     let web = "[plugins.web]\nnetwork = [\"*\"]\nsafe_for_sub_agent = true\n";
     let by_child = "[plugins.files]\nread_only = [\".\"]\n[agents.root]\ntools = [\"read_file\"]\nmay_delegate = [\"fetch_url\"]";
-    for (rest, private) in [(by_child, "can read . with"), ("env = { K = \"${KEY}\" }", "the variable KEY")] {
+    for (rest, private) in
+        [(by_child, "can read . with"), ("env = { K = \"${KEY}\" }", "the variable KEY")]
+    {
         project.configure(&format!("{web}{rest}"));
         project.paddock(&["audit"]).ok().stdout.has("root holds private data").has(private);
     }

@@ -169,7 +169,15 @@ fn a_long_task_fits_an_8000_token_window_even_one_that_was_not_declared() {
             "some plain words ",
         );
         project.paddock(&["run", "the pinned goal"]).ok().stderr.has("compacted");
-        assert!(model.requests().iter().all(|request| request.goal() == "the pinned goal"));
+        let transcript =
+            project.paddock(&["show", "last", "--agent", "root", "--json"]).ok().json();
+        assert_eq!(
+            transcript.as_array().unwrap().iter().filter(|entry| entry["role"] == "tool").count(),
+            40
+        );
+        assert!(
+            model.requests().iter().all(|request| request.goal().starts_with("the pinned goal"))
+        );
         assert_eq!(
             model.requests().iter().any(|request| request.tokens() >= 8000),
             declared.is_empty()
@@ -217,7 +225,12 @@ fn an_answer_that_misses_the_schema_is_repaired_or_fails() {
         .stderr
         .has("output_schema");
     project.write("schema.json", "{\"type\": 5}");
-    project.paddock(&["run", "x", "--output-schema", "schema.json"]).exits(2).stderr.has("schema");
+    project
+        .paddock(&["run", "x", "--output-schema", "schema.json"])
+        .exits(2)
+        .stderr
+        .has("schema.json is not a usable")
+        .has("#/type");
 }
 
 #[test]
@@ -250,4 +263,32 @@ fn ctrl_c_reaches_every_child_stream_and_guest() {
     };
     assert_eq!(count(&["task.cancelled"]), 3);
     assert_eq!(count(&["tool.call_started"]), count(&["tool.call_finished", "tool.error"]));
+}
+
+#[test]
+fn attempts_that_are_billed_but_fail_count_against_the_budget() {
+    for reason in ["content_filter", "RECITATION", "error"] {
+        let model = ModelServer::start(move |request| {
+            match (request.goal().starts_with("go"), request.step()) {
+                (true, 0) if request.may_call() => {
+                    Reply::Calls((0..10).map(|_| delegate("part", &[], json!({}))).collect())
+                }
+                (true, _) => Reply::text("the report"),
+                _ => Reply::Ended(
+                    "word".repeat(request.0["max_tokens"].as_u64().unwrap() as usize - 10),
+                    reason,
+                ),
+            }
+        });
+        let table = model.table().replace("max_retries = 0", "max_retries = 1");
+        let project = Project::configured(&format!("[limits]\nmax_total_tokens = 60_000\n{table}"));
+        let usage = project.paddock(&["run", "go", "--json"]).json()["token_usage"].take();
+        assert_eq!(
+            usage["input"],
+            model.requests().iter().map(Request::tokens).sum::<u64>(),
+            "{reason}"
+        );
+        assert!((30_000..=60_000).contains(&usage["total"].as_u64().unwrap()), "{reason}: {usage}");
+        model.last_of("go").results().concat().lacks("succeeded");
+    }
 }

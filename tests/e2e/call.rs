@@ -166,13 +166,26 @@ fn only_a_plugin_with_calls_tools_may_call_tools() {
 #[test]
 fn a_link_on_the_way_to_a_configuration_or_plugin_cannot_be_replaced() {
     let project = Project::new();
-    project.add_guest("echo").write("real/my.toml", "[plugins.files]\nfs_write = [\".\"]\n[plugins.e]\nsource = \"../e.wasm\"");
-    for (target, link) in [("real", "linked"), ("hop", "e.wasm"), ("echo.wasm", "hop"), ("real", "other")] {
+    project.add_guest("echo").write(
+        "real/my.toml",
+        "[plugins.files]\nfs_write = [\".\"]\n[plugins.e]\nsource = \"../e.wasm\"",
+    );
+    for (target, link) in
+        [("real", "linked"), ("hop", "e.wasm"), ("echo.wasm", "hop"), ("real", "other")]
+    {
         symlink(target, project.folder.join(link)).unwrap();
     }
     let delete = |path| {
         let arguments = json!({"path": path}).to_string();
-        project.paddock(&["call", "delete_file", &arguments, "--config", "linked/my.toml", "--workspace", "."])
+        project.paddock(&[
+            "call",
+            "delete_file",
+            &arguments,
+            "--config",
+            "linked/my.toml",
+            "--workspace",
+            ".",
+        ])
     };
     for link in ["linked", "e.wasm", "hop"] {
         delete(link).exits(1).stderr.has("denied");
@@ -186,7 +199,9 @@ fn hide_covers_where_a_path_really_leads_and_a_granted_link_works_by_its_name() 
     project.write("private/a", "").write("../outer/b", "").write("values", "named");
     symlink("private", project.folder.join("alias")).unwrap();
     symlink("values", project.folder.join(".env")).unwrap();
-    project.configure("hide = [\"alias\", \"../outer\"]\n[plugins.files]\nread_only = [\"..\", \".env\"]");
+    project.configure(
+        "hide = [\"alias\", \"../outer\"]\n[plugins.files]\nread_only = [\"..\", \".env\"]",
+    );
     let read = |path| project.paddock(&["call", "read_file", &json!({"path": path}).to_string()]);
     for path in ["private/a", "../outer/b"] {
         read(path).exits(1).stderr.has("hidden");
@@ -202,7 +217,9 @@ fn the_allow_flags_never_widen_a_strangers_plugin() {
 
 #[test]
 fn a_low_soft_limit_on_open_files_is_raised() {
-    let project = Project::configured("[plugins.rogue]\nsource = \"rogue_limits.wasm\"\nread_only = [\".\"]");
-    let script = r#"ulimit -Sn 64; exec "$0" call hold_files '{"path": "paddock.toml", "count": 200}'"#;
+    let project =
+        Project::configured("[plugins.rogue]\nsource = \"rogue_limits.wasm\"\nread_only = [\".\"]");
+    let script =
+        r#"ulimit -Sn 64; exec "$0" call hold_files '{"path": "paddock.toml", "count": 200}'"#;
     assert_eq!(project.shell(script).ok().stdout, "200");
 }

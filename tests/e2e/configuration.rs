@@ -126,7 +126,12 @@ fn init_writes_a_file_that_works_as_it_is_and_with_every_example_turned_on() {
 fn a_lock_that_links_into_another_project_is_not_written() {
     let project = Project::configured("");
     project.add_guest("echo").write("../theirs/paddock.lock", "version = 1\n");
-    std::os::unix::fs::symlink("../theirs/paddock.lock", project.folder.join("paddock.lock")).unwrap();
-    project.paddock(&["plugin", "add", "echo.wasm"]).exits(2).stderr.has("link into another folder");
+    std::os::unix::fs::symlink("../theirs/paddock.lock", project.folder.join("paddock.lock"))
+        .unwrap();
+    project
+        .paddock(&["plugin", "add", "echo.wasm"])
+        .exits(2)
+        .stderr
+        .has("link into another folder");
     assert_eq!(project.read("../theirs/paddock.lock"), "version = 1\n");
 }

@@ -103,6 +103,7 @@ fn an_unfinished_write_is_rolled_back_and_an_unfinished_send_is_not_repeated() {
     wait_until("the request is sent", || site.count("/hang") == 1);
     wait_until("the guest has written", || project.read("file") == "half");
     running.kill();
+    project.paddock(&["prune", "--older-than", "0s"]).ok().stderr.has("in the middle of a write");
 
     project.configure(&format!("{net}{files}timeout = \"100ms\"\n{}", model.table()));
     project.paddock(&["resume", "last"]).ok().stderr.has("rolled back an unfinished write");
@@ -192,4 +193,37 @@ fn on_a_full_disk_the_run_stops_before_the_effect_that_it_cannot_record() {
 
     project.paddock(&["resume", "last"]).ok();
     assert_eq!(project.read("a").len(), 100_000);
+}
+
+#[test]
+fn a_long_follow_up_keeps_its_start_and_its_end() {
+    let model = ModelServer::start(|_| Reply::text("done"));
+    let project = Project::configured(&format!("{FILES}{}context_window = 8000", model.table()));
+    project.paddock(&["run", "go"]).ok();
+    let log = format!("running\n{}1 failed", "test passed\n".repeat(20_000));
+    Running::start(&mut project.command(&["resume", "last", "-"]), &log).finish().ok();
+    model.last_of("go").said_by("user")[1].has("running").has("read_artifact").has("1 failed");
+    project
+        .paddock(&["resume", "last", "more", "--allow-write", ".."])
+        .exits(2)
+        .stderr
+        .has("only shrink");
+}
+
+#[test]
+fn after_an_undo_the_root_is_told_and_a_second_undo_still_restores() {
+    let model = ModelServer::start(|request| match request.step() {
+        step @ (0 | 2) => {
+            Reply::call("write_file", json!({"path": "a", "content": format!("try {step}")}))
+        }
+        _ => Reply::text("done"),
+    });
+    let project = Project::with_model(&model, FILES);
+    project.write("a", "original").paddock(&["run", "go"]).ok();
+    project.paddock(&["undo", "last"]).ok();
+    project.paddock(&["resume", "last"]).exits(2).stderr.has("was undone");
+    project.paddock(&["resume", "last", "try again"]).ok();
+    model.last_of("go").said_by("user")[1].has("undone your changes to:\na\n").has("try again");
+    project.paddock(&["undo", "last"]).ok();
+    assert_eq!(project.read("a"), "original");
 }

@@ -90,3 +90,15 @@ fn in_a_chat_ctrl_c_ends_the_turn_and_not_the_conversation() {
     terminal.exits(0).has("paddock chat 2");
     assert_eq!(model.last_of("hello").said_by("user"), ["hello", "hang", "again"]);
 }
+
+#[test]
+fn sigterm_ends_a_chat_at_its_prompt() {
+    let model = ModelServer::start(|_| Reply::text("an answer"));
+    let project = Project::with_model(&model, "");
+    let mut terminal = project.terminal(&["chat"]);
+    terminal.wait_for("\x1b[?2004h", 1);
+    terminal.type_in("hello\r");
+    terminal.wait_for("\x1b[?2004h", 2);
+    terminal.process.terminate();
+    terminal.exits(130);
+}

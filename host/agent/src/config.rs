@@ -67,6 +67,9 @@ impl Default for Limits {
 pub struct ModelInfo {
     /// As the provider knows it.
     pub name: String,
+    /// Such as `anthropic`; empty if it is none that Paddock knows.
+    #[serde(default)]
+    pub provider: String,
     pub context_window: u64,
     pub max_output_tokens: u64,
     pub price: Option<Price>,

@@ -76,13 +76,13 @@ impl Conversation {
         self.messages.push(message);
     }
 
-    pub fn push_follow_up(&mut self, words: &str) {
+    pub fn push_follow_up(&mut self, words: crate::Text) {
         if !matches!(self.messages.last(), Some(Message::Assistant { .. })) {
             // Some providers insist that the assistant speaks before the user does again.
             self.push(Message::said(crate::prompts::INTERRUPTED));
         }
         self.follow_up = Some(self.messages.len());
-        self.push(Message::User(words.into()));
+        self.push(Message::User(words));
     }
 
     /// Any change other than a push starts a new epoch.

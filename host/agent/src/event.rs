@@ -51,7 +51,7 @@ pub enum EventKind {
     #[serde(rename = "sub_agent.summary_ready")]
     SubAgentSummaryReady { call_id: CallId, child: Arc<str>, stop_reason: StopReason },
     #[serde(rename = "model.requested")]
-    ModelRequested { request_id: RequestId, model: String, estimated_input: u64 },
+    ModelRequested { request_id: RequestId, model: String, provider: String, estimated_input: u64 },
     #[serde(rename = "model.retrying")]
     ModelRetrying { request_id: RequestId, delay_ms: u64, reason: String },
     #[serde(rename = "model.failed")]

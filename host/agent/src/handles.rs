@@ -52,6 +52,15 @@ impl Handles {
         preview
     }
 
+    /// Like [`shorten`](Self::shorten), but keeps the end too, which is where a log tells most.
+    pub fn abridge(&mut self, text: Text, weight: u64) -> Text {
+        if text.weight() <= weight {
+            return text;
+        }
+        let end = text.slice(text.len().saturating_sub(text.bytes_for(weight / 2))..text.len());
+        self.shorten(&text, weight / 2).and("\n").and(end)
+    }
+
     /// Answers a `read_artifact` call with a page of about `weight` at most.
     pub fn read(&self, arguments: &str, weight: u64) -> Result<Text, String> {
         let mut fields = Fields::parse(arguments, &["handle", "offset", "length"])?;

@@ -49,6 +49,7 @@ pub use protocol::{
     ToolOutcome, ToolRequest,
 };
 pub use run::Run;
+pub use schema::check_schema;
 pub use task::{AgentResult, Artifacts, StopReason, Task, TaskState};
 pub use text::{Bodies, Body, Text};
 pub use toolbox::{Admitted, Toolbox, UnknownTool};

@@ -34,6 +34,9 @@ pub enum Input {
         request: RequestId,
         delay: Duration,
         reason: String,
+        /// As in [`ModelError::billed`].
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        billed: Option<TokenUsage>,
     },
     /// The driver gave up on the request.
     ModelFailed {
@@ -124,12 +127,15 @@ pub struct ModelReply {
 }
 
 /// Why a model request failed for good.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct ModelError {
     pub kind: ModelErrorKind,
     /// The provider's own message, and the likely cure.
     pub message: String,
+    /// What the failed attempt used, if the model had begun to write. A count of 0 is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub billed: Option<TokenUsage>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

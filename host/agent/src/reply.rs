@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use crate::{
-    AgentId, EventKind, Message, ModelError, ModelErrorKind, ModelReply, RequestId, StopReason,
-    TokenUsage, estimate::Sample, prompts, request::Request, schema, tree::Tree,
+    Action, AgentId, EventKind, Message, ModelError, ModelErrorKind, ModelReply, RequestId,
+    StopReason, TokenUsage, agent::Phase, estimate::Sample, ledger::Offer, prompts,
+    request::Request, schema, tree::Tree,
 };
 
 /// How often an answer that does not fit its schema goes back.
@@ -50,7 +51,7 @@ impl Tree {
             let sample = Sample { weight: agent.conversation.weight(), tokens: usage.input };
             estimator.learn(sample, &mut agent.conversation.known);
         }
-        if usage.output == 0 && reply.usage.is_none_or(|usage| usage.input == 0) {
+        if usage.output == 0 {
             let ModelReply { text, calls, reasoning, .. } = reply.clone();
             let weight = Message::Assistant { text, calls, reasoning }.weight();
             usage.output = estimator.scaled(weight).min(request.size.output);
@@ -87,18 +88,51 @@ impl Tree {
         }
     }
 
-    pub fn model_retrying(&mut self, request_id: RequestId, delay: Duration, reason: String) {
-        if let Some(request) = self.requests.get(&request_id) {
-            let delay_ms = delay.as_millis().try_into().unwrap_or(u64::MAX);
-            self.emit(request.agent, EventKind::ModelRetrying { request_id, delay_ms, reason });
+    pub fn model_retrying(
+        &mut self,
+        request_id: RequestId,
+        delay: Duration,
+        reason: String,
+        billed: Option<TokenUsage>,
+    ) {
+        let Some(&request) = self.requests.get(&request_id) else { return };
+        let (id, delay_ms) = (request.agent, delay.as_millis().try_into().unwrap_or(u64::MAX));
+        self.emit(id, EventKind::ModelRetrying { request_id, delay_ms, reason });
+        if billed.is_none() {
+            return;
         }
+        // The attempt has used up its reservation, so the next needs one of its own.
+        self.close_failed(request_id, billed);
+        let agent = &mut self.agents[id];
+        match (request.stop, self.ledger.offer(&agent.account, request.size)) {
+            (None, Offer::Go(size)) if size.output == request.size.output => {
+                agent.phase = Phase::Asking;
+                self.ledger.reserve(&agent.account, size);
+                self.requests.insert(request_id, request);
+                return;
+            }
+            (None, _) => self.to_advance.push_back(id),
+            (Some(reason), _) => self.end_unreported(id, reason, None),
+        }
+        self.actions.push(Action::AbortRequest(request_id));
+    }
+
+    fn close_failed(
+        &mut self,
+        request_id: RequestId,
+        billed: Option<TokenUsage>,
+    ) -> Option<Request> {
+        let used = |tree: &mut Self, request: &Request| match billed {
+            Some(_) => {
+                tree.usage_of(request, &ModelReply { usage: billed, ..ModelReply::default() })
+            }
+            None => TokenUsage::default(),
+        };
+        Some(self.close_request(request_id, used)?.0)
     }
 
     pub fn model_failed(&mut self, request_id: RequestId, error: ModelError) {
-        let Some((request, _)) = self.close_request(request_id, |_, _| TokenUsage::default())
-        else {
-            return;
-        };
+        let Some(request) = self.close_failed(request_id, error.billed) else { return };
         let id = request.agent;
         self.emit(id, EventKind::ModelFailed { request_id, error: error.message.clone() });
         match (request.stop, error.kind) {

@@ -131,7 +131,12 @@ impl Tree {
         let request_id = RequestId(self.requests_made);
         self.requests.insert(request_id, request);
         let model = self.model_name(id);
-        self.emit(id, EventKind::ModelRequested { request_id, model, estimated_input: size.input });
+        let info = self.config.models.get(&self.agents[id].model);
+        let provider = info.map(|info| info.provider.clone()).unwrap_or_default();
+        self.emit(
+            id,
+            EventKind::ModelRequested { request_id, model, provider, estimated_input: size.input },
+        );
         let agent = &mut self.agents[id];
         agent.phase = Phase::Asking;
         self.ledger.reserve(&agent.account, size);

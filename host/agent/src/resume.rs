@@ -120,8 +120,12 @@ impl Tree {
             return;
         }
         self.retire_turn(AgentId::ROOT);
+        let estimator = self.estimator(AgentId::ROOT);
         let root = &mut self.agents[AgentId::ROOT];
-        root.conversation.push_follow_up(&std::mem::take(&mut self.mailbox).join("\n\n"));
+        let words = std::mem::take(&mut self.mailbox).join("\n\n");
+        // A follow-up is pinned, so a long log must leave room to work on it.
+        let room = estimator.weight_for(root.window.budget(&self.config.limits) / 2);
+        root.conversation.push_follow_up(root.handles.abridge(words.into(), room));
         (root.steps, root.strikes, root.last_report) = (0, Strikes::default(), None);
     }
 }

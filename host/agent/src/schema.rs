@@ -6,7 +6,14 @@ use serde_json::Value;
 use crate::text::clip;
 
 pub(crate) fn compile(schema: &Value) -> Result<Validator, String> {
-    jsonschema::validator_for(schema).map_err(|error| format!("not a usable JSON Schema: {error}"))
+    jsonschema::validator_for(schema).map_err(|error| {
+        format!("not a usable JSON Schema, at #{}: {error}", error.instance_path())
+    })
+}
+
+/// Whether `schema` can be used to check answers, and if not, why.
+pub fn check_schema(schema: &Value) -> Result<(), String> {
+    compile(schema).map(drop)
 }
 
 /// The JSON in `answer` if it fits `schema`, or else what is wrong with it.

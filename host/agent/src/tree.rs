@@ -112,8 +112,8 @@ impl Tree {
             Input::Start { .. } | Input::TimerFired => {}
             Input::Resume { config, message } => self.resume(&config, message),
             Input::ModelReplied { request, reply } => self.model_replied(request, reply),
-            Input::ModelRetrying { request, delay, reason } => {
-                self.model_retrying(request, delay, reason)
+            Input::ModelRetrying { request, delay, reason, billed } => {
+                self.model_retrying(request, delay, reason, billed)
             }
             Input::ModelFailed { request, error } => self.model_failed(request, error),
             Input::ToolFinished { call, outcome } => self.tool_finished(call, outcome),

@@ -1,9 +1,17 @@
 //! `paddock chat`: each message is a follow-up to one run.
 
+use std::{io, sync::Arc};
+
 use paddock_runtime::RunOptions;
+use rustix::termios::{self, OptionalActions};
 use rustyline::{DefaultEditor, error::ReadlineError};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::Mutex,
+};
 
 use crate::{
+    exit::{self, Status},
     history::{self, Scope},
     run::{self, Ended},
     setup::RunSetup,
@@ -29,8 +37,24 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     paddock.check_ready().await?;
     run::announce(&paddock);
-    let mut editor = DefaultEditor::new()?;
-    while let Some(message) = read_message(&mut editor)? {
+    let editor = Arc::new(Mutex::new(DefaultEditor::new()?));
+    let mut terminated = signal(SignalKind::terminate())?;
+    let usual_mode = termios::tcgetattr(io::stdin()).ok();
+    loop {
+        let editor = editor.clone();
+        let reading = async {
+            tokio::task::spawn_blocking(move || read_message(&mut editor.blocking_lock())).await
+        };
+        let message = tokio::select! {
+            biased;
+            _ = terminated.recv() => {
+                // The editor is still reading, and cannot put the terminal back itself.
+                usual_mode.map(|mode| termios::tcsetattr(io::stdin(), OptionalActions::Now, &mode)).transpose()?;
+                exit::with(Ok(Status::Cancelled))
+            }
+            message = reading => message??,
+        };
+        let Some(message) = message else { break };
         let turn = async {
             let approver = terminal::approver();
             match saved.clone() {

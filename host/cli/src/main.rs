@@ -78,7 +78,11 @@ fn main() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.as_ref().map_err(|error| anyhow::anyhow!("cannot start: {error}"));
     // Exiting here spares waiting for threads that are blocked on standard input.
-    exit::with(outcome.and_then(|runtime| runtime.block_on(dispatch(command))))
+    exit::with(outcome.and_then(|runtime| {
+        let status = runtime.block_on(dispatch(command));
+        runtime.block_on(run::flush_traces());
+        status
+    }))
 }
 
 async fn dispatch(command: Command) -> anyhow::Result<Status> {

@@ -58,9 +58,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         announce(&endpoint);
         Ok(server.serve_http(endpoint).await?)
     };
-    let served = Interrupts::catch()?.during(serving, || server.stop()).await;
-    run::flush_traces().await;
-    served
+    Interrupts::catch()?.during(serving, || server.stop()).await
 }
 
 fn announce(endpoint: &Endpoint) {

@@ -89,7 +89,16 @@ pub async fn drive(
     };
     let status = output.print(run.id(), &result, &view)?;
     if status != Status::Succeeded {
-        terminal::note(&format!("to go on: paddock resume {}", run.id()));
+        use paddock_runtime::StopReason::{
+            MaxCostUsd, MaxDuration, MaxSteps, MaxTotalTokens, TokenBudget,
+        };
+        let first = match result.stop_reason {
+            limit @ (MaxCostUsd | MaxDuration | MaxSteps | MaxTotalTokens | TokenBudget) => {
+                format!(", raise {} in paddock.toml, then", format::word(limit))
+            }
+            _ => String::new(),
+        };
+        terminal::note(&format!("to go on{first}: paddock resume {}", run.id()));
     }
     Ok(status)
 }
@@ -128,7 +137,6 @@ pub async fn watch(
     if let Some(Ok(Err(error))) = recording.map(|thread| thread.join()) {
         terminal::error(&format!("{error:#}"));
     }
-    flush_traces().await;
     Ok(Some(Ended { run, result: result?, view }))
 }
 

@@ -77,15 +77,20 @@ impl RunSetup {
     /// Opens what a run was started with, changed by whatever these flags say.
     pub async fn reopen(&self, recorded: Options) -> anyhow::Result<Paddock> {
         let given = self.options();
+        let is_wider = given.allow_write.iter().any(|path| !recorded.allow_write.contains(path))
+            || given.allow_net.iter().any(|rule| !recorded.allow_net.contains(rule));
+        if is_wider {
+            return Err(exit::usage(
+                "a run's rights can only shrink; start a new run to allow more",
+            ));
+        }
         let config = given.config.map(std::path::absolute).transpose()?;
         let workspace = given.workspace.map(std::path::absolute).transpose()?;
         open(&Options {
-            folder: recorded.folder,
             config: config.or(recorded.config),
             workspace: workspace.or(recorded.workspace),
             model: given.model.or(recorded.model),
-            allow_write: [recorded.allow_write, given.allow_write].concat(),
-            allow_net: [recorded.allow_net, given.allow_net].concat(),
+            ..recorded
         })
         .await
     }

@@ -109,7 +109,20 @@ impl ModelConfig {
                  context_window of {context_window}"
             )));
         }
-        Ok(ModelInfo { name: name.into(), context_window, max_output_tokens, price: self.price })
+        let mut price = self.price;
+        if let (Some(price), Target::Server(Server { protocol: Protocol::Anthropic, .. })) =
+            (&mut price, &target)
+        {
+            // Caching is on by default, and Anthropic bills a quarter more for writing to it.
+            price.cache_write.get_or_insert(price.input * 1.25);
+        }
+        Ok(ModelInfo {
+            name: name.into(),
+            provider: provider.name.into(),
+            context_window,
+            max_output_tokens,
+            price,
+        })
     }
 
     /// What this table would do that a stranger's should not do unasked. `base` is its folder.
@@ -130,7 +143,7 @@ impl ModelConfig {
             }
             _ => {}
         }
-        let in_headers = self.headers.values().flat_map(|value| credentials::variables(value));
+        let in_headers = self.headers.values().flat_map(|value| crate::variables(value));
         for variable in self.api_key_env.as_deref().into_iter().chain(in_headers) {
             let variable = credentials::showable(variable);
             concerns.push(format!("sends the environment variable {variable} to the model"));

@@ -9,7 +9,9 @@ mod model;
 mod providers;
 mod remote;
 mod scripted;
+mod variables;
 mod wire;
 
 pub use config::{ModelConfig, Protocol, SetupError};
 pub use model::{Answer, Conversation, Model, Prepared, Progress};
+pub use variables::{Expanded, expand, variables};

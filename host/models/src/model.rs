@@ -61,7 +61,7 @@ pub enum Progress<'a> {
     /// More of the answer.
     Text(&'a str),
     /// The request will be sent after `delay`. Any text so far is void.
-    Retrying { delay: Duration, reason: String },
+    Retrying { delay: Duration, reason: String, billed: Option<paddock_agent::TokenUsage> },
 }
 
 /// A finished turn.

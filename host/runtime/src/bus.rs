@@ -8,6 +8,7 @@ use tokio::sync::watch;
 
 /// Something that a listener hears.
 #[derive(Debug, Clone, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "nearly all are events, and each is in an `Arc`")]
 pub enum Notice {
     /// Part of the run's record: a replay gives it again.
     Event(Event),

@@ -107,7 +107,8 @@ impl<'a> PluginTools<'a> {
             safe.chain(approved).chain(table.tools.keys().map(|word| ("tools", word)))
         {
             let tables_of = |tool| table.tools.keys().filter(|word| self.names(word, tool)).count();
-            let cause = match Vec::from_iter(tools.iter().filter(|tool| self.names(word, tool)))[..] {
+            let cause = match Vec::from_iter(tools.iter().filter(|tool| self.names(word, tool)))[..]
+            {
                 [] => unknown("tool", word, tools.iter().map(|tool| tool.name.as_str())),
                 [tool] if key == "tools" && tables_of(tool) > 1 => {
                     format!("the tool `{}` has two tables; keep one", tool.name)

@@ -24,8 +24,10 @@ fn allow_many_open_files() {
     let limit = getrlimit(Resource::Nofile);
     // A full pool with the default `max_handles` holds half of the first; macOS may refuse that.
     let wanted = [1 << 16, 10_240].map(|count| limit.maximum.map_or(count, |most| most.min(count)));
-    let mut higher = wanted.into_iter().filter(|count| limit.current.is_some_and(|now| now < *count));
-    higher.any(|count| setrlimit(Resource::Nofile, Rlimit { current: Some(count), ..limit }).is_ok());
+    let mut higher =
+        wanted.into_iter().filter(|count| limit.current.is_some_and(|now| now < *count));
+    higher
+        .any(|count| setrlimit(Resource::Nofile, Rlimit { current: Some(count), ..limit }).is_ok());
 }
 
 /// The sandbox that uses `home`'s cache, to inspect and compile plugins outside a configuration.

@@ -42,7 +42,6 @@ pub mod shared;
 mod sources;
 pub mod tree;
 mod trust;
-mod variables;
 
 pub use approval::Approver;
 pub use bus::{Listener, Notice};

@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use crate::{
     Config, Error, Home, Options, Result, TrustRequest, audit::Audit, catalog::Catalog, compiler,
-    config::ModelChoice, history::Runs,  plugin::ConfiguredPlugin, sources, trust,
+    config::ModelChoice, history::Runs, plugin::ConfiguredPlugin, sources, trust,
 };
 
 /// A configuration with its plugins, ready to start runs and call tools. Cheap to clone.

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use crate::variables::{Expanded, expand};
+use paddock_models::{Expanded, expand};
 use paddock_sandbox::{Inspection, Limits, Plugin, PluginSpec, Sandbox, Source, net::Secret};
 
 use crate::{

@@ -125,11 +125,13 @@ impl Paddock {
         }
         let config = self.configure(self.prepare_run().await?, &setup)?;
         let bus = Bus::default();
+        let message = saved.with_news_of_undo(message)?;
         let replayed = replay(&mut reader, |event| bus.publish(Notice::Event(event)), |_| ())?;
         let set_aside = saved.roll_back(&replayed.unfinished)?;
         saved.forget_outcome();
+        saved.forget_undo();
         let (paddock, run, journal) = (self.clone(), replayed.run, Journal::reopen(reader)?);
-        let first = Input::Resume { config, message: message.map(Into::into) };
+        let first = Input::Resume { config, message };
         let handle = launch(Start { paddock, saved, run, journal, bus, approver }, first).await?;
         Ok(RunHandle { set_aside, ..handle })
     }

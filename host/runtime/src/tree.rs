@@ -51,6 +51,9 @@ impl Tree {
             self.add(AgentView::new(event, goal, *depth, agent));
         } else if let EventKind::LoopStep { tree_usage, .. } = &event.kind {
             self.usage = *tree_usage;
+        } else if let (EventKind::TaskFailed(result), "root") = (&event.kind, &*event.trace_id) {
+            // This has what failed requests were billed, too.
+            self.usage = result.token_usage;
         }
         if let Some(place) = self.places.get(&event.trace_id) {
             self.agents[*place].apply(event);

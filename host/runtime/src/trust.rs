@@ -5,9 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::variables::variables;
 use bytesize::ByteSize;
 use paddock_grants::Workspace;
+use paddock_models::variables;
 use sha2::{Digest, Sha256};
 
 use crate::{

@@ -23,6 +23,8 @@ pub struct Request(pub Value);
 pub enum Reply {
     Text(String),
     Calls(Vec<(String, Value)>),
+    /// A text that ends for this reason.
+    Ended(String, &'static str),
     Error(u16, &'static str),
     /// Never answers.
     Hang,
@@ -89,8 +91,12 @@ impl Request {
         tokens(&format!("{}{}", self.0["messages"], self.0["tools"]))
     }
 
-    /// Each call must be answered, in order, before anything else is said.
+    /// Each call must be answered, in order, before anything else is said, and the user may not speak twice running.
     fn is_valid(&self) -> bool {
+        let is_user = |message: &Value| message["role"] == "user";
+        if self.messages().windows(2).any(|pair| pair.iter().all(is_user)) {
+            return false;
+        }
         let mut open = Vec::new();
         for message in self.messages() {
             if message["role"] == "tool" {
@@ -133,7 +139,7 @@ impl ModelServer {
             let input = request.tokens();
             let reply = match request.is_valid() {
                 true => tokio::task::spawn_blocking(move || answer(&request)).await.unwrap(),
-                false => Reply::Error(400, "a tool call has no result"),
+                false => Reply::Error(400, "the conversation is not valid"),
             };
             respond(reply, number, input).await
         };
@@ -175,6 +181,7 @@ async fn respond(reply: Reply, number: usize, input: u64) -> axum::response::Res
             return (StatusCode::from_u16(status).unwrap(), body).into_response();
         }
         Reply::Text(text) => (json!({"content": text}), "stop"),
+        Reply::Ended(text, reason) => (json!({"content": text}), reason),
         Reply::Calls(calls) => {
             let calls = calls.into_iter().enumerate().map(|(index, (name, arguments))| {
                 let function = json!({"name": name, "arguments": arguments.to_string()});

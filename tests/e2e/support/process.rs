@@ -94,6 +94,10 @@ impl Running {
         kill_process(Pid::from_child(&self.child), Signal::INT).unwrap();
     }
 
+    pub fn terminate(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+    }
+
     pub fn kill(mut self) -> Finished {
         self.child.kill().unwrap();
         self.finish()

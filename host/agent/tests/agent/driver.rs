@@ -209,7 +209,7 @@ impl Driver {
         self.requests.remove(&request);
         self.step(Input::ModelFailed {
             request,
-            error: ModelError { kind, message: "provider says no".into() },
+            error: ModelError { kind, message: "provider says no".into(), billed: None },
         });
     }
 

@@ -43,6 +43,7 @@ pub fn config() -> RunConfig {
         ToolInfo { safe_for_sub_agent: false, ..tool("private", &["."], &[], &[]) },
     ];
     let model = ModelInfo {
+        provider: String::new(),
         name: "m".into(),
         context_window: 128_000,
         max_output_tokens: 8192,

@@ -22,6 +22,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     for run in super::all()?.list()?.iter().skip(args.keep) {
         if run.is_live() || run.last_active()?.elapsed().unwrap_or_default() < args.older_than {
             continue;
+        } else if run.has_unfinished_write() {
+            terminal::note(&format!(
+                "kept {}, which was killed in the middle of a write; resume or undo it first",
+                run.id()
+            ));
+            continue;
         } else if !args.dry_run {
             run.remove()?;
         }

@@ -4,7 +4,7 @@ use std::env;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
 
-use crate::{ModelConfig, Protocol, SetupError, config::Server};
+use crate::{Expanded, ModelConfig, Protocol, SetupError, config::Server, expand};
 
 /// Anything shorter is a dummy, and blanking it would garble messages.
 const SHORTEST_SECRET: usize = 4;
@@ -68,15 +68,8 @@ impl Credentials {
     }
 
     fn expand(&mut self, template: &str) -> Result<String, SetupError> {
-        let mut pieces = template.split("${");
-        let mut text = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let (name, rest) = (piece.split_once('}'))
-                .ok_or_else(|| SetupError("a header's value has a `${` without its `}`".into()))?;
-            let value = read_variable(name)?;
-            text.extend([&value, rest]);
-            self.secrets.push(value);
-        }
+        let Expanded { text, values } = expand(template).map_err(SetupError)?;
+        self.secrets.extend(values);
         Ok(text)
     }
 }
@@ -86,18 +79,13 @@ fn names_a_secret(name: &str) -> bool {
     ["auth", "key", "token", "secret", "cookie"].iter().any(|word| name.contains(word))
 }
 
-/// The variables that a header's value reads.
-pub(crate) fn variables(template: &str) -> impl Iterator<Item = &str> {
-    template.split("${").skip(1).filter_map(|piece| Some(piece.split_once('}')?.0))
-}
-
 /// Trims the value, since keys are often pasted with a line end.
 pub(crate) fn read_variable(name: &str) -> Result<String, SetupError> {
     let value = env::var(name).unwrap_or_default();
     if value.trim().is_empty() {
         let name = showable(name);
         return Err(SetupError(format!(
-            "the environment variable {name} is not set, and the model needs it: export it first"
+            "the environment variable {name} is not set; export it first"
         )));
     }
     Ok(value.trim().to_owned())

@@ -7,7 +7,10 @@ mod sse;
 
 use std::{
     error::Error,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -45,15 +48,12 @@ pub(crate) struct Remote {
     key_env: Option<String>,
     idle_timeout: Duration,
     max_retries: u32,
-    pause: Pause,
+    pause: Arc<Pause>,
     was_reached: AtomicBool,
 }
 
 /// `is_local` is plain HTTP on loopback, which needs neither proxies nor certificates.
 pub(crate) fn client(is_local: bool) -> Result<Client, SetupError> {
-    // Fails only if the process has chosen its provider already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     // A redirect would carry the key, or at least the prompt, to an address nobody configured.
     let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
     let builder = if is_local {
@@ -96,7 +96,7 @@ impl Remote {
             key_env: server.key_env.map(str::to_owned),
             idle_timeout: config.idle_timeout()?.unwrap_or(DEFAULT_IDLE_TIMEOUT),
             max_retries: config.max_retries.unwrap_or(retry::DEFAULT_RETRIES),
-            pause: Pause::default(),
+            pause: Pause::of(template.url(), server.key_env),
             was_reached: AtomicBool::new(false),
         })
     }
@@ -109,7 +109,7 @@ impl Remote {
         let mut retries = 0;
         loop {
             while let Some((end, reason)) = self.pause.current() {
-                progress(Progress::Retrying { delay: end - Instant::now(), reason });
+                progress(Progress::Retrying { delay: end - Instant::now(), reason, billed: None });
                 sleep_until(end).await;
             }
             let mut shown = 0;
@@ -127,7 +127,10 @@ impl Remote {
                     }
                     return Ok(answer);
                 }
-                Err(failure) => failure,
+                Err(failure) => Failure {
+                    billed: failure.billed.or((shown > 0).then(Default::default)),
+                    ..failure
+                },
             };
             let Some(delay) = self.delay_after(&failure, retries) else {
                 return Err(self.give_up(&failure, retries));
@@ -137,7 +140,7 @@ impl Remote {
             if failure.cause == Cause::Busy {
                 self.pause.extend(end, &reason);
             }
-            progress(Progress::Retrying { delay, reason });
+            progress(Progress::Retrying { delay, reason, billed: failure.billed });
             sleep_until(end).await;
         }
     }
@@ -157,7 +160,10 @@ impl Remote {
             return Err(self.refusal(response).await);
         }
         let turn = self.read(response, request.max_output_tokens, on_text).await?;
-        turn.stop.check()?;
+        turn.stop.check().map_err(|failure| Failure {
+            billed: Some(turn.usage.unwrap_or_default()),
+            ..failure
+        })?;
         Ok(turn)
     }
 
@@ -266,7 +272,7 @@ impl Remote {
         if let Some(cure) = failure.cause.cure(self.key_env.as_deref()) {
             message += &format!("\n  to fix it: {cure}");
         }
-        ModelError { kind: failure.cause.kind(), message }
+        ModelError { kind: failure.cause.kind(), message, billed: failure.billed }
     }
 }
 

@@ -1,12 +1,14 @@
 //! When to send a request again.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    collections::BTreeMap,
+    sync::{Arc, Mutex, PoisonError, Weak},
     time::{Duration, SystemTime},
 };
 
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use tokio::time::Instant;
+use url::Url;
 
 pub(super) const DEFAULT_RETRIES: u32 = 6;
 /// A server that has never been reached is more likely misconfigured than briefly away.
@@ -31,11 +33,23 @@ pub(super) fn requested_wait(headers: &HeaderMap) -> Option<Duration> {
     })
 }
 
-/// A wait that all of a model's requests keep, so that a busy server is left alone.
+/// A wait that all requests to one provider keep, so that a busy server is left alone.
 #[derive(Default)]
 pub(super) struct Pause(Mutex<Option<(Instant, String)>>);
 
 impl Pause {
+    /// The pause of the models that are served at the origin of `url` under one key.
+    pub fn of(url: &Url, key_env: Option<&str>) -> Arc<Self> {
+        static PAUSES: Mutex<BTreeMap<String, Weak<Pause>>> = Mutex::new(BTreeMap::new());
+        let account =
+            format!("{} {}", url.origin().ascii_serialization(), key_env.unwrap_or_default());
+        let mut pauses = PAUSES.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = pauses.entry(account).or_default();
+        let pause = known.upgrade().unwrap_or_default();
+        *known = Arc::downgrade(&pause);
+        pause
+    }
+
     pub fn extend(&self, until: Instant, reason: &str) {
         let mut pause = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if pause.as_ref().is_none_or(|(end, _)| *end < until) {

@@ -91,6 +91,7 @@ impl Script {
         let rejected = |problem: String| ModelError {
             kind: ModelErrorKind::Rejected,
             message: format!("the script {} {problem}", self.file),
+            billed: None,
         };
         let goal = place.goal();
         let shown = || goal.chars().take(120).collect::<String>();

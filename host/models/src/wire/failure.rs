@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use paddock_agent::ModelErrorKind;
+use paddock_agent::{ModelErrorKind, TokenUsage};
 use reqwest::StatusCode;
 use serde_json::Value;
 
@@ -13,6 +13,8 @@ pub(crate) struct Failure {
     pub message: String,
     /// How long the provider asked us to wait.
     pub wait: Option<Duration>,
+    /// What the attempt used, if the model had begun to write.
+    pub billed: Option<TokenUsage>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -74,7 +76,7 @@ const SIGNS: &[(Cause, &[&str])] = &[
 
 impl Failure {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), wait: None }
+        Self { cause, message: message.into(), wait: None, billed: None }
     }
 
     /// An error that the provider sent, with an HTTP `status` or inside a successful response.
@@ -101,7 +103,7 @@ impl Failure {
         if let Some(status) = status {
             message = format!("HTTP {status}: {message}");
         }
-        Self { cause: classify(code, &words), message, wait }
+        Self { cause: classify(code, &words), message, wait, billed: None }
     }
 
     pub fn unreadable(error: serde_json::Error) -> Self {

@@ -50,13 +50,16 @@ impl Stop {
         if is(&["stop", "tool_calls", "end_turn", "tool_use"]) {
             Self::Finished
         } else if is(&["length", "max_tokens", "max_output_tokens", "model_length"])
-            || is(&["model_context_window_exceeded"])
+            || is(&["model_context_window_exceeded", "pause_turn"])
         {
             Self::CutOff
-        } else if is(&["refusal", "safety", "sensitive"]) || reason.starts_with("content_filter") {
+        } else if is(&["refusal", "safety", "sensitive", "recitation", "prohibited_content"])
+            || is(&["blocklist", "spii", "guardrail_intervened"])
+            || reason.starts_with("content_filter")
+        {
             Self::Failed(Cause::Filtered, format!("the provider withheld the reply ({reason})"))
         } else if is(&["error", "network_error", "insufficient_system_resource", "abort"])
-            || is(&["schema_enforcement_failed"])
+            || is(&["schema_enforcement_failed", "cancelled"])
             || reason.to_lowercase().contains("malformed_function_call")
         {
             Self::Failed(Cause::Botched, format!("the provider broke off the reply ({reason})"))

@@ -108,7 +108,7 @@ impl Agent {
         self.shown.clear();
         let answer = self.model.send(prepared.unwrap(), |progress| match progress {
             Progress::Text(text) => self.shown += text,
-            Progress::Retrying { delay, reason } => {
+            Progress::Retrying { delay, reason, .. } => {
                 self.shown.clear();
                 self.retries.push((delay, reason));
             }

@@ -67,7 +67,7 @@ impl Paddock {
             agents.push(self.agent_reach(name, toolbox.tools(), toolbox.grant()));
         }
         let plugins = self.0.catalog.plugins.iter().map(|plugin| {
-            let names = |text| crate::variables::variables(text).map(String::from);
+            let names = |text| paddock_models::variables(text).map(String::from);
             let secrets = plugin.table.secrets.iter().map(|secret| {
                 let variables = Vec::from_iter(names(&secret.value)).join(", ");
                 format!(

@@ -18,7 +18,11 @@ fn leak(audit: &Audit, agent: &AgentReach) -> Option<String> {
         tools().find_map(|reader| {
             // What a plugin's own key unlocks is no news to the service that the key is for.
             let is_home = reader.plugin == sender.plugin && rule.names_one_host();
-            let private = reader.read.first().cloned().or_else(|| unlocked(audit, reader).filter(|_| !is_home))?;
+            let private = reader
+                .read
+                .first()
+                .cloned()
+                .or_else(|| unlocked(audit, reader).filter(|_| !is_home))?;
             Some((private, reader, sender, rule))
         })
     });

@@ -10,8 +10,11 @@ use crate::{Error, Result, paths::resolve, read_text};
 
 /// Reads a JSON Schema from a file.
 pub fn read_schema(path: &Path) -> Result<Value> {
-    serde_json::from_str(&read_text(path)?)
-        .map_err(|error| Error::Usage(format!("{} is not valid JSON: {error}", path.display())))
+    let refuse = |cause| Error::Usage(format!("{} is {cause}", path.display()));
+    let schema = serde_json::from_str(&read_text(path)?)
+        .map_err(|error| refuse(format!("not valid JSON: {error}")))?;
+    paddock_agent::check_schema(&schema).map_err(refuse)?;
+    Ok(schema)
 }
 
 impl Config {

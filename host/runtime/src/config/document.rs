@@ -51,8 +51,14 @@ impl Document {
         let number = index + 1;
         // The line of a secret is not repeated: it may hold the value itself.
         let quote = if line.contains("secrets") || line.contains("value") { "…" } else { &line };
-        let pasted = line.chars().find(|c| matches!(c, '\u{a0}' | '\u{200b}' | '\u{3000}' | '‘'..='”'));
-        let pasted = pasted.map(|c| format!("\n  it has U+{:04X}, which TOML takes for neither a space nor a quote", u32::from(c)));
+        let pasted =
+            line.chars().find(|c| matches!(c, '\u{a0}' | '\u{200b}' | '\u{3000}' | '‘'..='”'));
+        let pasted = pasted.map(|c| {
+            format!(
+                "\n  it has U+{:04X}, which TOML takes for neither a space nor a quote",
+                u32::from(c)
+            )
+        });
         let (quote, pasted) = (quote.trim(), pasted.unwrap_or_default());
         Error::Usage(format!("{path}:{number}: {message}\n  line {number}: {quote}{pasted}"))
     }
@@ -74,7 +80,13 @@ fn reword(message: &str) -> String {
     let noun = match message.split('`').next() {
         Some("unknown field ") => "key",
         Some("unknown variant ") => "value",
-        _ => return PLAIN_WORDS.iter().fold(message.trim_end().to_owned(), |text, (theirs, ours)| text.replace(theirs, ours)),
+        _ => {
+            return PLAIN_WORDS
+                .iter()
+                .fold(message.trim_end().to_owned(), |text, (theirs, ours)| {
+                    text.replace(theirs, ours)
+                });
+        }
     };
     let mut names = message.split('`').skip(1).step_by(2);
     unknown(noun, names.next().unwrap_or_default(), names)

@@ -27,7 +27,8 @@ impl Config {
         // A granted link can be seen by its own name too. That name is never made writable: a
         // guest could put a real `.vscode` in the place of a harmless link of that name.
         let spelled = read_only.into_iter().chain(fs_write).flatten();
-        let links = spelled.map(|path| in_place(&self.workspace, path)).filter(|path| path.is_symlink());
+        let links =
+            spelled.map(|path| in_place(&self.workspace, path)).filter(|path| path.is_symlink());
         Rights {
             read_only: read_only.map(|paths| roots(paths).into_iter().chain(links).collect()),
             fs_write: fs_write.map(roots),
@@ -39,7 +40,9 @@ impl Config {
     pub(super) fn check_paths(&self) -> Result<()> {
         let check = |table: &[&str], lists: [Option<&Vec<PathBuf>>; 2]| {
             for (key, paths) in ["read_only", "fs_write"].into_iter().zip(lists) {
-                if let Some(cause) = paths.into_iter().flatten().find_map(|path| self.fault_in(path)) {
+                if let Some(cause) =
+                    paths.into_iter().flatten().find_map(|path| self.fault_in(path))
+                {
                     return Err(self.error(&[table, &[key]].concat(), cause));
                 }
             }
@@ -48,7 +51,10 @@ impl Config {
         for (name, plugin) in &self.tables.plugins {
             check(&["plugins", name], [Some(&plugin.read_only), Some(&plugin.fs_write)])?;
             for (tool, own) in &plugin.tools {
-                check(&["plugins", name, "tools", tool], [own.read_only.as_ref(), own.fs_write.as_ref()])?;
+                check(
+                    &["plugins", name, "tools", tool],
+                    [own.read_only.as_ref(), own.fs_write.as_ref()],
+                )?;
             }
         }
         self.tables.agents.iter().try_for_each(|(name, agent)| {
@@ -62,8 +68,11 @@ impl Config {
             return Some("a path is empty; the whole workspace is \".\"".into());
         }
         let is_pattern = text.contains('*') || text.starts_with('$');
-        (is_pattern && !self.workspace.join(path).exists())
-            .then(|| format!("{text:?} is not a path: a grant names a file or folder, with no `*` or variable"))
+        (is_pattern && !self.workspace.join(path).exists()).then(|| {
+            format!(
+                "{text:?} is not a path: a grant names a file or folder, with no `*` or variable"
+            )
+        })
     }
 
     /// The workspace, with what `hide` hides in it.

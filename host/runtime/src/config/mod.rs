@@ -108,10 +108,14 @@ impl Config {
     /// The flags widen built-in plugins, not a stranger's that has taken the name of one.
     fn check_flags(&self) -> Result<()> {
         let Options { allow_write, allow_net, .. } = &self.options;
-        let flags = [("files", "--allow-write", allow_write.len()), ("web", "--allow-net", allow_net.len())];
+        let flags = [
+            ("files", "--allow-write", allow_write.len()),
+            ("web", "--allow-net", allow_net.len()),
+        ];
         for (name, flag, _) in flags.into_iter().filter(|(_, _, count)| *count > 0) {
             if self.tables.plugins.get(name).is_some_and(|table| table.source.is_some()) {
-                let cause = format!("{flag} is for the built-in {name} plugin, and this is another");
+                let cause =
+                    format!("{flag} is for the built-in {name} plugin, and this is another");
                 return Err(self.error(&["plugins", name, "source"], cause));
             }
         }

@@ -69,9 +69,13 @@ impl Flight {
         let on_progress = move |progress: Progress<'_>| match (progress, &bus) {
             (Progress::Text(text), Some(bus)) => bus.publish(Notice::Text(text.to_owned())),
             (Progress::Text(_), None) => {}
-            (Progress::Retrying { delay, reason }, _) => {
-                let _ =
-                    outbox.send(Happening::Input(Input::ModelRetrying { request, delay, reason }));
+            (Progress::Retrying { delay, reason, billed }, _) => {
+                let _ = outbox.send(Happening::Input(Input::ModelRetrying {
+                    request,
+                    delay,
+                    reason,
+                    billed,
+                }));
             }
         };
         let task = self.spawn(None, async move {

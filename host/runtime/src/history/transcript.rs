@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use paddock_agent::{AgentId, Bodies, Message, Prompt, Run, ToolCall};
 use serde::Serialize;
 
@@ -34,6 +36,8 @@ struct Gatherer {
     agent: Option<AgentId>,
     agents_checked: usize,
     messages: Vec<Message>,
+    called: HashSet<String>,
+    answered: HashSet<String>,
     /// The epoch and length of the prompt when it was last seen.
     seen: (u64, usize),
 }
@@ -61,15 +65,19 @@ impl Gatherer {
         let Some(Prompt { epoch, messages, .. }) = self.agent.map(|agent| run.prompt(agent)) else {
             return;
         };
-        match messages.get(self.seen.1..).filter(|_| epoch == self.seen.0) {
-            Some(appended) => self.messages.extend_from_slice(appended),
-            None => {
-                // What a compaction keeps is the newest, so search from the end.
-                let is_new =
-                    |message: &&Message| !self.messages.iter().rev().any(|old| old == *message);
-                let new: Vec<_> = messages.iter().filter(is_new).cloned().collect();
-                self.messages.extend(new);
-            }
+        let appended = messages.get(self.seen.1..).filter(|_| epoch == self.seen.0);
+        for message in appended.unwrap_or(messages) {
+            let is_new = match message {
+                // A compaction leaves stubs of old results, under their calls' ids.
+                Message::Tool { call_id, .. } => {
+                    self.answered.insert(call_id.clone()) || appended.is_some()
+                }
+                Message::Assistant { calls, .. } if !calls.is_empty() => {
+                    self.called.insert(calls[0].id.clone()) || appended.is_some()
+                }
+                _ => appended.is_some() || !self.messages.contains(message),
+            };
+            self.messages.extend(is_new.then(|| message.clone()));
         }
         self.seen = (epoch, messages.len());
     }

@@ -1,6 +1,9 @@
 //! Takes back a run's file changes.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use paddock_agent::CallId;
 use paddock_grants::Workspace;
@@ -11,7 +14,7 @@ use super::{
     SavedRun,
     replay::{Replayed, find_agent, replay},
 };
-use crate::{Result, error::Doing};
+use crate::{Error, Result, error::Doing, home::write_private};
 
 /// What an undo did. Paths are relative to the run's workspace where they are inside it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -35,7 +38,46 @@ impl SavedRun {
         let shown = |paths: Vec<_>| {
             paths.iter().map(Path::new).map(|path| workspace.display(path)).collect()
         };
-        Ok(Undone { restored: shown(done.restored), left_alone: shown(done.left_alone), set_aside })
+        let restored: Vec<_> = shown(done.restored);
+        if !restored.is_empty() {
+            let all = self.undone() + &restored.join("\n") + "\n";
+            write_private(&self.undone_file(), all.as_bytes())
+                .doing(|| format!("note the undo of run {}", self.id()))?;
+        }
+        Ok(Undone { restored, left_alone: shown(done.left_alone), set_aside })
+    }
+
+    /// The follow-up that a resume gives the root, which must not believe in changes that are gone.
+    pub(crate) fn with_news_of_undo(&self, message: Option<&str>) -> Result<Option<String>> {
+        match (self.undone(), message) {
+            (paths, _) if paths.is_empty() => Ok(message.map(Into::into)),
+            (paths, Some(message)) => {
+                Ok(Some(format!("I have undone your changes to:\n{paths}\n{message}")))
+            }
+            (_, None) => Err(Error::Usage(format!(
+                "run {} was undone; give it a message that says what to do now",
+                self.id()
+            ))),
+        }
+    }
+
+    pub(crate) fn forget_undo(&self) {
+        let _ = fs::remove_file(self.undone_file());
+    }
+
+    /// Whether it holds the only copy of a file that a kill left half written.
+    pub fn has_unfinished_write(&self) -> bool {
+        let calls = fs::read_dir(self.folder().join("changes")).into_iter().flatten().flatten();
+        let folders: Vec<_> = calls.map(|call| call.path()).collect();
+        Changes::load(&folders).is_ok_and(|changes| changes.has_unfinished())
+    }
+
+    fn undone(&self) -> String {
+        fs::read_to_string(self.undone_file()).unwrap_or_default()
+    }
+
+    fn undone_file(&self) -> PathBuf {
+        self.folder().join("undone")
     }
 
     /// The net effect of the finished calls of `agent` and those below it.

@@ -28,7 +28,11 @@ struct Inner {
 impl Clock {
     pub fn start(timeout: Duration) -> Self {
         let deadline = Mutex::new(Some(Instant::now() + timeout.min(LONGEST)));
-        Self(Arc::new(Inner { deadline, restarted: Notify::new(), charged_per_wait: timeout / LONG_WAITS }))
+        Self(Arc::new(Inner {
+            deadline,
+            restarted: Notify::new(),
+            charged_per_wait: timeout / LONG_WAITS,
+        }))
     }
 
     pub async fn expired(&self) {
@@ -47,7 +51,8 @@ impl Clock {
         let stopped = Instant::now();
         let deadline = self.deadline().take_if(|deadline| *deadline > stopped)?;
         let output = wait.await;
-        *self.deadline() = Some(deadline + stopped.elapsed().saturating_sub(self.0.charged_per_wait));
+        *self.deadline() =
+            Some(deadline + stopped.elapsed().saturating_sub(self.0.charged_per_wait));
         self.0.restarted.notify_one();
         Some(output)
     }

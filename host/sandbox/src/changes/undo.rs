@@ -58,12 +58,21 @@ impl Changes {
                     first.insert(Change { path, before, after });
                 }
                 btree_map::Entry::Occupied(mut earlier) => {
-                    if std::mem::replace(&mut earlier.get_mut().after, after) != before {
+                    let left = std::mem::replace(&mut earlier.get_mut().after, after);
+                    // Where it was back at its start, as after an undo, nobody's work is in it.
+                    if before == earlier.get().before {
+                        self.shared.remove(&path);
+                    } else if before != left {
                         self.shared.insert(path);
                     }
                 }
             }
         }
+    }
+
+    /// Whether some call was killed in the middle of its writes, and has not been rolled back.
+    pub fn has_unfinished(&self) -> bool {
+        !self.unfinished.is_empty()
     }
 
     /// Each path that differs, sorted.

@@ -76,9 +76,19 @@ impl Spans {
                 let call = agent.calls.get(call_id).map(context);
                 self.agents.entry(child.clone()).or_default().launched_by = call;
             }
-            EventKind::ModelRequested { model, .. } => {
+            EventKind::ModelRequested { model, provider, .. } => {
                 self.open(&mut agent, event);
-                let attributes = [KeyValue::new("gen_ai.request.model", model.clone())];
+                let provider = match provider.as_str() {
+                    "" => "_OTHER",
+                    "gemini" => "gcp.gemini",
+                    "mistral" => "mistral_ai",
+                    "xai" => "x_ai",
+                    same => same,
+                };
+                let attributes = [
+                    KeyValue::new("gen_ai.request.model", model.clone()),
+                    KeyValue::new("gen_ai.provider.name", provider.to_owned()),
+                ];
                 let span = self.span("chat", model, event, attributes).with_kind(SpanKind::Client);
                 let earlier = agent.request.replace(self.start(span, agent.span.as_ref()));
                 end(earlier, Some(("cancelled", None)), now);

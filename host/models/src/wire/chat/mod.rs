@@ -45,6 +45,13 @@ impl Wire for Chat {
     fn append(&self, transcript: &mut Transcript, entry: Entry, dialect: &Dialect) {
         let Transcript { out, role, .. } = transcript;
         let quirks = &dialect.quirks;
+        if let (Entry::User(text), Some(Role::User)) = (&entry, &role) {
+            // Many chat templates refuse two user messages in a row, so this joins the one before.
+            out.0.truncate(out.0.len() - r#""}"#.len());
+            let opening_quote = out.raw(r"\n\n").0.len();
+            out.value(text).raw("}").0.remove(opening_quote);
+            return;
+        }
         out.raw(if role.is_none() { r#""messages":["# } else { "," });
         match entry {
             Entry::System(text) => out.raw(r#"{"role":"system","content":"#).value(text),

@@ -11,10 +11,7 @@ use paddock_registry::{ConfigEdit, Digest, LOCK_FILE, Pin, Snapshot};
 use paddock_sandbox::{PluginSpec, Sandbox};
 
 use super::{
-    Report, Request, Right,
-    component::Component,
-    explained, failed, names, pin,
-    requests::listed,
+    Report, Request, Right, component::Component, explained, failed, names, pin, requests::listed,
 };
 use crate::{
     CONFIG_FILE, Config, Error, Home, Options, Result,
@@ -80,8 +77,7 @@ impl Project {
             return Err(Error::Usage(format!("{} {cause}", lock.display())));
         }
         // Taken first, so that any change after the files were read is noticed.
-        let [lock, text] = [&lock, &file]
-            .map(|file| Snapshot::take(file).map_err(explained));
+        let [lock, text] = [&lock, &file].map(|file| Snapshot::take(file).map_err(explained));
         let snapshots = [lock?, text?];
         let saved = Config::load(options, Home::locate()?)?;
         saved.lock.get()?;

@@ -1,5 +1,8 @@
 //! `${NAME}` in a configured value.
 
+use crate::remote::credentials::read_variable;
+
+/// A value with its variables filled in.
 pub struct Expanded {
     pub text: String,
     /// The value of each variable in it.
@@ -11,16 +14,16 @@ pub fn variables(template: &str) -> impl Iterator<Item = &str> {
     template.split("${").skip(1).filter_map(|piece| Some(piece.split_once('}')?.0))
 }
 
+/// Fills in the variables of `template` from the environment.
 pub fn expand(template: &str) -> Result<Expanded, String> {
     let mut pieces = template.split("${");
     let mut expanded =
         Expanded { text: pieces.next().unwrap_or_default().to_owned(), values: Vec::new() };
     for piece in pieces {
         let (name, rest) = piece.split_once('}').ok_or("a value has a `${` without its `}`")?;
-        let value = crate::config::variable(name)
-            .ok_or_else(|| format!("the environment variable {name} is not set"))?;
-        expanded.text.extend([value.trim(), rest]);
-        expanded.values.push(value.trim().to_owned());
+        let value = read_variable(name).map_err(|error| error.0)?;
+        expanded.text.extend([&value, rest]);
+        expanded.values.push(value);
     }
     Ok(expanded)
 }
