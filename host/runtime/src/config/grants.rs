@@ -111,11 +111,17 @@ impl Config {
     pub(crate) fn frozen_files(&self, scripts: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
         let schemas = self.tables.agents.values().filter_map(|agent| agent.output_schema.clone());
         let plugins = self.tables.plugins.values().flat_map(|plugin| {
-            let local = plugin.source.as_deref().filter(|source| !crate::sources::is_remote(source));
+            let local =
+                plugin.source.as_deref().filter(|source| !crate::sources::is_remote(source));
             local.map(PathBuf::from).into_iter().chain(plugin.wit.clone())
         });
         let own = self.options.config.clone().or(self.file().map(Into::into));
-        let files = own.into_iter().chain(env::current_exe()).chain(plugins).chain(schemas).chain(scripts);
-        files.flat_map(|file| links_to(&self.folder, &file).into_iter().chain([resolve(&self.folder, &file)])).collect()
+        let files =
+            own.into_iter().chain(env::current_exe()).chain(plugins).chain(schemas).chain(scripts);
+        files
+            .flat_map(|file| {
+                links_to(&self.folder, &file).into_iter().chain([resolve(&self.folder, &file)])
+            })
+            .collect()
     }
 }

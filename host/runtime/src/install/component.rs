@@ -1,10 +1,6 @@
 //! A component that the user names by its file, its address or its plugin's name.
 
-use std::{
-    fs,
-    path::Path,
-    sync::Arc,
-};
+use std::{fs, path::Path, sync::Arc};
 
 use paddock_grants::Workspace;
 use paddock_registry::{Address, Digest};
