@@ -1,0 +1,69 @@
+//! Bare Wasmtime at its fastest: a pooled fresh instance, a synchronous call and the stock WASI
+//! with inline file I/O. It has no deadline, no limits, no guard and no JSON.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use wasmtime::{
+    Config, Enabled, Engine, PoolingAllocationConfig, Store,
+    component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable, Val},
+};
+use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+
+pub struct Floor {
+    instance: InstancePre<Host>,
+    function: ComponentExportIndex,
+    preopen: Option<PathBuf>,
+}
+
+struct Host(WasiCtx, ResourceTable);
+
+impl WasiView for Host {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.0, table: &mut self.1 }
+    }
+}
+
+impl Floor {
+    pub fn new(component: &Path, function: &str, preopen: Option<PathBuf>) -> Result<Self> {
+        let mut pool = PoolingAllocationConfig::new();
+        pool.total_memories(16)
+            .table_elements(1 << 18)
+            .pagemap_scan(Enabled::Auto)
+            .linear_memory_keep_resident(2 << 20)
+            .table_keep_resident(64 << 10);
+        let engine = Engine::new(Config::new().allocation_strategy(pool))?;
+        let component = Component::from_file(&engine, component)?;
+        let mut linker = Linker::new(&engine);
+        wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
+        linker.define_unknown_imports_as_traps(&component)?;
+        let function = component.get_export_index(None, function).context("no such export")?;
+        Ok(Self { instance: linker.instantiate_pre(&component)?, function, preopen })
+    }
+
+    /// Passes `text`, and nothing for any further parameters.
+    pub fn call(&self, text: &str) -> Result<String> {
+        let mut wasi = WasiCtx::builder();
+        if let Some(folder) = &self.preopen {
+            wasi.allow_blocking_current_thread(true).preopened_dir(
+                folder,
+                "/",
+                FsPerms::ReadOnly,
+            )?;
+        }
+        let mut store =
+            Store::new(self.instance.engine(), Host(wasi.build(), ResourceTable::new()));
+        let instance = self.instance.instantiate(&mut store)?;
+        let function = instance.get_func(&mut store, self.function).context("no function")?;
+        let mut arguments = vec![Val::String(text.to_owned())];
+        arguments.resize(function.ty(&store).params().len(), Val::Option(None));
+        let mut results = [Val::Bool(false)];
+        function.call(&mut store, &arguments, &mut results)?;
+        let result = match results {
+            [Val::Result(Ok(Some(result)))] => *result,
+            [other] => other,
+        };
+        let Val::String(text) = result else { bail!("the call gave {result:?}") };
+        Ok(text)
+    }
+}

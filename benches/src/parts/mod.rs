@@ -1,0 +1,28 @@
+mod agents;
+mod calls;
+mod commands;
+mod growth;
+mod journal;
+mod languages;
+mod stopping;
+mod tools;
+
+use anyhow::Result;
+
+use crate::table::Table;
+
+type Part = fn(&mut Table) -> Result<()>;
+
+pub const PARTS: [(&str, Part); 11] = [
+    ("rig", agents::beside_rig),
+    ("python", agents::beside_python),
+    ("mcp", calls::over_mcp),
+    ("sandbox", calls::in_process),
+    ("search", calls::search),
+    ("growth", growth::measure),
+    ("journal", journal::measure),
+    ("stopping", stopping::measure),
+    ("languages", languages::measure),
+    ("tools", tools::measure),
+    ("commands", commands::measure),
+];
