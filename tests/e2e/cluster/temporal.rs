@@ -79,7 +79,7 @@ impl Temporal {
 
 /// What `paddock runs` says of the newest run.
 pub fn last_run(project: &Project) -> Value {
-    project.paddock(&["runs", "--json"]).ok().json()[0].take()
+    project.paddock(&["runs", "--json"]).ok().json()[0].clone()
 }
 
 #[track_caller]
