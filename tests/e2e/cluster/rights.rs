@@ -19,7 +19,7 @@ tools.write_file.fs_write = ["."]
 [agents.root]
 tools = ["read_file", "write_file", "delete_file"]
 read_only = ["in"]
-fs_write = ["."]
+fs_write = ["in", "out"]
 "#;
 
 #[test]
