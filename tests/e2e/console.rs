@@ -63,11 +63,8 @@ replies = [{ delay = "1h", text = "Too late." }]
 "#;
 
 fn project() -> Project {
-    let project = Project::new();
-    project
-        .write("paddock.toml", CONFIG)
-        .write("script.toml", SCRIPT)
-        .write("plan.txt", "the plan");
+    let project = Project::configured(CONFIG);
+    project.write("script.toml", SCRIPT).write("plan.txt", "the plan");
     project
 }
 
