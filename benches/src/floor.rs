@@ -9,6 +9,9 @@ use wasmtime::{
     component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable, Val},
 };
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{
+    Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
+};
 
 pub struct Floor {
     instance: InstancePre<Host>,
@@ -16,7 +19,29 @@ pub struct Floor {
     preopen: Option<PathBuf>,
 }
 
-struct Host(WasiCtx, ResourceTable);
+struct Host(WasiCtx, ResourceTable, WasiHttpCtx, Offline);
+
+/// Some languages import `wasi:http` whether they use it or not.
+struct Offline;
+
+type Task<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+
+impl WasiHttpHooks for Offline {
+    fn send_request(
+        &mut self,
+        _: axum::http::Request<WasiBody>,
+        _: Option<RequestOptions>,
+        _: Task<()>,
+    ) -> Task<(axum::http::Response<WasiBody>, Task<()>)> {
+        Box::new(async { Err(Error::HttpRequestDenied) })
+    }
+}
+
+impl WasiHttpView for Host {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { table: &mut self.1, ctx: &mut self.2, hooks: &mut self.3 }
+    }
+}
 
 impl WasiView for Host {
     fn ctx(&mut self) -> WasiCtxView<'_> {
@@ -36,7 +61,7 @@ impl Floor {
         let component = Component::from_file(&engine, component)?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
-        linker.define_unknown_imports_as_traps(&component)?;
+        wasmtime_wasi_http::p2::add_only_http_to_linker_sync(&mut linker)?;
         let function = component.get_export_index(None, function).context("no such export")?;
         Ok(Self { instance: linker.instantiate_pre(&component)?, function, preopen })
     }
@@ -51,8 +76,10 @@ impl Floor {
                 FsPerms::ReadOnly,
             )?;
         }
-        let mut store =
-            Store::new(self.instance.engine(), Host(wasi.build(), ResourceTable::new()));
+        let mut store = Store::new(
+            self.instance.engine(),
+            Host(wasi.build(), ResourceTable::new(), WasiHttpCtx::new(), Offline),
+        );
         let instance = self.instance.instantiate(&mut store)?;
         let function = instance.get_func(&mut store, self.function).context("no function")?;
         let mut arguments = vec![Val::String(text.to_owned())];

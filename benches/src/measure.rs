@@ -41,23 +41,31 @@ pub fn process(command: &Command) -> Result<(Usage, String)> {
 pub fn launch(program: &str, arguments: &[String]) -> Result<()> {
     let start = Instant::now();
     let status = Command::new(program).args(arguments).status()?;
-    let (wall, used) = (start.elapsed(), children()?);
+    let usage = used(libc::RUSAGE_CHILDREN, start.elapsed())?;
     ensure!(status.success(), "{status}");
-    let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    let (user, memory) = (time(used.ru_utime), used.ru_maxrss as u64 * 1024);
-    let usage = Usage { wall, cpu: user + time(used.ru_stime), user, memory };
     eprintln!("\n{}", serde_json::to_string(&usage)?);
     Ok(())
 }
 
+/// The CPU time that `work` takes on this thread.
+pub fn cpu_time(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    let now = || used(libc::RUSAGE_THREAD, Duration::ZERO).map(|usage| usage.cpu);
+    let start = now()?;
+    work()?;
+    Ok(now()? - start)
+}
+
 #[expect(unsafe_code, reason = "the standard library does not offer getrusage")]
-fn children() -> io::Result<libc::rusage> {
-    let mut usage = MaybeUninit::uninit();
-    // SAFETY: the call fills `usage` when it succeeds.
-    match unsafe { libc::getrusage(libc::RUSAGE_CHILDREN, usage.as_mut_ptr()) } {
-        0 => Ok(unsafe { usage.assume_init() }),
-        _ => Err(io::Error::last_os_error()),
-    }
+fn used(by: libc::c_int, wall: Duration) -> io::Result<Usage> {
+    let mut used = MaybeUninit::uninit();
+    // SAFETY: the call fills `used` when it succeeds.
+    let used = match unsafe { libc::getrusage(by, used.as_mut_ptr()) } {
+        0 => unsafe { used.assume_init() },
+        _ => return Err(io::Error::last_os_error()),
+    };
+    let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    let (user, memory) = (time(used.ru_utime), used.ru_maxrss as u64 * 1024);
+    Ok(Usage { wall, cpu: user + time(used.ru_stime), user, memory })
 }
 
 /// Medians of `times` runs; but the mean of user time, which the kernel only samples.

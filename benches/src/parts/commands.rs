@@ -21,7 +21,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
     let stages =
         [Stage::new(Script { reads: 1, ..LONG })?, Stage::new(Script { reads: 100, ..FAN })?];
     for (command, proof) in
-        [("runs", "read the notes"), ("show last", ANSWER), ("replay last", ANSWER)]
+        [("runs", "read the notes"), ("show last", "succeeded"), ("replay last", ANSWER)]
     {
         let [small, large] =
             stages.each_ref().map(|stage| repeat(5, || time(&stage.project, command, proof)));
