@@ -152,7 +152,7 @@ impl Loaded {
         current.as_ref().and_then(WeakShared::upgrade).unwrap_or_else(|| {
             let work =
                 compile::link(self.shared.clone(), self.source.clone(), self.inspection.clone());
-            let ended = threads::run_apart(work);
+            let ended = threads::start_here(work.boxed());
             let flight = ended.map(|ended| ended.map_err(LoadError::engine)?.map(Arc::new));
             let flight = flight.boxed().shared();
             *current = flight.downgrade();

@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use futures::FutureExt;
+use futures::{FutureExt, future::BoxFuture};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::task::AbortOnDropHandle;
 use wasmtime::Engine;
@@ -38,10 +38,8 @@ pub(crate) async fn run_apart<T: Send + 'static>(
 
 /// Like [`run_apart`], but stays on this thread until `work` first has to wait: most calls end
 /// in less time than it takes to wake another thread.
-pub(crate) async fn start_here<T: Send + 'static>(
-    work: impl Future<Output = T> + Send + 'static,
-) -> io::Result<T> {
-    let mut work = Box::pin(std::panic::AssertUnwindSafe(work).catch_unwind());
+pub(crate) async fn start_here<T: Send + 'static>(work: BoxFuture<'static, T>) -> io::Result<T> {
+    let mut work = std::panic::AssertUnwindSafe(work).catch_unwind();
     let ended = match futures::poll!(&mut work) {
         Poll::Ready(ended) => ended,
         Poll::Pending => run_apart(work).await?,

@@ -98,11 +98,10 @@ async fn attempt(
         cancel.run_until_cancelled(admit(plugin, call)).await.ok_or(CallError::Cancelled)??;
     // Not cut short by a cancel, since it counts on the turn until it ends.
     in_turn.await.map_err(CallError::Storage)?;
-    let ended = if can_write {
-        threads::run_apart(job.run()).await
-    } else {
-        threads::start_here(job.run()).await
-    };
+    // Boxed, or every future that awaits this one would be as large, and is copied when it moves.
+    let work = Box::pin(job.run());
+    let ended =
+        if can_write { threads::run_apart(work).await } else { threads::start_here(work).await };
     ended.map_err(|error| CallError::Load(LoadError::engine(error)))
 }
 

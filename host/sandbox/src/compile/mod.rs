@@ -5,7 +5,7 @@ mod child;
 use std::{path::PathBuf, sync::Arc};
 
 pub use child::serve_compiler_if_asked;
-use tokio::task::spawn_blocking;
+use tokio::task::{spawn_blocking, yield_now};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
 };
@@ -47,7 +47,8 @@ pub(crate) fn cache_entry(shared: &Shared, machine: &Machine, inspection: &Inspe
     Entry::new(shared.compiled_dir.clone(), format!("{hash}-{:016x}.cwasm", machine.fingerprint))
 }
 
-/// Loads a plugin's code from the cache, compiling it first if it is missing or damaged.
+/// Loads a plugin's code from the cache, compiling it first if it is missing or damaged. Loading
+/// alone never waits: it takes less time than starting the threads that it could be done on.
 pub(crate) async fn link(
     shared: Arc<Shared>,
     source: Source,
@@ -56,9 +57,11 @@ pub(crate) async fn link(
     let machine = shared.machine()?;
     let entry = cache_entry(&shared, &machine, &inspection);
     let cache = CodeCache { engine: machine.engine.clone(), entry };
-    let component = match blocking(cache.clone(), |cache| Ok(cache.load().ok())).await? {
-        Some(component) => component,
-        None => {
+    let component = match cache.load() {
+        Ok(component) => component,
+        Err(_) => {
+            // Moves to the guests' threads, so that the compiler does not depend on one caller's.
+            yield_now().await;
             let _one_of_few = shared.compilers.acquire().await;
             let digest = inspection.digest.clone();
             let wasm = blocking(source, move |source| source.read_exactly(&digest)).await?;
@@ -112,7 +115,6 @@ fn compile(layout: Layout, wasm: &[u8]) -> anyhow::Result<Vec<u8>> {
     Ok(engine.precompile_component(&component)?)
 }
 
-#[derive(Clone)]
 struct CodeCache {
     engine: Engine,
     entry: Entry,
