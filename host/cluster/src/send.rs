@@ -56,7 +56,7 @@ impl Cluster {
         }
         let stalled = format!(
             "no worker is on the run: the server or the workers of {self} may be down. \
-             It goes on when they are back; Ctrl-C cancels it"
+             It goes on when they are back; a cancel, too, needs a worker to end its open calls"
         );
         Ok(submission.follow(dropped, move || note(&stalled)))
     }

@@ -28,6 +28,7 @@ const MOST_EVENTS: u32 = 4000;
 const MOST_ACTIVITIES: usize = 1000;
 /// How often in a row a job may go to a worker that is unfit for it.
 const MOST_REFUSALS: u32 = 30;
+const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
 
 #[workflow]
 #[derive(Default)]
@@ -100,6 +101,10 @@ async fn hand_out(ctx: &Context, job: Job, inputs: u64) -> Result<Agenda, Setbac
         match report.map_err(|error| Setback::Failed(error.to_string()))? {
             Err(Setback::Unfit(_)) if tries > 1 => tries -= 1,
             report => return report,
+        }
+        // A run that has begun had fit workers, which may only be restarting.
+        if !matches!(job, Job::Start | Job::Release) && tries < MOST_REFUSALS / 2 {
+            ctx.timer(REFUSAL_PAUSE).await;
         }
     }
 }

@@ -42,6 +42,7 @@ pub mod shared;
 mod sources;
 pub mod tree;
 mod trust;
+mod visible;
 
 pub use approval::Approver;
 pub use bus::{Listener, Notice};
@@ -61,3 +62,4 @@ pub use paths::read_text;
 pub use run::{RunHandle, RunOptions};
 pub use tokio_util::sync::CancellationToken;
 pub use trust::TrustRequest;
+pub use visible::visible;

@@ -137,7 +137,11 @@ fn what_a_plugin_wrote_stays_text() {
     let manifest = r#"read_only = ["a\u001b[2J", "b\nIt asks for no rights.", "c\"]\nfs_write = [\"/", "d\"] # \u202e"]"#;
     project.write("tool.wasm", component(1, "Plain\u{e0041}.", manifest));
     let shown = project.paddock(&["plugin", "add", "tool.wasm", "--grant-all"]).ok().stdout;
-    shown.lacks("\x1b").lacks("\u{202e}").lacks("\nIt asks for no rights").has(r"Plain\u{e0041}.");
+    shown
+        .lacks("\x1b")
+        .lacks("\u{202e}")
+        .lacks("\nIt asks for no rights")
+        .has(r"Plain\udb40\udc41.");
     project.read("paddock.toml").lacks("fs_write");
     assert_eq!(answer(&project), 1);
 }

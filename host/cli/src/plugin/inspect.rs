@@ -4,6 +4,7 @@ use console::style;
 use paddock_runtime::{
     Error,
     install::{self, Report, Request, Right, Risk},
+    visible,
 };
 use serde_json::Value;
 
@@ -93,24 +94,11 @@ pub(super) fn action(request: &Request) -> String {
 
 /// Each line of a plugin's `text` behind `prefix`, so that none can pose as Paddock's own.
 pub(super) fn prefixed(prefix: &str, text: &str) -> Vec<String> {
-    safe(&visible(text)).lines().map(|line| format!("{prefix}{line}")).collect()
+    safe(text).lines().map(|line| format!("{prefix}{}", visible(line))).collect()
 }
 
 pub(super) fn whole_line(text: &str) -> String {
-    safe_line(&visible(text), usize::MAX)
-}
-
-/// Spells out characters that a model reads but a person would not see.
-fn visible(text: &str) -> String {
-    let is_unseen = |c| matches!(c, '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{e0000}'..='\u{e0fff}');
-    text.chars().fold(String::new(), |mut shown, c| {
-        if is_unseen(c) {
-            shown.extend(c.escape_unicode())
-        } else {
-            shown.push(c)
-        }
-        shown
-    })
+    visible(&safe_line(text, usize::MAX))
 }
 
 fn heading(title: &str) -> [String; 2] {

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use paddock_runtime::{ApprovalRequest, Approver};
+use paddock_runtime::{ApprovalRequest, Approver, visible};
 use rustix::fs::{Mode, OFlags};
 
 use super::{safe, screen::Hold};
@@ -51,6 +51,7 @@ pub fn approver() -> Approver {
         return Approver::default();
     }
     Approver::new(async |ApprovalRequest { trace_id, tool, arguments, .. }| {
+        let arguments = visible(&arguments);
         // A yes typed before the question was shown is not an answer to it.
         let _ = rustix::termios::tcflush(io::stderr(), rustix::termios::QueueSelector::IFlush);
         confirm(&format!(

@@ -1,3 +1,3 @@
-module my-plugin
+module plugins/my-plugin
 
 go 1.21

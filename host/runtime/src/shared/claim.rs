@@ -1,4 +1,4 @@
-//! Who is doing a job. Its file is locked by the worker and grows by a byte each second, so others
+//! Who is doing a job. Its file is locked by the worker and grows by a byte at each pulse, so others
 //! can tell a worker that is busy from one that has died or hangs.
 
 use std::{
@@ -11,9 +11,9 @@ use std::{
 
 use super::TICK;
 
-const PULSE: Duration = Duration::from_secs(1);
+const PULSE: Duration = Duration::from_millis(500);
 /// A worker with no pulse for this long counts as lost.
-const SILENCE: Duration = Duration::from_secs(4);
+const SILENCE: Duration = Duration::from_millis(2500);
 
 pub(super) struct Claim {
     path: PathBuf,

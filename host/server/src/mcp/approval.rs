@@ -1,8 +1,6 @@
 //! An approval as an elicitation.
 
-use std::fmt::Write;
-
-use paddock_runtime::{ApprovalRequest, Approver};
+use paddock_runtime::{ApprovalRequest, Approver, visible};
 use rmcp::{
     ErrorData, Peer, RoleServer,
     model::{
@@ -75,22 +73,4 @@ impl Question {
             }
         }
     }
-}
-
-/// Spells out, as JSON does, the characters that would hide, reorder or break the text shown.
-fn visible(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        let is_hidden = c.is_control()
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{feff}')
-            || matches!(c, '\u{2060}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
-        if is_hidden {
-            for unit in c.encode_utf16(&mut [0; 2]) {
-                let _ = write!(shown, "\\u{unit:04x}");
-            }
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
 }
