@@ -262,7 +262,7 @@ fn runs_are_listed_in_pages_and_only_for_their_own_workspace() {
     assert_eq!(Vec::from_iter(page.as_array().unwrap().iter().map(id)), ids[1..2]);
 
     project.write("other/file.txt", "");
-    let arguments = ["serve", "--listen", "0", "--workspace", "other"];
+    let arguments = ["serve", "--listen", "0", "--workspace", "other", "--config", "paddock.toml"];
     let other = Server::spawn(project.command(&arguments).env("PADDOCK_TOKEN", client::TOKEN));
     assert_eq!(other.get("runs"), json!([]));
     other.send(&format!("GET /api/{}/diff", runs[0]), "").is_refusal(404, "another workspace");

@@ -159,7 +159,8 @@ fn every_link_file_and_test_that_the_docs_name_exists() {
                 "{path:?} names the test {name}"
             );
             assert!(
-                !name.starts_with("host/") || repository().join(name).exists(),
+                !name.starts_with("host/")
+                    || repository().join(name.split(' ').next().unwrap()).exists(),
                 "{path:?} names {name}"
             );
         }

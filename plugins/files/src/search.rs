@@ -110,11 +110,13 @@ impl Sink for Printer<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
-        Ok(line.absolute_byte_offset() < self.text_end && self.show(':', line.line_number(), line.bytes()))
+        Ok(line.absolute_byte_offset() < self.text_end
+            && self.show(':', line.line_number(), line.bytes()))
     }
 
     fn context(&mut self, _: &Searcher, line: &SinkContext<'_>) -> io::Result<bool> {
-        Ok(line.absolute_byte_offset() < self.text_end && self.show('-', line.line_number(), line.bytes()))
+        Ok(line.absolute_byte_offset() < self.text_end
+            && self.show('-', line.line_number(), line.bytes()))
     }
 
     fn binary_data(&mut self, _: &Searcher, offset: u64) -> io::Result<bool> {
