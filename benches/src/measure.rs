@@ -41,25 +41,17 @@ pub fn process(command: &Command) -> Result<(Usage, String)> {
 pub fn launch(program: &str, arguments: &[String]) -> Result<()> {
     let start = Instant::now();
     let status = Command::new(program).args(arguments).status()?;
-    let usage = used(libc::RUSAGE_CHILDREN, start.elapsed())?;
+    let usage = used_by_children(start.elapsed())?;
     ensure!(status.success(), "{status}");
     eprintln!("\n{}", serde_json::to_string(&usage)?);
     Ok(())
 }
 
-/// The CPU time that `work` takes on this thread.
-pub fn cpu_time(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
-    let now = || used(libc::RUSAGE_THREAD, Duration::ZERO).map(|usage| usage.cpu);
-    let start = now()?;
-    work()?;
-    Ok(now()? - start)
-}
-
 #[expect(unsafe_code, reason = "the standard library does not offer getrusage")]
-fn used(by: libc::c_int, wall: Duration) -> io::Result<Usage> {
+fn used_by_children(wall: Duration) -> io::Result<Usage> {
     let mut used = MaybeUninit::uninit();
     // SAFETY: the call fills `used` when it succeeds.
-    let used = match unsafe { libc::getrusage(by, used.as_mut_ptr()) } {
+    let used = match unsafe { libc::getrusage(libc::RUSAGE_CHILDREN, used.as_mut_ptr()) } {
         0 => unsafe { used.assume_init() },
         _ => return Err(io::Error::last_os_error()),
     };

@@ -6,7 +6,7 @@ mod record;
 use std::{
     fs::{self, File},
     io::Write,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
@@ -15,7 +15,7 @@ use serde_json::Value;
 use self::record::Kind;
 use super::agents::{FAN, LONG, Stage};
 use crate::{
-    measure::{cpu_time, printing, repeat, typical},
+    measure::{printing, repeat, typical},
     model::{AGAIN, ANSWER, Script},
     project::Project,
     table::{Table, Target},
@@ -50,7 +50,8 @@ fn rewrite(project: &Project) -> Result<Duration> {
         records.push((record.kind, record.number, serde_json::from_str::<Value>(record.json)?));
     }
     let copy = project.home().join("copy");
-    let write = || {
+    repeat(15, || {
+        let start = Instant::now();
         let mut file = File::options().append(true).create_new(true).open(&copy)?;
         let mut pending = format!("{} {}\n", record::MAGIC, record::FORMAT).into_bytes();
         for (kind, number, value) in &records {
@@ -60,7 +61,8 @@ fn rewrite(project: &Project) -> Result<Duration> {
                 pending.clear();
             }
         }
-        Ok(())
-    };
-    repeat(15, || cpu_time(write).and_then(|time| Ok(fs::remove_file(&copy).map(|()| time)?)))
+        let time = start.elapsed();
+        fs::remove_file(&copy)?;
+        Ok(time)
+    })
 }
