@@ -182,9 +182,25 @@ async fn looping_guests_hold_up_no_other_call() {
 #[tokio::test]
 async fn calls_queue_when_the_pool_is_full() {
     let harness = Harness::new();
-    let rogue = harness.load("rogue_limits");
-    let calls = (0..300).map(|_| harness.run(&rogue, "sleep", json!({"millis": 400})));
-    for result in join_all(calls).await {
-        assert_eq!(result.unwrap(), "awake");
+    let rogue = rogue(&harness, |limits| limits.timeout = Duration::from_secs(3600));
+    rogue.compile().await.unwrap();
+    let (grant, cancel) =
+        (harness.grant(&[], &[], &[]), tokio_util::sync::CancellationToken::new());
+    let sleeper = || Call {
+        cancel: cancel.clone(),
+        ..Call::new("sleep", r#"{"millis": 3600000}"#, grant.clone())
+    };
+    let mut calls: Vec<_> = (0..200)
+        .map(|_| sleeper())
+        .chain([Call::new("count_calls", "", grant.clone())])
+        .map(|call| Box::pin(rogue.call(call)))
+        .collect();
+    // One poll takes a call as far as it can get: into its sleep, or into the queue.
+    for call in &mut calls {
+        assert!(futures::poll!(tokio::task::unconstrained(call)).is_pending());
     }
+    cancel.cancel();
+    let mut outcomes = join_all(calls).await;
+    assert_eq!(outcomes.pop().unwrap().result.unwrap(), "1");
+    assert!(outcomes.iter().all(|outcome| matches!(outcome.result, Err(CallError::Cancelled))));
 }
