@@ -3,9 +3,13 @@
 #[cfg(feature = "cluster")]
 mod bad_input;
 #[cfg(feature = "cluster")]
+mod connecting;
+#[cfg(feature = "cluster")]
 mod losses;
 #[cfg(feature = "cluster")]
 mod rights;
+#[cfg(feature = "cluster")]
+mod scripts;
 #[cfg(feature = "cluster")]
 mod steering;
 #[cfg(feature = "cluster")]

@@ -5,7 +5,7 @@ fn a_mistake_exits_2_with_its_file_line_and_cure() {
     let project = Project::new();
     project.add_guest("echo").write("notes.wasm", "just text");
     for (config, line, cure) in [
-        ("\n[plugins.files]\nreadonly = [\".\"]", 3, "the nearest valid one is `read_only`"),
+        ("\n[plugins.files]\nreadonly = [\".\"]", 3, "did you mean `read_only`?"),
         ("[limit]", 1, "`limits`"),
         ("[model]\nname = \"x\"\nprotocol = \"openai-chta\"", 3, "`openai-chat`"),
         ("[limits]\nmax_steps = 0", 2, "above 0"),

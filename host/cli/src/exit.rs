@@ -7,6 +7,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::terminal;
 
+const TRUST_REMEDY: &str = "\nIf that is what you want, run: paddock trust";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
     Succeeded = 0,
@@ -32,11 +34,13 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
 
 pub fn with(outcome: anyhow::Result<Status>) -> ! {
     let status = outcome.unwrap_or_else(|error| {
-        terminal::error(&format!("{error:#}"));
-        match error.downcast_ref() {
-            Some(Error::Usage(_) | Error::Untrusted(_)) => Status::Usage,
-            _ => Status::Failed,
-        }
+        let (status, remedy) = match error.downcast_ref() {
+            Some(Error::Usage(_)) => (Status::Usage, ""),
+            Some(Error::Untrusted(_)) => (Status::Usage, TRUST_REMEDY),
+            _ => (Status::Failed, ""),
+        };
+        terminal::error(&format!("{error:#}{remedy}"));
+        status
     });
     std::process::exit(status as i32)
 }

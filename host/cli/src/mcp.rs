@@ -6,14 +6,14 @@ use std::{
     thread,
 };
 
-use paddock_runtime::{Denial, Error, Paddock};
+use paddock_runtime::{Denial, Paddock};
 use paddock_server::{
     access::{self, Endpoint},
     mcp::{Options, Server},
 };
 
 use crate::{
-    exit::{self, Interrupts},
+    exit::Interrupts,
     run,
     setup::RunSetup,
     terminal::{self, format},
@@ -41,12 +41,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     // Standard input is the client's, so nobody can be asked for trust.
-    let paddock = Paddock::open(&args.setup.options()).await.map_err(|error| match error {
-        Error::Untrusted(request) => {
-            exit::usage(format!("{request}\nIf that is what you want, run: paddock trust"))
-        }
-        other => other.into(),
-    })?;
+    let paddock = Paddock::open(&args.setup.options()).await?;
     let options = Options { agent: args.agent, offer_agents: args.offer_agents };
     if options.offer_agents {
         run::announce(&paddock);

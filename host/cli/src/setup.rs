@@ -99,14 +99,10 @@ impl RunSetup {
 /// Opens a configuration, and asks for trust if it needs that and someone can answer.
 pub async fn open(options: &Options) -> anyhow::Result<Paddock> {
     let request = match Paddock::open(options).await {
-        Err(Error::Untrusted(request)) => request,
+        Err(Error::Untrusted(request)) if terminal::can_ask() => request,
         other => return Ok(other?),
     };
-    if !terminal::can_ask() {
-        return Err(exit::usage(format!(
-            "{request}\nIf that is what you want, run: paddock trust"
-        )));
-    } else if !terminal::confirm(&format!("{request}\nTrust it?")).await {
+    if !terminal::confirm(&format!("{request}\nTrust it?")).await {
         return Err(exit::usage("the configuration was not trusted"));
     }
     request.accept()?;

@@ -56,7 +56,7 @@ impl Cluster {
         }
         let stalled = format!(
             "no worker is on the run: the server or the workers of {self} may be down. \
-             It goes on when they are back; a cancel, too, needs a worker to end its open calls"
+             It goes on when they are back"
         );
         Ok(submission.follow(dropped, move || note(&stalled)))
     }

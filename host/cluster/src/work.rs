@@ -19,8 +19,8 @@ use temporalio_sdk::{
 
 use crate::{Cluster, connect::root_cause, workflow::RunWorkflow};
 
-/// An activity ends after this long even if its job goes on. Else scripts that wait for their
-/// own calls could fill every slot of every worker.
+/// An activity ends after this long even if its job goes on. Else questions that wait for their
+/// answers could fill every slot of every worker.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 /// Each is a write to the server's database, under the lock that all of a run's work there takes.
 const HEARTBEAT: Duration = Duration::from_secs(3);

@@ -34,6 +34,15 @@ const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct RunWorkflow;
 
+/// Which worker is offered a job.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// The one that has the workflow, which spares a trip through the queue. Only for a run's only
+    /// job, or a tree would stick to that worker.
+    Here,
+    Anywhere,
+}
+
 type Context = WorkflowContext<RunWorkflow>;
 
 #[workflow_methods]
@@ -47,7 +56,7 @@ impl RunWorkflow {
             }
             Err(setback) => {
                 // In case the sender has gone.
-                let _ = hand_out(ctx, Job::Release, 0).await;
+                let _ = hand_out(ctx, Job::Release, 0, Place::Anywhere).await;
                 Err(ApplicationFailure::non_retryable(setback).into())
             }
         }
@@ -60,16 +69,19 @@ async fn schedule(ctx: &Context, mut agenda: Agenda) -> Result<Option<Agenda>, S
     let mut cancelled = pin!(ctx.cancelled());
     let mut handed_out = BTreeMap::new();
     loop {
+        let is_alone = agenda.jobs.iter().filter(|job| !matches!(job, Job::Timer(_))).count() == 1;
+        let (inputs, place) = (agenda.inputs, if is_alone { Place::Here } else { Place::Anywhere });
         for &job in &agenda.jobs {
             if handed_out.len() < MOST_ACTIVITIES {
-                let inputs = agenda.inputs;
-                handed_out.entry(job).or_insert_with(|| hand_out(ctx, job, inputs).boxed_local());
+                let activity = || hand_out(ctx, job, inputs, place).boxed_local();
+                handed_out.entry(job).or_insert_with(activity);
             }
         }
         // In the order of the map, which a replay repeats.
         let reports = poll_fn(|task| {
             if !cancelled.is_terminated() && cancelled.poll_unpin(task).is_ready() {
-                handed_out.insert(Job::Cancel, hand_out(ctx, Job::Cancel, 0).boxed_local());
+                let activity = hand_out(ctx, Job::Cancel, 0, Place::Anywhere);
+                handed_out.insert(Job::Cancel, activity.boxed_local());
             }
             let mut reports = Vec::new();
             handed_out.retain(|_, activity| {
@@ -89,7 +101,12 @@ async fn schedule(ctx: &Context, mut agenda: Agenda) -> Result<Option<Agenda>, S
     }
 }
 
-async fn hand_out(ctx: &Context, job: Job, inputs: u64) -> Result<Agenda, Setback> {
+async fn hand_out(
+    ctx: &Context,
+    job: Job,
+    inputs: u64,
+    mut place: Place,
+) -> Result<Agenda, Setback> {
     if let Job::Timer(due) = job {
         sleep_until(ctx, Duration::from_millis(due)).await;
     }
@@ -97,7 +114,8 @@ async fn hand_out(ctx: &Context, job: Job, inputs: u64) -> Result<Agenda, Setbac
     let mut tries = if job == Job::Release { 3 } else { MOST_REFUSALS };
     loop {
         let order = Order { run: ctx.workflow_id().to_owned(), job, inputs };
-        let report = ctx.execute_activity(Activities::attend, order, options(job)).await;
+        let report = ctx.execute_activity(Activities::attend, order, options(job, place)).await;
+        place = Place::Anywhere;
         match report.map_err(|error| Setback::Failed(error.to_string()))? {
             Err(Setback::Unfit(_)) if tries > 1 => tries -= 1,
             report => return report,
@@ -117,7 +135,7 @@ async fn sleep_until(ctx: &Context, since_epoch: Duration) {
     }
 }
 
-fn options(job: Job) -> ActivityOptions {
+fn options(job: Job, place: Place) -> ActivityOptions {
     let soon = Duration::from_millis(100);
     ActivityOptions::with_start_to_close_timeout(4 * PATIENCE)
         .heartbeat_timeout(HEARTBEAT_TIMEOUT)
@@ -126,8 +144,7 @@ fn options(job: Job) -> ActivityOptions {
         )
         // A cancel reaches jobs through the journal, and the run still has to end in good order.
         .cancellation_token(WorkflowCancellationToken::new())
-        // Else a tree would stick to the worker that has its workflow.
-        .do_not_eagerly_execute(true)
+        .do_not_eagerly_execute(place == Place::Anywhere)
         .summary(format!("{job:?}"))
         .build()
 }

@@ -12,7 +12,23 @@ use crate::{
     plugin::ConfiguredPlugin,
 };
 
-pub(crate) const RESERVED_NAMES: [&str; 2] = [CALL_SUB_AGENT, READ_ARTIFACT];
+/// Says why no plugin can have a tool of this `name`, if it is Paddock's own or has an `owner`.
+pub(crate) fn clash(name: &str, owner: Option<&str>) -> Option<String> {
+    if [CALL_SUB_AGENT, READ_ARTIFACT].contains(&name) {
+        return Some(format!("Paddock also has a tool `{name}`"));
+    }
+    owner.map(|plugin| format!("plugin {plugin} also has a tool `{name}`"))
+}
+
+/// The remedy for a [`clash`] of a configured plugin.
+pub(crate) fn add_prefix(plugin: &str) -> String {
+    format!("add prefix = \"{plugin}\" under [plugins.{plugin}]")
+}
+
+/// What a tool's name, and so a prefix or a plugin's name, may hold.
+pub(crate) fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
 
 pub(crate) struct Catalog {
     pub plugins: Vec<ConfiguredPlugin>,
@@ -33,16 +49,10 @@ impl Catalog {
         let (mut tools, mut routes) = (Vec::new(), HashMap::<String, Route>::new());
         for (index, plugin) in plugins.iter().enumerate() {
             for (export, info) in PluginTools::new(config, plugin).offered()? {
-                let name = &info.spec.name;
-                let reserved =
-                    RESERVED_NAMES.contains(&name.as_str()).then(|| "Paddock".to_owned());
-                let taken = routes.get(name).map(|route| format!("plugin {}", route.info.plugin));
-                if let Some(owner) = reserved.or(taken) {
-                    let own = &plugin.name;
-                    let clash = format!(
-                        "{owner} also has a tool `{name}`; add prefix = \"{own}\" under [plugins.{own}]"
-                    );
-                    return Err(config.error(&["plugins", own], clash));
+                let owner = routes.get(&info.spec.name).map(|route| route.info.plugin.as_str());
+                if let Some(clash) = clash(&info.spec.name, owner) {
+                    let cause = format!("{clash}; {}", add_prefix(&plugin.name));
+                    return Err(config.error(&["plugins", &plugin.name], cause));
                 }
                 let info = Arc::new(info);
                 routes.insert(
@@ -96,7 +106,7 @@ impl<'a> PluginTools<'a> {
 
     fn check_names(&self, tools: &[Tool]) -> Result<()> {
         let ConfiguredPlugin { name, table, .. } = self.plugin;
-        if !self.prefix.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-')) {
+        if !self.prefix.chars().all(is_name_char) {
             let cause = "a prefix can hold only ASCII letters, digits, `_` and `-`";
             return Err(self.config.error(&["plugins", name, "prefix"], cause));
         }

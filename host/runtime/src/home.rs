@@ -1,8 +1,5 @@
 use std::{
     env,
-    fs::{DirBuilder, File},
-    io::{self, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
@@ -60,21 +57,4 @@ impl Home {
     pub(crate) fn folders(&self) -> [&Path; 3] {
         [&self.config, &self.state, &self.cache]
     }
-}
-
-/// Makes `folder` and its missing parents, for their owner alone.
-pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
-/// Writes `file` for its owner alone, making its folder if need be.
-pub(crate) fn write_private(file: &Path, content: &[u8]) -> io::Result<()> {
-    file.parent().map_or(Ok(()), create_private)?;
-    File::options()
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .mode(0o600)
-        .open(file)?
-        .write_all(content)
 }

@@ -3,12 +3,12 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use paddock_agent::{AgentSpec, RunConfig};
 use paddock_grants::{Access, CallGrant, Grant, Workspace};
 use paddock_models::Model;
-use paddock_sandbox::{Compiler, Sandbox, Source};
+use paddock_sandbox::{Compiler, Sandbox};
 use tokio::sync::OnceCell;
 
 use crate::{
-    Config, Error, Home, Options, Result, TrustRequest, audit::Audit, catalog::Catalog, compiler,
-    config::ModelChoice, history::Runs, plugin::ConfiguredPlugin, sources, trust,
+    Config, Error, Home, Options, Result, audit::Audit, catalog::Catalog, config::ModelChoice,
+    history::Runs, plugin::ConfiguredPlugin, process, sources,
 };
 
 /// A configuration with its plugins, ready to start runs and call tools. Cheap to clone.
@@ -26,29 +26,10 @@ pub(crate) struct Shared {
     models: OnceCell<BTreeMap<String, Model>>,
 }
 
-impl Config {
-    /// What the file asks for beyond its own folder, whether or not it has been trusted.
-    pub fn trust_request(&self) -> Option<TrustRequest> {
-        let sandbox = self.home.sandbox(Compiler::InProcess);
-        trust::request(self, |file| {
-            Some(sandbox.inspect(&Source::File(file.to_owned()), None).ok()?.digest.clone())
-        })
-    }
-
-    /// Fails if the file was merely found, and asks for what the user has not trusted it with.
-    pub(crate) fn require_trust(&self) -> Result<()> {
-        let request = self.options.config.is_none().then(|| self.trust_request()).flatten();
-        match request.filter(|request| !request.is_accepted()) {
-            Some(request) => Err(Error::Untrusted(Box::new(request))),
-            None => Ok(()),
-        }
-    }
-}
-
 impl Paddock {
     /// Loads the configuration that `options` choose. [`init`](crate::init) must have been called.
     pub async fn open(options: &Options) -> Result<Self> {
-        Self::new(Config::load(options, Home::locate()?)?, compiler::this_program()?).await
+        Self::new(Config::load(options, Home::locate()?)?, process::this_program()?).await
     }
 
     /// Like [`open`](Self::open), for programs that choose their own [`Home`] or compiler.
@@ -61,7 +42,7 @@ impl Paddock {
     /// needs none, unless plugins would have to be downloaded.
     pub async fn audit_untrusted(options: &Options) -> Result<Audit> {
         let (config, compiler) =
-            (Config::load(options, Home::locate()?)?, compiler::this_program()?);
+            (Config::load(options, Home::locate()?)?, process::this_program()?);
         let mut sources =
             config.tables.plugins.values().filter_map(|table| table.source.as_deref());
         if sources.any(sources::is_remote) {

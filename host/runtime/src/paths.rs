@@ -1,3 +1,5 @@
+//! Where the paths that people write really lead.
+
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -5,10 +7,7 @@ use std::{
 
 use paddock_grants::normalize;
 
-use crate::{Error, Result, error::Doing};
-
-/// Configuration, schemas and instructions are written by hand; more than this is a mistake.
-pub(crate) const MAX_TEXT_BYTES: u64 = 4 << 20;
+use crate::{Result, error::Doing};
 
 pub(crate) fn current_folder() -> Result<PathBuf> {
     env::current_dir().doing(|| "find the current folder".into())
@@ -55,22 +54,4 @@ pub(crate) fn resolve(base: &Path, path: impl AsRef<Path>) -> PathBuf {
             Some(normalize(&known.canonicalize().ok()?, path.strip_prefix(known).ok()?))
         })
         .unwrap_or(path)
-}
-
-/// Reads a file that a user wrote, in UTF-8 or in the encoding that its byte order mark names.
-pub fn read_text(path: &Path) -> Result<String> {
-    let refuse = |cause: String| Error::Usage(format!("cannot read {}: {cause}", path.display()));
-    let metadata = fs::metadata(path).map_err(|error| refuse(error.to_string()))?;
-    if !metadata.is_file() {
-        return Err(refuse("it is not a regular file".into()));
-    } else if metadata.len() > MAX_TEXT_BYTES {
-        return Err(refuse(format!("it is over {} MiB", MAX_TEXT_BYTES >> 20)));
-    }
-    let bytes = fs::read(path).map_err(|error| refuse(error.to_string()))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (_, encoding, true) => {
-            Err(refuse(format!("it is not valid {}; save it as UTF-8", encoding.name())))
-        }
-    }
 }

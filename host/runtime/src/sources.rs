@@ -1,11 +1,8 @@
 //! Where a plugin's component comes from: the program itself, a file, or the lock.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
-};
+use std::sync::Arc;
 
-use paddock_registry::{Address, LOCK_FILE, Lock, Pin, Store};
+use paddock_registry::{Address, LOCK_FILE, Pin, Store};
 use paddock_sandbox::{Inspection, MAX_COMPONENT_BYTES, Sandbox, Source};
 
 use crate::{
@@ -13,7 +10,6 @@ use crate::{
     config::{PluginTable, unknown},
     install::{self, failed},
     paths::resolve,
-    read_text,
 };
 
 const BUILT_IN: [(&str, &[u8]); 3] = [
@@ -21,38 +17,6 @@ const BUILT_IN: [(&str, &[u8]); 3] = [
     ("script", include_bytes!("../components/script.wasm")),
     ("web", include_bytes!("../components/web.wasm")),
 ];
-
-/// `paddock.lock`, read at most once, so that what was trusted is what is fetched.
-#[derive(Debug, Clone)]
-pub(crate) struct LockFile {
-    path: PathBuf,
-    text: OnceLock<Result<Option<String>, String>>,
-    parsed: OnceLock<Result<Lock, String>>,
-}
-
-impl LockFile {
-    pub fn in_folder(folder: &Path) -> Self {
-        Self { path: folder.join(LOCK_FILE), text: OnceLock::new(), parsed: OnceLock::new() }
-    }
-
-    pub fn text(&self) -> Result<Option<&str>> {
-        let read = || {
-            self.path
-                .exists()
-                .then(|| read_text(&self.path))
-                .transpose()
-                .map_err(|error| error.to_string())
-        };
-        self.text.get_or_init(read).as_ref().map(Option::as_deref).map_err(Error::usage)
-    }
-
-    pub fn get(&self) -> Result<&Lock> {
-        let text = self.text()?;
-        let refuse = |cause| format!("cannot use {}: {cause:#}", self.path.display());
-        let parse = || text.map_or(Ok(Lock::default()), Lock::parse).map_err(refuse);
-        self.parsed.get_or_init(parse).as_ref().map_err(Error::usage)
-    }
-}
 
 pub(crate) fn is_remote(source: &str) -> bool {
     source.contains("://")

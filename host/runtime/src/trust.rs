@@ -8,10 +8,12 @@ use std::{
 use bytesize::ByteSize;
 use paddock_grants::Workspace;
 use paddock_models::variables;
+use paddock_sandbox::{Compiler, Source};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Config, Result, config::PluginTable, error::Doing, home::write_private, paths::resolve, sources,
+    Config, Error, Result, config::PluginTable, error::Doing, paths::resolve, sources,
+    state::write_private,
 };
 
 /// Limits above these could exhaust the machine, or the user's account with a provider.
@@ -57,11 +59,24 @@ impl fmt::Display for TrustRequest {
     }
 }
 
-/// `None` if the file stays within its folder. `digest` gives that of a local plugin.
-pub(crate) fn request(
-    config: &Config,
-    digest: impl Fn(&Path) -> Option<String>,
-) -> Option<TrustRequest> {
+impl Config {
+    /// What the file asks for beyond its own folder, whether or not it has been trusted.
+    pub fn trust_request(&self) -> Option<TrustRequest> {
+        request(self)
+    }
+
+    /// Fails if the file was merely found, and asks for what the user has not trusted it with.
+    pub(crate) fn require_trust(&self) -> Result<()> {
+        let request = self.options.config.is_none().then(|| self.trust_request()).flatten();
+        match request.filter(|request| !request.is_accepted()) {
+            Some(request) => Err(Error::Untrusted(Box::new(request))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// `None` if the file stays within its folder.
+fn request(config: &Config) -> Option<TrustRequest> {
     let document = config.document.as_ref()?;
     let mut review = Review { config, concerns: Vec::new(), covered: Sha256::new() };
     for (name, table) in &config.tables.plugins {
@@ -85,9 +100,11 @@ pub(crate) fn request(
     review.cover(document.text.as_bytes());
     // The lock holds the digests of remote plugins, which are not fetched before they are trusted.
     review.cover(config.lock.text().ok().flatten().unwrap_or_default().as_bytes());
+    let sandbox = config.home.sandbox(Compiler::InProcess);
     let local = config.tables.plugins.values().filter_map(|table| table.source.as_deref());
     for source in local.filter(|source| !sources::is_remote(source)) {
-        review.cover(digest(&resolve(&config.folder, source)).unwrap_or_default().as_bytes());
+        let inspection = sandbox.inspect(&Source::File(resolve(&config.folder, source)), None);
+        review.cover(inspection.as_ref().map_or("", |found| &found.digest).as_bytes());
     }
     let place = Sha256::digest(document.path.as_os_str().as_encoded_bytes());
     Some(TrustRequest {

@@ -1,5 +1,7 @@
 use std::fmt::Write;
 
+use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
+
 /// Spells out, as JSON does, each character that a model or tool would read but a person would not
 /// see. For text that the user is asked to agree to.
 pub fn visible(text: &str) -> String {
@@ -16,16 +18,11 @@ pub fn visible(text: &str) -> String {
     shown
 }
 
-/// Controls, line separators, and Unicode's default-ignorable code points.
+/// Controls, line separators, annotation marks and Unicode's default-ignorable code points.
 fn is_unseen(c: char) -> bool {
     c.is_control()
-        || matches!(
-            u32::from(c),
-            0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f
-                | 0x200b..=0x200f | 0x2028..=0x202e | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f
-                | 0xfeff | 0xffa0 | 0xfff0..=0xfffb | 0x1bca0..=0x1bca3 | 0x1d173..=0x1d17a
-                | 0xe0000..=0xe0fff
-        )
+        || matches!(c, '\u{2028}' | '\u{2029}' | '\u{fff9}'..='\u{fffb}')
+        || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
 }
 
 #[cfg(test)]

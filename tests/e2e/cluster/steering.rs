@@ -1,13 +1,47 @@
 //! Events, cancelling and approvals.
 
+use std::convert::Infallible;
+
+use axum::{Router, body::Body};
+use futures::{StreamExt, stream};
 use serde_json::json;
 
 use super::temporal::{Temporal, last_run, wait_for_status};
-use crate::support::{Has, ModelServer, Project, Reply, call, delegate, wait_until};
+use crate::support::{Has, ModelServer, Project, Reply, Server, call, delegate, wait_until};
+
+#[test]
+#[ignore = "needs temporal"]
+fn the_sender_shows_the_answer_while_it_is_being_written() {
+    let server = Server::start(Router::new().fallback(async || {
+        let chunk = json!({"choices": [{"index": 0, "delta": {"content": "first words"}}]});
+        let first = stream::iter([Ok::<_, Infallible>(format!("data: {chunk}\n\n"))]);
+        ([("content-type", "text/event-stream")], Body::from_stream(first.chain(stream::pending())))
+    }));
+    let project = Project::configured(&format!(
+        "[model]\nname = \"test\"\nbase_url = \"http://{}/v1\"",
+        server.address
+    ));
+    let temporal = Temporal::start();
+    let _worker = temporal.worker(&project, &[]);
+    let terminal = project.terminal(&["run", "go", "--cluster", &temporal.address]);
+    terminal.wait_for("first words", 1);
+    terminal.process.interrupt();
+    terminal.exits(130);
+}
 
 #[test]
 #[ignore = "needs temporal"]
 fn ctrl_c_stops_the_tree_and_rolls_back_and_the_run_can_be_resumed_on_one_machine() {
+    cancel_a_write(false);
+}
+
+#[test]
+#[ignore = "needs temporal"]
+fn ctrl_c_does_the_same_with_no_worker_and_no_server_left() {
+    cancel_a_write(true);
+}
+
+fn cancel_a_write(is_alone: bool) {
     let model = ModelServer::start(|request| match (request.goal(), request.step()) {
         ("go", 0) => {
             Reply::Calls(vec![delegate("child", &["write_then_loop"], json!({"fs_write": ["."]}))])
@@ -23,12 +57,16 @@ fn ctrl_c_stops_the_tree_and_rolls_back_and_the_run_can_be_resumed_on_one_machin
     let run = temporal.send(&project, "go", &["--events", "events"]);
     wait_until("the guest has written", || project.read("file") == "half");
     run.wait_for_stderr("write_then_loop");
+    let mut cluster = Some((temporal, worker));
+    drop(cluster.take_if(|_| is_alone));
     run.interrupt();
     assert_eq!(run.finish().exits(130).json()["status"], "cancelled");
     assert_eq!(project.read("file"), "whole");
     assert_eq!(project.events("events").last().unwrap()["type"], "task.cancelled");
-    worker.interrupt();
-    worker.finish().ok();
+    if let Some((_temporal, worker)) = cluster {
+        worker.interrupt();
+        worker.finish().ok();
+    }
 
     project.configure(&format!("{disk}timeout = \"100ms\"\n{}", model.table()));
     project.paddock(&["resume", "last"]).ok().stdout.has("done");

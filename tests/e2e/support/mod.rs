@@ -15,6 +15,8 @@ pub use process::{Finished, Running};
 pub use project::{Project, Snapshot};
 pub use pty::Terminal;
 pub use server::Counter;
+#[cfg(feature = "cluster")]
+pub use server::Server;
 
 /// Long enough for a loaded machine; a test that waits this long has failed.
 pub const PATIENCE: Duration = Duration::from_secs(120);

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Which;
 use crate::{
     terminal::{self, format, safe, safe_line},
-    view::status_mark,
+    view::{named_as, status_mark},
 };
 
 /// Show a run's tree of agents, or one agent's transcript
@@ -56,8 +56,7 @@ fn show_tree(saved: &SavedRun, as_json: bool) -> anyhow::Result<()> {
 }
 
 fn agent_lines(agent: &AgentView) -> Vec<String> {
-    let name =
-        agent.agent.as_ref().map(|name| format!(" ({})", safe_line(name, 40))).unwrap_or_default();
+    let name = named_as(agent);
     let mut lines = vec![format!(
         "{} {}{name}  {}, {}, {} steps, {}",
         status_mark(agent.status),

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use paddock_runtime::Home;
+use paddock_runtime::{CONFIG_FILE, Home, read_text};
 use paddock_sandbox::{Manifest, Plugin, PluginSpec, Source, Tool};
 use serde_json::{Map, Value, json};
 
@@ -66,19 +66,15 @@ pub fn plugin_name(folder: &Path) -> anyhow::Result<String> {
 /// `text` as one word of a shell command.
 pub fn quoted(text: impl AsRef<Path>) -> String {
     let text = text.as_ref().to_string_lossy();
-    if text.chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter)) {
-        text.into_owned()
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    }
+    // Only a NUL cannot be quoted, and neither a path nor JSON holds one.
+    shlex::try_quote(&text).unwrap_or_default().into_owned()
 }
 
 fn read_manifest(path: &Path) -> anyhow::Result<Option<String>> {
     if !path.exists() {
         return Ok(None);
     }
-    let text =
-        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = read_text(path)?;
     Manifest::parse(text.as_bytes())
         .map_err(|error| usage(format!("{}: {error}", path.display())))?;
     Ok(Some(text))
@@ -122,7 +118,7 @@ fn report(plugin: &Plugin, folder: &Path, output: &Path) -> String {
         lines.push(format!("  {} is not a tool: {}", skipped.export, skipped.reason));
     }
     if let Some(tool) = plugin.tools().first()
-        && folder.join("paddock.toml").is_file()
+        && folder.join(CONFIG_FILE).is_file()
     {
         let place = match folder.to_str() {
             Some(".") => String::new(),

@@ -2,14 +2,12 @@
 
 use console::style;
 use paddock_runtime::{
-    Error,
     install::{self, Report, Request, Right, Risk},
     visible,
 };
 use serde_json::Value;
 
 use crate::{
-    exit,
     setup::Setup,
     terminal::{self, format, safe, safe_line},
 };
@@ -30,21 +28,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let report =
-        install::inspect(&args.setup.options(), &args.plugin).await.map_err(with_trust_hint)?;
+    let report = install::inspect(&args.setup.options(), &args.plugin).await?;
     if args.json {
         return Ok(terminal::out_json(&report)?);
     }
     Ok(terminal::out_styled([overview(&report), requests(&report.requests)].concat())?)
-}
-
-pub(super) fn with_trust_hint(error: Error) -> anyhow::Error {
-    match error {
-        Error::Untrusted(request) => {
-            exit::usage(format!("{request}\nIf that is what you want, run: paddock trust"))
-        }
-        other => other.into(),
-    }
 }
 
 /// Everything but the requests.

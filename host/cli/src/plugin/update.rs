@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 async fn update(args: &Args, name: &str) -> anyhow::Result<bool> {
     let project = Project::open(&args.setup.options())?;
     let proposal = project.propose_updating(name, args.source.as_deref(), args.digest.as_ref());
-    let proposal = proposal.await.map_err(inspect::with_trust_hint)?;
+    let proposal = proposal.await?;
     let (report, shown) = (&proposal.report, whole_line(name));
     let is_same = proposal.old.as_ref() == Some(&proposal.new);
     let changes = match &proposal.old {

@@ -86,9 +86,13 @@ pub fn title(agent: &AgentView) -> String {
 }
 
 pub fn titled(agent: &AgentView, mark: StyledObject<&str>) -> String {
-    let name =
-        agent.agent.as_ref().map(|name| format!(" ({})", safe_line(name, 40))).unwrap_or_default();
-    format!("{}{} {}{name}", "  ".repeat(agent.depth as usize), mark.for_stderr(), agent.id())
+    let indent = "  ".repeat(agent.depth as usize);
+    format!("{indent}{} {}{}", mark.for_stderr(), agent.id(), named_as(agent))
+}
+
+/// Follows the id of a named agent.
+pub fn named_as(agent: &AgentView) -> String {
+    agent.agent.as_ref().map(|name| format!(" ({})", safe_line(name, 40))).unwrap_or_default()
 }
 
 pub fn goal(agent: &AgentView) -> String {

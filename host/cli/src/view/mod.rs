@@ -9,7 +9,10 @@ use std::{collections::HashSet, sync::mpsc, thread, time::Duration};
 use futures::FutureExt;
 use paddock_runtime::{Event, EventKind, Listener, Notice, RunHandle, tree::Tree};
 
-pub use self::{lines::status_mark, recorder::Recorder};
+pub use self::{
+    lines::{named_as, status_mark},
+    recorder::Recorder,
+};
 use crate::terminal::{self, format};
 
 const FRAME: Duration = Duration::from_millis(80);

@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use paddock_grants::hint;
 use serde::de::DeserializeOwned;
 use toml::de::DeTable;
 
@@ -92,11 +93,7 @@ fn reword(message: &str) -> String {
     unknown(noun, names.next().unwrap_or_default(), names)
 }
 
-/// Says that `name` is no known `noun`, and which of `known` is nearest.
+/// Says that `name` is no known `noun`, and what may have been meant.
 pub(crate) fn unknown<'a>(noun: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let likeness = |other: &&str| strsim::jaro_winkler(&name.to_lowercase(), other);
-    match known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) => format!("unknown {noun} `{name}`; the nearest valid one is `{nearest}`"),
-        None => format!("unknown {noun} `{name}`"),
-    }
+    format!("unknown {noun} `{name}`; {}", hint(name, known))
 }

@@ -3,12 +3,12 @@
 mod agents;
 mod document;
 mod grants;
+mod lock;
 mod models;
 mod tables;
 mod values;
 
 use std::{
-    env,
     fmt::Display,
     path::{Path, PathBuf},
 };
@@ -17,6 +17,7 @@ use paddock_grants::NetRule;
 use serde::{Deserialize, Serialize};
 
 pub use self::agents::read_schema;
+use self::lock::LockFile;
 pub(crate) use self::{
     document::{Document, unknown},
     models::ModelChoice,
@@ -26,7 +27,6 @@ pub(crate) use self::{
 use crate::{
     Error, Home, Result,
     paths::{current_folder, in_place, resolve, spell_out},
-    sources::LockFile,
 };
 
 /// The name of the configuration file that Paddock looks for.
@@ -170,9 +170,4 @@ impl Config {
             None => Error::usage(message),
         }
     }
-}
-
-/// The value of an environment variable that is set and not empty.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -1,11 +1,11 @@
 //! Decides which model each agent uses.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, env, path::PathBuf};
 
 use paddock_agent::RunConfig;
 use paddock_models::ModelConfig;
 
-use super::{Config, Document, tables::UserTables, variable};
+use super::{Config, Document, tables::UserTables};
 use crate::{Error, Result};
 
 const NO_MODEL: &str = "no model is set. Choose one in any of these ways:
@@ -45,7 +45,9 @@ impl Config {
         let default = (self.options.model.as_ref().and_then(|name| by_name(name, start)))
             .or_else(|| by_name(self.tables.agents.get("root")?.model.as_ref()?, &self.folder))
             .or_else(|| project_default.clone())
-            .or_else(|| by_name(&variable("PADDOCK_MODEL")?, start))
+            .or_else(|| {
+                by_name(&env::var("PADDOCK_MODEL").ok().filter(|it| !it.is_empty())?, start)
+            })
             .or_else(|| user_default.clone());
 
         let sub_agents = self.tables.agents.iter().filter(|(name, _)| *name != "root");

@@ -7,8 +7,8 @@ use paddock_sandbox::changes::{Change, Entry};
 use serde::Serialize;
 use similar::TextDiff;
 
-use super::{SavedRun, replay::replay};
-use crate::{Result, error::Doing, journal::Reader};
+use super::SavedRun;
+use crate::{Result, error::Doing};
 
 /// Larger files are named as changed, like binary ones.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
@@ -42,9 +42,8 @@ pub enum ChangeKind {
 impl SavedRun {
     /// What the run changed, or only `agent` and those below it, whatever has happened since.
     pub fn diff(&self, agent: Option<&str>) -> Result<Vec<FileChange>> {
-        let (mut reader, setup) = Reader::open(&self.journal())?;
-        let changes = self.changes(&replay(&mut reader, |_| (), |_| ())?, agent)?;
-        let workspace = Workspace::new(setup.workspace);
+        let changes = self.changes(&self.replayed()?, agent)?;
+        let workspace = Workspace::new(self.setup()?.workspace);
         let moves = moves(changes.iter());
         let sources: std::collections::HashSet<_> = moves.values().collect();
         let shown = changes.iter().filter(|change| !sources.contains(&change.path.as_path()));

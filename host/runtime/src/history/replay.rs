@@ -22,6 +22,11 @@ impl SavedRun {
         Ok(replay(&mut reader, on_event, |_| ())?.run.result().cloned())
     }
 
+    /// The run as far as its journal goes.
+    pub(crate) fn replayed(&self) -> Result<Replayed> {
+        replay(&mut Reader::open(&self.journal())?.0, |_| (), |_| ())
+    }
+
     /// The run's agents, as far as it got.
     pub fn tree(&self) -> Result<Tree> {
         let mut tree = Tree::default();

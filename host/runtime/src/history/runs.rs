@@ -5,7 +5,7 @@ use std::{
 };
 
 use super::SavedRun;
-use crate::{Error, Home, Result, error::Doing, home::create_private};
+use crate::{Error, Home, Result, error::Doing, state::create_private};
 
 /// The runs of one [`Home`].
 #[derive(Debug, Clone)]

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, Options, Result,
     error::Doing,
-    journal::{Journal, Reader, Setup, is_locked},
+    journal::{Journal, Reader, Setup},
+    state::{is_locked, write_private},
 };
 
 /// One run's folder.
@@ -147,7 +148,7 @@ impl SavedRun {
     pub(crate) fn note_outcome(&self, result: &AgentResult) {
         let AgentResult { status, stop_reason, token_usage, .. } = *result;
         if let Ok(json) = serde_json::to_vec(&Outcome { status, stop_reason, token_usage }) {
-            let _ = crate::home::write_private(&self.outcome_file(), &json);
+            let _ = write_private(&self.outcome_file(), &json);
         }
     }
 

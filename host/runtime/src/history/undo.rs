@@ -14,7 +14,7 @@ use super::{
     SavedRun,
     replay::{Replayed, find_agent, replay},
 };
-use crate::{Error, Result, error::Doing, home::write_private};
+use crate::{Error, Result, error::Doing, state::write_private};
 
 /// What an undo did. Paths are relative to the run's workspace where they are inside it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

@@ -7,20 +7,20 @@ use paddock_sandbox::{Sandbox, Source};
 
 use super::pin;
 use crate::{
-    Config, Result, catalog::RESERVED_NAMES, config::PluginTable, paths::resolve, sources,
+    Config, Result,
+    catalog::{self, is_name_char},
+    config::PluginTable,
+    paths::resolve,
+    sources,
 };
 
 /// A command's tool has its plugin's name, so a plugin's name must do as a tool's.
 pub(super) fn is_valid(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(is_allowed) && !name.starts_with('-')
-}
-
-fn is_allowed(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+    (1..=64).contains(&name.len()) && name.chars().all(is_name_char) && !name.starts_with('-')
 }
 
 pub(super) fn suggest(file_name: &str) -> String {
-    file_name.split('.').next().unwrap_or(file_name).replace(|c| !is_allowed(c), "_")
+    file_name.split('.').next().unwrap_or(file_name).replace(|c| !is_name_char(c), "_")
 }
 
 /// The names under which agents see the tools of `pin`.
@@ -55,13 +55,12 @@ pub(super) fn clash(
     tools: &BTreeSet<String>,
 ) -> Option<String> {
     let others = config.tables.plugins.keys().filter(|other| *other != plugin);
-    let others = others
-        .filter_map(|other| Some((format!("plugin {other}"), of_plugin(config, sandbox, other)?)));
-    others.chain([("Paddock".to_owned(), RESERVED_NAMES.map(String::from).into())]).find_map(
-        |(owner, own)| {
-            own.intersection(tools).next().map(|tool| format!("{owner} also has a tool `{tool}`"))
-        },
-    )
+    let others: Vec<_> =
+        others.filter_map(|other| Some((other, of_plugin(config, sandbox, other)?))).collect();
+    tools.iter().find_map(|tool| {
+        let owner = others.iter().find(|(_, own)| own.contains(tool));
+        catalog::clash(tool, owner.map(|(name, _)| name.as_str()))
+    })
 }
 
 /// Refuses to take away a tool that an agent's table names, since nothing would run after that.

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub(crate) use self::{
     read::{Reader, StoredBodies},
-    write::{Journal, is_locked},
+    write::Journal,
 };
 use crate::Options;
 

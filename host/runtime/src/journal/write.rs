@@ -144,12 +144,6 @@ impl Bodies for Journal {
     }
 }
 
-/// Whether some process holds the file at `path`.
-pub(crate) fn is_locked(path: &Path) -> bool {
-    File::open(path)
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-}
-
 fn lock(path: &Path, file: &File) -> Result<()> {
     // `is_locked` holds the lock for an instant, so one refusal proves nothing.
     for _ in 0..5 {

@@ -36,8 +36,6 @@ pub(super) struct OpenCall {
     pub request: ToolRequest,
     pub is_approved: bool,
     pub is_aborted: bool,
-    /// Which input was its guest's last call of another tool.
-    pub asked_at: u64,
     pub nested: Nested,
 }
 
@@ -45,8 +43,12 @@ pub(super) struct OpenCall {
 #[derive(Clone)]
 pub(super) enum Nested {
     None,
-    Waiting,
-    Answered { content: Text, is_error: bool },
+    /// For that call, or for its approval.
+    Waiting(Job),
+    Answered {
+        content: Text,
+        is_error: bool,
+    },
 }
 
 impl Board {
@@ -54,8 +56,9 @@ impl Board {
         (self.inputs, self.time) = (self.inputs + 1, time);
         let is_approved = matches!(input, Input::ApprovalAnswered { approved: true, .. });
         let approved = self.close(&input).filter(|_| is_approved);
+        let caller = if let Input::NestedCall { caller, .. } = input { Some(caller) } else { None };
         for action in self.run.step(time, input) {
-            self.open(action, approved);
+            self.open(action, approved, caller);
         }
     }
 
@@ -66,10 +69,6 @@ impl Board {
                 self.requests.remove(request);
             }
             Input::ToolFinished { call, .. } => drop(self.calls.remove(call)),
-            Input::NestedCall { caller, .. } => {
-                let call = self.calls.get_mut(caller)?;
-                (call.asked_at, call.nested) = (self.inputs, Nested::Waiting);
-            }
             Input::ApprovalAnswered { call, .. } => {
                 return self.approvals.remove(call).map(|question| question.call);
             }
@@ -79,20 +78,22 @@ impl Board {
         None
     }
 
-    fn open(&mut self, action: Action, approved: Option<CallId>) {
+    /// The input that led to `action` has `approved` a call, or came from the guest of `caller`.
+    fn open(&mut self, action: Action, approved: Option<CallId>, caller: Option<CallId>) {
         match action {
             Action::AskModel(request) => drop(self.requests.insert(request.id, request)),
             Action::CallTool(request) => {
                 let (id, nested) = (request.id, Nested::None);
+                self.set_nested(request.caller, Nested::Waiting(Job::Call(id)));
                 let is_approved = approved == Some(id);
-                let call =
-                    OpenCall { request, is_approved, is_aborted: false, asked_at: 0, nested };
-                self.calls.insert(id, call);
+                self.calls.insert(id, OpenCall { request, is_approved, is_aborted: false, nested });
             }
-            Action::AskUser(request) => drop(self.approvals.insert(request.call, request)),
+            Action::AskUser(request) => {
+                self.set_nested(caller, Nested::Waiting(Job::Approval(request.call)));
+                self.approvals.insert(request.call, request);
+            }
             Action::AnswerNested { caller, content, is_error } => {
-                let answered = Nested::Answered { content, is_error };
-                self.calls.entry(caller).and_modify(|call| call.nested = answered);
+                self.set_nested(Some(caller), Nested::Answered { content, is_error });
             }
             Action::AbortRequest(id) => drop(self.requests.remove(&id)),
             Action::AbortCall(id) => {
@@ -113,6 +114,20 @@ impl Board {
         }
     }
 
+    fn set_nested(&mut self, caller: Option<CallId>, nested: Nested) {
+        if let Some(call) = caller.and_then(|caller| self.calls.get_mut(&caller)) {
+            call.nested = nested;
+        }
+    }
+
+    /// The job that the guest of `call` is waiting for.
+    pub fn awaited_by(&self, call: CallId) -> Option<Job> {
+        match self.calls.get(&call)?.nested {
+            Nested::Waiting(job) if self.is_open(job) => Some(job),
+            _ => None,
+        }
+    }
+
     pub fn is_open(&self, job: Job) -> bool {
         match job {
             Job::Start => self.inputs == 0,
@@ -128,11 +143,10 @@ impl Board {
         if self.inputs == 0 {
             return Agenda::first();
         }
-        // Newest calls first, since an older one may be waiting for a newer one.
         let jobs = (self.timer.map(Job::Timer).into_iter())
             .chain(self.requests.keys().copied().map(Job::Request))
             .chain(self.approvals.keys().copied().map(Job::Approval).take(MOST_JOBS / 2))
-            .chain(self.calls.keys().rev().copied().map(Job::Call));
+            .chain(self.calls.keys().copied().map(Job::Call));
         Agenda { inputs: self.inputs, jobs: jobs.take(MOST_JOBS).collect() }
     }
 }

@@ -4,12 +4,15 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use super::TICK;
+use crate::{
+    Result,
+    state::{append, open_private},
+};
 
 const PULSE: Duration = Duration::from_millis(500);
 /// A worker with no pulse for this long counts as lost.
@@ -36,7 +39,7 @@ impl Claim {
         let mut heard = (0, Instant::now());
         let (file, previous) = loop {
             // Anew each time, which is what makes a network file system show its present size.
-            let file = open(&path)?;
+            let file = open_private(&path)?;
             let locked = file.try_lock();
             let pulses = file.metadata()?.len();
             match locked {
@@ -52,25 +55,28 @@ impl Claim {
             tokio::time::sleep(TICK).await;
         };
         // Not `append`: a worker that has just finished the job has removed the file.
-        open(&path)?.write_all(b".")?;
+        open_private(&path)?.write_all(b".")?;
         Ok(Self { path, file, previous })
-    }
-
-    /// Never ends.
-    pub async fn keep_alive(&self) {
-        loop {
-            tokio::time::sleep(PULSE).await;
-            let _ = append(&self.path, b".");
-        }
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Only once the job is over: until then the file shows that it was begun.
-    pub fn remove(self) {
+    /// Keeps the pulse going through `work`. If that fails the file stays, to show that it was begun.
+    pub async fn during(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
+        let pulse = async {
+            loop {
+                tokio::time::sleep(PULSE).await;
+                let _ = append(&self.path, b".");
+            }
+        };
+        tokio::select! {
+            done = work => done?,
+            never = pulse => never,
+        }
         let _ = fs::remove_file(&self.path);
+        Ok(())
     }
 }
 
@@ -79,18 +85,4 @@ impl Drop for Claim {
         // Closing alone would not do while a child that is being started shares the file.
         let _ = self.file.unlock();
     }
-}
-
-pub(super) fn open(path: &Path) -> io::Result<File> {
-    File::options().read(true).append(true).create(true).mode(0o600).open(path)
-}
-
-/// Closes the file again, which is what makes a network file system send the bytes.
-pub(super) fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    File::options().append(true).open(path)?.write_all(bytes)
-}
-
-/// Waits until the file at `path` would outlive a power cut.
-pub(super) fn sync(path: &Path) -> io::Result<()> {
-    path.ancestors().take(3).try_for_each(|path| File::open(path)?.sync_all())
 }

@@ -9,18 +9,15 @@ use std::{
 };
 
 use paddock_agent::{AgentResult, CallId, Input};
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, task::JoinSet};
 
 use super::{
-    Job, Submission, TICK,
-    board::Board,
-    record::{Record, Replica},
-    ticket::Remark,
+    Job, Submission, TICK, board::Board, record::Record, replica::Replica, ticket::Remark,
 };
 use crate::{
     Error, Notice, Result, RunHandle,
     driver::{Flight, Happening},
-    journal::is_locked,
+    state::is_locked,
 };
 
 /// How long a run may lie with nobody working on it before that is told.
@@ -31,6 +28,9 @@ struct Follower<F> {
     flight: Flight,
     inbox: mpsc::UnboundedReceiver<Happening>,
     asked: BTreeSet<CallId>,
+    /// The aborted calls that it has set out to end, so that a cancel needs no worker.
+    aborted: BTreeSet<CallId>,
+    endings: JoinSet<Result<()>>,
     remarks_read: u64,
     /// When somebody was last seen at work; `None` once a stall has been told.
     active_at: Option<Instant>,
@@ -48,12 +48,14 @@ impl Submission {
         on_stall: impl Fn() + Send + 'static,
     ) -> RunHandle {
         let (outbox, inbox) = mpsc::unbounded_channel();
-        let (paddock, saved, bus) = (self.paddock.clone(), self.saved.clone(), self.bus.clone());
+        let (Replica { paddock, saved, .. }, bus) = (self.replica.clone(), self.bus.clone());
         let follower = Follower {
             replica: self.replica.clone(),
             flight: Flight::new(paddock, saved, bus.clone(), self.approver.clone(), outbox.clone()),
             inbox,
             asked: BTreeSet::new(),
+            aborted: BTreeSet::new(),
+            endings: JoinSet::new(),
             remarks_read: 0,
             active_at: Some(Instant::now()),
             inputs: 0,
@@ -77,9 +79,12 @@ impl<F: Fn()> Follower<F> {
                         Happening::Input(Input::ApprovalAnswered { call, .. }) => Job::Approval(call),
                         _ => Job::Cancel,
                     };
-                    let paddock = self.flight.paddock.clone();
-                    self.replica.with(move |record| record.commit(&paddock, job, happening, || ())).await?;
+                    self.replica.commit(job, happening, || ()).await?;
                 }
+                // A run that ends takes its claims with it.
+                Some(Ok(Err(error))) = self.endings.join_next() => if self.replica.saved.is_shared() {
+                    return Err(error);
+                },
                 reason = &mut dropped => {
                     self.replica.with(Record::release).await?;
                     self.replica.with(Record::catch_up).await?;
@@ -109,6 +114,11 @@ impl<F: Fn()> Follower<F> {
         for (call, question) in &board.approvals {
             if self.asked.insert(*call) {
                 self.flight.ask_user(question.clone());
+            }
+        }
+        for (id, call) in &board.calls {
+            if call.is_aborted && self.aborted.insert(*id) {
+                self.endings.spawn(self.replica.clone().end_aborted(*id));
             }
         }
         self.watch_for_stall(board);

@@ -5,21 +5,22 @@ use std::{collections::BTreeMap, fs, sync::Arc};
 use paddock_agent::{AgentId, Input, ModelInfo, RunConfig, ToolRequest, Toolbox};
 use paddock_grants::Workspace;
 use paddock_models::Model;
+use tokio_util::task::TaskTracker;
 
 use super::{
     board::OpenCall,
-    record::{Record, Replica},
+    replica::Replica,
     ticket::{RELEASE, Ticket},
 };
 use crate::{Error, Paddock, Result, error::Doing, history::SavedRun};
 
 pub(super) struct Member {
-    pub paddock: Paddock,
-    pub saved: SavedRun,
     pub replica: Replica,
     /// The worker's models, by the run's keys for them.
     pub models: BTreeMap<String, Model>,
     pub workspace: Arc<Workspace>,
+    /// The jobs that the worker has begun, of any run.
+    pub performances: TaskTracker,
     own: Arc<RunConfig>,
     ticket: Ticket,
 }
@@ -30,6 +31,7 @@ impl Member {
         paddock: Paddock,
         own: Arc<RunConfig>,
         own_models: &BTreeMap<String, Model>,
+        performances: TaskTracker,
         saved: SavedRun,
     ) -> Result<Self> {
         let ticket = read_ticket(&saved)?;
@@ -44,8 +46,8 @@ impl Member {
         let mut workspace = Workspace::clone(&paddock.0.workspace);
         ticket.hide.iter().try_for_each(|pattern| workspace.hide(pattern)).map_err(Error::usage)?;
         ticket.frozen.iter().for_each(|file| workspace.freeze(file));
-        let (replica, workspace) = (Replica::new(Record::open(&saved)?), Arc::new(workspace));
-        Ok(Self { paddock, saved, replica, models, workspace, own, ticket })
+        let (replica, workspace) = (Replica::open(paddock, saved, None)?, Arc::new(workspace));
+        Ok(Self { replica, models, workspace, performances, own, ticket })
     }
 
     /// The run's first input: what was asked for, as far as this worker allows it.

@@ -1,20 +1,15 @@
-//! One request or call, made by the worker that has claimed it.
+//! One job, done by the worker that has claimed it.
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{future::pending, io, sync::Arc};
 
-use futures::FutureExt;
+use futures::{FutureExt, future::BoxFuture};
 use paddock_agent::{CallId, RequestId};
-use paddock_sandbox::{CallError, Outcome, Turn};
-use tokio::{sync::mpsc, time::MissedTickBehavior};
+use paddock_sandbox::CallError;
+use tokio::sync::mpsc;
 
 use super::{
-    Job, TICK, apart,
-    board::Nested,
-    claim::{self, Claim, Previous},
-    member::Member,
-    record::Record,
-    ticket::Remark,
-    writers::Writer,
+    Job, TICK, apart, board::Nested, claim::Claim, member::Member, record::Record,
+    replica::Replica, ticket::Remark, writers::Writer,
 };
 use crate::{
     Approver, Listener, Notice, Result,
@@ -22,6 +17,7 @@ use crate::{
     driver::{Flight, Happening, has_effects, unknown_model},
     error::Doing,
     execute::Precautions,
+    state::{self, is_locked},
 };
 
 struct Performance {
@@ -33,32 +29,71 @@ struct Performance {
     writer: Option<Writer>,
 }
 
-/// Does `job` to its end, whether or not the scheduler still waits for it.
-pub(super) async fn perform(member: Arc<Member>, job: Job, claim: Claim) -> Result<()> {
-    let (bus, (outbox, inbox)) = (Bus::default(), mpsc::unbounded_channel());
-    let (paddock, saved, notices) = (member.paddock.clone(), member.saved.clone(), bus.listen());
-    let flight = Flight::new(paddock, saved, bus, Approver::default(), outbox);
-    let mut performance = Performance { member, job, flight, inbox, notices, writer: None };
-    let (previous, claim_file) = (claim.previous, claim.path().to_owned());
-    let work = async {
-        let done = async {
-            match job {
-                Job::Request(id) => performance.begin_request(id).await?,
-                Job::Call(id) => performance.begin_call(id, previous, claim_file).await?,
-                _ => {}
-            }
-            performance.see_through().await
+/// Does `job`, or waits for the worker that is doing it. A job that has begun here goes on to its
+/// end even if this is dropped.
+pub(super) fn see_to(member: &Arc<Member>, job: Job) -> BoxFuture<'_, Result<()>> {
+    let replica = &member.replica;
+    let work = async move {
+        let Some(claim) = replica.claim(job).await? else {
+            return refuse_once_alone(replica, job).await;
         };
-        let done = done.await;
-        performance.flight.abandon(&mut performance.inbox).await;
-        done
+        let member = member.clone();
+        let performances = member.performances.clone();
+        let ended =
+            performances.spawn(async move { claim.during(perform(member, job, &claim)).await });
+        ended.await.map_err(io::Error::other).doing(|| "finish a job".into())?
     };
-    tokio::select! {
-        done = work => done?,
-        () = claim.keep_alive() => {}
+    Box::pin(async move {
+        tokio::select! {
+            biased;
+            over = replica.wait_until(|record| !record.is_open(job)) => over,
+            done = work => done,
+        }
+    })
+}
+
+/// The submitter answers questions itself. Once it has gone, nobody does.
+async fn refuse_once_alone(replica: &Replica, job: Job) -> Result<()> {
+    while is_locked(&replica.saved.submitter_file()) {
+        tokio::time::sleep(10 * TICK).await;
     }
-    claim.remove();
-    Ok(())
+    let Job::Approval(call) = job else { return Ok(()) };
+    let question = replica.look(0).await?.board.approvals.get(&call).cloned();
+    let Some(question) = question else { return Ok(()) };
+    replica.commit_input(job, Approver::default().answer(question).await).await
+}
+
+async fn perform(member: Arc<Member>, job: Job, claim: &Claim) -> Result<()> {
+    let (bus, (outbox, inbox)) = (Bus::default(), mpsc::unbounded_channel());
+    let (Replica { paddock, saved, .. }, notices) = (member.replica.clone(), bus.listen());
+    let flight = Flight::new(paddock, saved, bus, Approver::default(), outbox);
+    let mut performance =
+        Performance { member: member.clone(), job, flight, inbox, notices, writer: None };
+    let work = async {
+        match job {
+            Job::Request(id) => performance.begin_request(id).await?,
+            Job::Call(id) => performance.begin_call(id, claim).await?,
+            _ => {}
+        }
+        performance.see_through().await
+    };
+    let done = tokio::select! {
+        done = work => done,
+        failed = serve_guest(&member, job) => failed,
+    };
+    performance.flight.abandon(&mut performance.inbox).await;
+    done
+}
+
+/// Makes the calls of a guest that calls other tools, and ends only if that fails. They do not go
+/// through the scheduler, which would take far longer than they do, and may have no other worker.
+async fn serve_guest(member: &Arc<Member>, job: Job) -> Result<()> {
+    let Job::Call(id) = job else { return pending().await };
+    loop {
+        let awaited =
+            |record: &Record| record.board.awaited_by(id).filter(|job| record.is_open(*job));
+        see_to(member, member.replica.wait_for(awaited).await?).await?;
+    }
 }
 
 impl Performance {
@@ -85,53 +120,20 @@ impl Performance {
         Ok(())
     }
 
-    async fn begin_call(
-        &mut self,
-        id: CallId,
-        previous: Previous,
-        claim_file: PathBuf,
-    ) -> Result<()> {
-        let (member, job) = (self.member.clone(), self.job);
-        member.replica.with(Record::catch_up).await?;
-        if previous != Previous::Nobody {
-            // What the lost guest asked for last decides whether it may start again.
-            let waits = |record: &Record| {
-                record.board.calls.get(&id).is_some_and(|it| matches!(it.nested, Nested::Waiting))
-            };
-            member.replica.wait_until(|record| !record.is_open(job) || !waits(record)).await?;
-        }
-        let record = member.replica.look(0).await?;
-        let Some(call) = record.board.calls.get(&id).filter(|_| record.is_open(job)).cloned()
-        else {
-            return Ok(());
-        };
-        let may_run = match previous {
-            Previous::Nobody => true,
-            // If it woke up, the answers to two guests' calls would get mixed.
-            Previous::Silent if !call.request.nested_tools.is_empty() => false,
-            Previous::Gone | Previous::Silent => record.board.run.is_repeatable(id),
-        };
-        drop(record);
-
-        let writer = |grant| Writer::new(&member.paddock, &member.saved, id, grant);
-        if previous != Previous::Nobody {
-            let lost = writer(call.request.grant.clone());
-            let rolling_back = || "roll back the write of a lost worker".to_owned();
-            apart(move || lost.recover_own().doing(rolling_back)).await?;
-        }
-        if !may_run || call.is_aborted {
-            return self.commit(ended_by(id, CallError::Cancelled)).await;
-        }
+    async fn begin_call(&mut self, id: CallId, claim: &Claim) -> Result<()> {
+        let (member, replica) = (&self.member, &self.member.replica);
+        let Some(call) = replica.take_over(id, claim.previous).await? else { return Ok(()) };
         let request = match member.admit(call) {
             Ok(request) => request,
-            Err(refusal) => return self.commit(ended_by(id, CallError::Tool(refusal))).await,
+            Err(refusal) => return replica.end_unmade(id, CallError::Tool(refusal)).await,
         };
         if has_effects(&request) {
-            member.replica.with(Record::sync).await?;
-            let syncing = || "note that a call has begun".to_owned();
-            apart(move || claim::sync(&claim_file).doing(syncing)).await?;
+            replica.with(Record::sync).await?;
+            let (file, syncing) = (claim.path().to_owned(), || "note that a call has begun".into());
+            apart(move || state::sync(&file).doing(syncing)).await?;
         }
-        self.writer = request.grant.can_write().then(|| writer(request.grant.clone()));
+        let writer = || Writer::new(&replica.paddock, &replica.saved, id, request.grant.clone());
+        self.writer = request.grant.can_write().then(writer);
         let writer = self.writer.clone();
         let in_turn = async move {
             let Some(writer) = writer else { return Ok(()) };
@@ -143,15 +145,14 @@ impl Performance {
     }
 
     async fn see_through(&mut self) -> Result<()> {
-        let mut ticks = tokio::time::interval(TICK);
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut cue = self.member.replica.cue();
         while self.heed_the_run().await? {
             tokio::select! {
                 Some(mut happening) = self.inbox.recv() => {
                     self.flight.land(&mut happening);
                     self.commit(happening).await?;
                 }
-                _ = ticks.tick() => self.pass_on_notices(),
+                () = cue.next() => self.pass_on_notices(),
             }
         }
         Ok(())
@@ -178,11 +179,9 @@ impl Performance {
     }
 
     async fn commit(&mut self, happening: Happening) -> Result<()> {
-        let (paddock, job) = (self.member.paddock.clone(), self.job);
         let writer = self.writer.take_if(|_| matches!(happening, Happening::Called { .. }));
         let recorded = move || writer.iter().for_each(Writer::end);
-        let commit = move |record: &mut Record| record.commit(&paddock, job, happening, recorded);
-        self.member.replica.with(commit).await
+        self.member.replica.commit(self.job, happening, recorded).await
     }
 
     /// They are no part of the record, so it does no harm to lose some.
@@ -196,15 +195,7 @@ impl Performance {
         let line = |remark| serde_json::to_string(&remark).ok().map(|json| json + "\n");
         let lines: String = remarks.filter_map(line).collect();
         if !lines.is_empty() {
-            let _ = claim::append(&self.member.saved.remarks_file(), lines.as_bytes());
+            let _ = state::append(&self.member.replica.saved.remarks_file(), lines.as_bytes());
         }
     }
-}
-
-/// The end of a call whose guest did not run here.
-fn ended_by(call: CallId, error: CallError) -> Happening {
-    let (denials, changed, urls, log) = Default::default();
-    let outcome =
-        Outcome { result: Err(error), denials, changed, urls, log, turn: Turn::default() };
-    Happening::Called { call, outcome: Ok(outcome) }
 }

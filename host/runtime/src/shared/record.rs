@@ -2,22 +2,18 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io,
-    sync::Arc,
-    thread,
+    io, thread,
     time::{Duration, Instant},
 };
 
-use paddock_agent::Input;
-use tokio::sync::{Mutex, OwnedMutexGuard};
-
-use super::{Agenda, Job, TICK, apart, board::Board};
+use super::{Agenda, Job, TICK, board::Board};
 use crate::{
     Paddock, Result,
     driver::{Due, Happening, now},
     error::Doing,
     history::SavedRun,
-    journal::{Journal, Reader, is_locked},
+    journal::{Journal, Reader},
+    state::is_locked,
 };
 
 const LOCK_PAUSE: Duration = Duration::from_micros(200);
@@ -31,12 +27,8 @@ pub(super) struct Record {
     pub reader: Reader,
     pub board: Board,
     is_shared: bool,
-    read_at: Instant,
+    pub read_at: Instant,
 }
-
-/// A [`Record`] that the tasks of one process share.
-#[derive(Clone)]
-pub(super) struct Replica(Arc<Mutex<Record>>);
 
 impl Record {
     pub fn open(saved: &SavedRun) -> Result<Self> {
@@ -166,40 +158,5 @@ impl Record {
             self.is_shared = false;
         }
         Ok(())
-    }
-}
-
-impl Replica {
-    pub fn new(record: Record) -> Self {
-        Self(Arc::new(Mutex::new(record)))
-    }
-
-    pub async fn with<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut Record) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let mut record = self.0.clone().lock_owned().await;
-        apart(move || work(&mut record)).await
-    }
-
-    /// The record, at most a tick old and with at least so many `inputs` if the journal has them.
-    pub async fn look(&self, inputs: u64) -> Result<OwnedMutexGuard<Record>> {
-        let mut record = self.0.clone().lock_owned().await;
-        if record.read_at.elapsed() < TICK && record.board.inputs >= inputs {
-            return Ok(record);
-        }
-        apart(move || record.catch_up().map(|()| record)).await
-    }
-
-    pub async fn wait_until(&self, holds: impl Fn(&Record) -> bool) -> Result<()> {
-        while !holds(&*self.look(0).await?) {
-            tokio::time::sleep(TICK).await;
-        }
-        Ok(())
-    }
-
-    pub async fn commit(&self, paddock: &Paddock, job: Job, input: Input) -> Result<()> {
-        let paddock = paddock.clone();
-        self.with(move |record| record.commit(&paddock, job, Happening::Input(input), || ())).await
     }
 }

@@ -5,8 +5,9 @@ use std::{fs::File, io};
 use paddock_agent::{Input, RunConfig};
 
 use super::{
-    Job, claim,
-    record::{Record, Replica},
+    Job,
+    record::Record,
+    replica::Replica,
     ticket::{RELEASE, Ticket},
 };
 use crate::{
@@ -15,14 +16,12 @@ use crate::{
     driver::Happening,
     error::Doing,
     history::SavedRun,
-    home::{create_private, write_private},
     journal::Journal,
+    state::{create_private, open_private, write_private},
 };
 
 /// A run that waits for its first worker. Dropping it takes the run back.
 pub struct Submission {
-    pub(super) paddock: Paddock,
-    pub(super) saved: SavedRun,
     pub(super) replica: Replica,
     pub(super) bus: Bus,
     pub(super) approver: Approver,
@@ -49,17 +48,16 @@ impl Paddock {
         Journal::create(&saved.journal(), &setup)?.flush()?;
         let presence = share(&saved, &ticket, cluster);
         let presence = Some(presence.doing(|| format!("write in {}", saved.folder().display()))?);
-        let (mut record, bus) = (Record::open(&saved)?, Bus::default());
-        record.board.bus = Some(bus.clone());
-        let (paddock, replica) = (self.clone(), Replica::new(record));
-        Ok(Submission { paddock, saved, replica, bus, approver, presence })
+        let bus = Bus::default();
+        let replica = Replica::open(self.clone(), saved, Some(bus.clone()))?;
+        Ok(Submission { replica, bus, approver, presence })
     }
 }
 
 fn share(saved: &SavedRun, ticket: &Ticket, cluster: &str) -> io::Result<File> {
     create_private(&saved.claims_folder())?;
     write_private(&saved.remarks_file(), b"")?;
-    let presence = claim::open(&saved.submitter_file())?;
+    let presence = open_private(&saved.submitter_file())?;
     presence.lock()?;
     let ticket = format!("{RELEASE}\n{}", serde_json::to_string(ticket)?);
     write_private(&saved.ticket_file(), ticket.as_bytes())?;
@@ -69,7 +67,7 @@ fn share(saved: &SavedRun, ticket: &Ticket, cluster: &str) -> io::Result<File> {
 
 impl Submission {
     pub fn id(&self) -> &str {
-        self.saved.id()
+        self.replica.saved.id()
     }
 
     /// Waits until a worker has begun the run.
@@ -78,11 +76,11 @@ impl Submission {
     }
 
     fn take_back(&self) -> Result<()> {
-        let mut record = Record::open(&self.saved)?;
+        let mut record = Record::open(&self.replica.saved)?;
         if record.remove_if_not_begun()? {
             return Ok(());
         }
-        record.commit(&self.paddock, Job::Cancel, Happening::Input(Input::Cancel), || ())
+        record.commit(&self.replica.paddock, Job::Cancel, Happening::Input(Input::Cancel), || ())
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    io,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -13,12 +12,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use tokio_util::task::TaskTracker;
 
-use super::{
-    Agenda, Job, TICK, apart, claim::Claim, member::Member, perform::perform, record::Record,
-};
-use crate::{
-    Approver, Error, Paddock, Result, error::Doing, history::SavedRun, journal::is_locked,
-};
+use super::{Agenda, Job, apart, member::Member, perform::see_to, record::Record};
+use crate::{Error, Paddock, Result, history::SavedRun};
 
 /// A run with no job here for this long is forgotten, and read anew if another comes.
 const MEMORY: Duration = Duration::from_secs(120);
@@ -65,8 +60,8 @@ impl Worker {
 
     /// Does `job`, from the agenda after so many `inputs`, or waits for the worker that is doing it.
     ///
-    /// Returns the new agenda once the job is over, its guest has added to the agenda, or
-    /// `patience` ends. In the last two cases the job goes on, and should be handed out again.
+    /// Returns the new agenda once the job is over, or `patience` ends. In that case the job goes
+    /// on, and should be handed out again.
     pub async fn attend(
         &self,
         run: &str,
@@ -107,27 +102,22 @@ impl Worker {
         patience: impl Future<Output = ()>,
     ) -> Result<Agenda, Setback> {
         let member = self.join(saved).await.map_err(|error| Setback::Unfit(error.to_string()))?;
-        let Member { paddock, replica, .. } = &*member;
+        let replica = &member.replica;
         if replica.look(inputs).await?.board.inputs < inputs {
             let lag = "its journal is behind the run; the state folder must be shared, not copied";
             return Err(Setback::Unfit(lag.into()));
         }
-        let has_news = |record: &Record| {
-            let call = if let Job::Call(id) = job { record.board.calls.get(&id) } else { None };
-            !record.is_open(job) || call.is_some_and(|call| call.asked_at > inputs)
-        };
         match job {
-            Job::Start => replica.commit(paddock, job, member.start()).await?,
+            Job::Start => replica.commit_input(job, member.start()).await?,
             Job::Cancel => {
-                replica.commit(paddock, Job::Start, member.start()).await?;
-                replica.commit(paddock, job, Input::Cancel).await?;
+                replica.commit_input(Job::Start, member.start()).await?;
+                replica.commit_input(job, Input::Cancel).await?;
             }
-            Job::Timer(_) => replica.commit(paddock, job, Input::TimerFired).await?,
+            Job::Timer(_) => replica.commit_input(job, Input::TimerFired).await?,
             _ => tokio::select! {
                 biased;
                 () = patience => {}
-                news = replica.wait_until(has_news) => news?,
-                done = self.work(&member, job) => done?,
+                done = see_to(&member, job) => done?,
             },
         }
         Ok(replica.look(0).await?.agenda())
@@ -141,36 +131,11 @@ impl Worker {
         }
         members.retain(|_, (_, used)| used.elapsed() < MEMORY);
         let (paddock, config) = (self.paddock.clone(), self.config.clone());
-        let (models, run) = (self.models.clone(), saved.clone());
-        let member = Arc::new(apart(move || Member::join(paddock, config, &models, run)).await?);
+        let (models, jobs, run) = (self.models.clone(), self.performances.clone(), saved.clone());
+        let member = apart(move || Member::join(paddock, config, &models, jobs, run));
+        let member = Arc::new(member.await?);
         members.insert(saved.id().to_owned(), (member.clone(), Instant::now()));
         (self.on_join)(saved.id());
         Ok(member)
     }
-
-    async fn work(&self, member: &Arc<Member>, job: Job) -> Result<()> {
-        let Some(file) = member.saved.claim_file(job) else {
-            return refuse_once_alone(member, job).await;
-        };
-        // Nothing can stop a writer that wakes up, so it keeps its job for as long as its lock.
-        let writes = match job {
-            Job::Call(id) => (member.replica.look(0).await?.board.calls.get(&id))
-                .is_some_and(|call| call.request.grant.can_write()),
-            _ => false,
-        };
-        let claim = Claim::take(file, !writes).await.doing(|| "claim a job".into())?;
-        let ended = self.performances.spawn(perform(member.clone(), job, claim)).await;
-        ended.map_err(io::Error::other).doing(|| "finish a job".into())?
-    }
-}
-
-/// The submitter answers questions itself. Once it has gone, nobody does.
-async fn refuse_once_alone(member: &Member, job: Job) -> Result<()> {
-    while is_locked(&member.saved.submitter_file()) {
-        tokio::time::sleep(10 * TICK).await;
-    }
-    let Job::Approval(call) = job else { return Ok(()) };
-    let question = member.replica.look(0).await?.board.approvals.get(&call).cloned();
-    let Some(question) = question else { return Ok(()) };
-    member.replica.commit(&member.paddock, job, Approver::default().answer(question).await).await
 }

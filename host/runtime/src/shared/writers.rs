@@ -12,12 +12,10 @@ use paddock_agent::CallId;
 use paddock_grants::Grant;
 use serde::{Deserialize, Serialize};
 
-use super::claim;
 use crate::{
     Paddock,
-    history::{Runs, SavedRun, replay},
-    home::write_private,
-    journal::Reader,
+    history::{Runs, SavedRun},
+    state::{self, write_private},
 };
 
 /// One call that can write.
@@ -44,7 +42,7 @@ impl Writer {
     /// Call once it has its turn.
     pub fn begin(&self) -> io::Result<()> {
         write_private(&self.path(), &serde_json::to_vec(&self.note)?)?;
-        claim::sync(&self.path())?;
+        state::sync(&self.path())?;
         for entry in fs::read_dir(&self.folder)? {
             let path = entry?.path();
             if path != self.path() {
@@ -89,8 +87,7 @@ impl Writer {
 
 /// The worker may have been lost just after it put the result on record.
 fn roll_back_if_unfinished(run: &SavedRun, call: CallId) -> crate::Result<()> {
-    let (mut reader, _) = Reader::open(&run.journal())?;
-    if replay(&mut reader, |_| (), |_| ())?.unfinished.contains(&call) {
+    if run.replayed()?.unfinished.contains(&call) {
         run.roll_back(&[call])?;
     }
     Ok(())

@@ -15,8 +15,7 @@ use super::{
 };
 use crate::{
     CONFIG_FILE, Config, Error, Home, Options, Result,
-    catalog::Catalog,
-    compiler,
+    catalog::{Catalog, add_prefix},
     config::{Document, PluginTable, unknown},
     paths::{in_place, resolve},
     plugin::ConfiguredPlugin,
@@ -85,14 +84,7 @@ impl Project {
             Some(_) => saved.clone(),
             None => with_text(&saved, &file, default_text(&saved).map_err(explained)?)?,
         };
-        Ok(Self {
-            sandbox: saved.home.sandbox(compiler::this_program()?),
-            saved,
-            config,
-            file,
-            start,
-            snapshots,
-        })
+        Ok(Self { sandbox: crate::sandbox(&saved.home)?, saved, config, file, start, snapshots })
     }
 
     /// The configuration's file, which may not exist yet.
@@ -173,7 +165,7 @@ impl Project {
             }
         };
         let old = self.config.lock.get()?.plugins.get(name).cloned();
-        let remedy = format!("add prefix = \"{name}\" under [plugins.{name}]");
+        let remedy = add_prefix(name);
         self.propose(Component { name: name.to_owned(), ..component }, edit, old, &remedy)
     }
 

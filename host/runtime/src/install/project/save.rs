@@ -6,7 +6,7 @@ use super::{Project, with_text};
 use crate::{
     CONFIG_FILE, Config, Result,
     install::{explained, failed},
-    paths::MAX_TEXT_BYTES,
+    text::MAX_TEXT_BYTES,
 };
 
 impl Project {

@@ -1,18 +1,22 @@
 //! `paddock run` and `paddock resume`.
 
+mod output;
+mod watch;
+
 use std::path::PathBuf;
 
-use paddock_runtime::{AgentResult, Paddock, RunHandle, RunOptions, TaskState, read_schema};
-use paddock_server::tracing;
-use serde::Serialize;
+use paddock_runtime::{Paddock, RunHandle, RunOptions, read_schema};
 
+pub use self::{
+    output::{Output, print_answer, print_failure},
+    watch::{Ended, flush_traces, watch},
+};
 use crate::{
     cluster,
-    exit::{Interrupts, Status},
+    exit::Status,
     history::{self, Scope},
     setup::RunSetup,
     terminal::{self, format},
-    view::{Recorder, View},
 };
 
 /// Run an agent tree: progress on standard error, the answer on standard output
@@ -46,16 +50,6 @@ pub struct ResumeArgs {
     output: Output,
     #[command(flatten)]
     setup: RunSetup,
-}
-
-#[derive(Default, clap::Args)]
-pub struct Output {
-    /// Print the root's result as JSON
-    #[arg(long)]
-    json: bool,
-    /// Write every event to this file, one JSON line each
-    #[arg(long, value_name = "FILE")]
-    events: Option<PathBuf>,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
@@ -108,82 +102,5 @@ pub fn announce(paddock: &Paddock) {
         terminal::note(
             "scripted model: its replies are played from a file; the tools and the sandbox are real",
         );
-    }
-}
-
-pub struct Ended {
-    pub run: RunHandle,
-    pub result: AgentResult,
-    pub view: View,
-}
-
-/// Starts a run and shows it to its end. `None` if Ctrl-C came before it began.
-pub async fn watch(
-    start: impl Future<Output = paddock_runtime::Result<RunHandle>>,
-    recorder: Option<Recorder>,
-) -> anyhow::Result<Option<Ended>> {
-    let mut interrupts = Interrupts::catch()?;
-    let run = tokio::select! {
-        run = start => run?,
-        () = interrupts.next() => return Ok(None),
-    };
-    history::report_copies(run.set_aside());
-    tracing::follow(&run);
-    let following = View::follow(&run);
-    let recording = recorder.map(|recorder| recorder.follow(run.listen()));
-    let result = interrupts.during(run.wait(), || run.cancel()).await;
-    let view = following.finish();
-    // The answer is worth printing even if its events were lost.
-    if let Some(Ok(Err(error))) = recording.map(|thread| thread.join()) {
-        terminal::error(&format!("{error:#}"));
-    }
-    Ok(Some(Ended { run, result: result?, view }))
-}
-
-/// A trace that was lost is worth a warning, but fails nothing.
-pub async fn flush_traces() {
-    if let Err(error) = tracing::flush().await {
-        terminal::note(&format!("warning: {error:#}"));
-    }
-}
-
-impl Output {
-    pub fn recorder(&self) -> anyhow::Result<Option<Recorder>> {
-        self.events.as_deref().map(Recorder::create).transpose()
-    }
-
-    /// Prints the answer, and what it cost.
-    pub fn print(&self, run_id: &str, result: &AgentResult, view: &View) -> anyhow::Result<Status> {
-        #[derive(Serialize)]
-        struct WithId<'a> {
-            run_id: &'a str,
-            #[serde(flatten)]
-            result: &'a AgentResult,
-        }
-        if self.json {
-            terminal::out_json(&WithId { run_id, result })?;
-        } else {
-            print_answer(result)?;
-        }
-        view.print_totals();
-        terminal::note(&format!("run {run_id}"));
-        print_failure(result);
-        Ok(result.status.into())
-    }
-}
-
-pub fn print_answer(result: &AgentResult) -> std::io::Result<()> {
-    if result.summary.is_empty() { Ok(()) } else { terminal::out(&result.summary) }
-}
-
-pub fn print_failure(result: &AgentResult) {
-    match result.status {
-        TaskState::Succeeded => {}
-        TaskState::Cancelled => terminal::note("cancelled"),
-        _ => terminal::error(&format!(
-            "the run failed ({}): {}",
-            format::word(result.stop_reason),
-            result.error.as_deref().unwrap_or_default()
-        )),
     }
 }

@@ -1,3 +1,5 @@
+//! What Paddock needs of the program that it is part of.
+
 use std::{
     env,
     sync::atomic::{AtomicBool, Ordering},
