@@ -1,9 +1,12 @@
+use std::io::{Write, read_to_string};
+
 use serde_json::json;
 
 use super::{
     client::{Server, TOKEN},
     project,
 };
+use crate::support::Has;
 
 #[test]
 fn only_the_page_itself_is_served_without_the_token() {
@@ -89,12 +92,40 @@ fn an_oversized_body_is_refused_without_waiting_for_it() {
 }
 
 #[test]
+fn a_connection_that_brings_no_request_is_closed_but_one_that_awaits_a_run_is_not() {
+    let project = project();
+    let server = Server::start(&project);
+    let run = server.run(json!({ "goal": "Ponder" }));
+    let open = |sent: &str| {
+        let mut stream = server.connect();
+        stream.write_all(sent.as_bytes()).unwrap();
+        stream
+    };
+    let watcher = server.watch(&run, 0);
+    let waiter = open(&format!(
+        "GET /api/{run}/result?wait=true HTTP/1.1\r\nHost: localhost\r\n\
+         Authorization: Bearer {TOKEN}\r\nConnection: close\r\n\r\n"
+    ));
+    let [silent, unfinished, answered] =
+        ["", "GET / HTTP/1.1\r\nHost: local", "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"]
+            .map(open);
+
+    assert_eq!(read_to_string(silent).unwrap(), "");
+    assert_eq!(read_to_string(unfinished).unwrap(), "");
+    read_to_string(answered).unwrap().has("200 OK");
+    server.post(&format!("{run}/cancel"), json!({})).json();
+    read_to_string(waiter).unwrap().has(r#""status":"cancelled""#);
+    assert_eq!(watcher.finish().1["status"], "cancelled");
+}
+
+#[test]
 fn a_malformed_request_is_told_what_is_wrong_and_starts_nothing() {
     let project = project();
     let server = Server::start(&project);
     for (body, words) in [
         ("{", "line 1"),
         ("", "missing field `goal`"),
+        ("\u{feff}{}", "missing field `goal`"),
         (r#"{"goal": " "}"#, "empty"),
         (r#"{"goal": 7}"#, "goal: invalid type"),
         (r#"{"goal": "Greet", "fs_wrote": []}"#, "unknown field `fs_wrote`"),
@@ -124,9 +155,20 @@ fn a_malformed_request_is_told_what_is_wrong_and_starts_nothing() {
 }
 
 #[test]
-fn a_port_in_use_is_wrong_usage() {
+fn a_port_in_use_is_wrong_usage_for_both_servers() {
     let project = project();
     let server = Server::start(&project);
-    let second = project.paddock(&["serve", "--listen", &server.address]).exits(2);
-    assert!(second.stderr.contains(&format!("cannot listen on {}", server.address)));
+    for [command, flag] in [["serve", "--listen"], ["mcp", "--http"]] {
+        let second = project.paddock(&[command, flag, &server.address]).exits(2);
+        second.stderr.has(&format!("cannot listen on {}", server.address));
+    }
+}
+
+#[test]
+fn a_host_name_that_no_request_could_match_is_wrong_usage() {
+    let project = project();
+    for name in ["paddock.test:8080", "https://paddock.test", "*.paddock.test", ""] {
+        let refused = project.paddock(&["serve", "--listen", "0", "--allow-host", name]).exits(2);
+        refused.stderr.has(&format!("`{name}` is not a host name"));
+    }
 }

@@ -1,8 +1,8 @@
 //! Answers a client's requests.
 
-use std::{pin::pin, time::Duration};
+use std::time::Duration;
 
-use paddock_runtime::{CallOptions, CancellationToken};
+use paddock_runtime::CallOptions;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     handler::server::common::reject_cursor,
@@ -16,7 +16,7 @@ use rmcp::{
 
 use super::{
     Server, agent, approval, http,
-    job::{Job, internal},
+    job::{Job, internal, relay},
     offer::Kind,
 };
 
@@ -126,21 +126,6 @@ impl Server {
 
 fn failure(text: String) -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(text)])
-}
-
-/// Awaits `work`, passing a cancellation on to it. Dropping it instead would skip its rollback.
-pub(super) async fn relay<T>(
-    work: impl Future<Output = T>,
-    from: &CancellationToken,
-    to: &CancellationToken,
-) -> T {
-    let mut work = pin!(work);
-    tokio::select! {
-        biased;
-        () = from.cancelled() => to.cancel(),
-        result = &mut work => return result,
-    }
-    work.await
 }
 
 /// Counts the seconds for a client that asks for progress, which keeps it from giving up.

@@ -6,6 +6,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    pin::pin,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -24,6 +25,7 @@ use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Server, approval::Question};
+use crate::access::random_token;
 
 const ANSWER_TIME: Duration = Duration::from_secs(15 * 60);
 const MAX_PARKED: usize = 256;
@@ -80,7 +82,7 @@ impl Server {
                 question.put_to(&context.peer).await;
             }
         };
-        super::handler::relay(serve, &context.ct, &cancel).await
+        relay(serve, &context.ct, &cancel).await
     }
 
     /// Gives a parked job the answer in `request`, which must repeat the call that started it.
@@ -110,9 +112,7 @@ impl Server {
         if jobs.len() >= MAX_PARKED {
             return Err(internal(format!("{MAX_PARKED} calls are already waiting for approval")));
         }
-        let mut random = [0; 16];
-        getrandom::fill(&mut random).map_err(internal)?;
-        let state = hex::encode(random);
+        let state = random_token().map_err(internal)?;
         let form = InputRequest::Elicitation(question.form()?);
         let (server, key) = (self.clone(), state.clone());
         let expiry = tokio::spawn(async move {
@@ -124,6 +124,21 @@ impl Server {
         let questions = BTreeMap::from([(QUESTION_KEY.to_owned(), form)]);
         Ok(InputRequiredResult::new(Some(questions), Some(state)).into())
     }
+}
+
+/// Awaits `work`, passing a cancellation on to it. Dropping it instead would skip its rollback.
+pub(super) async fn relay<T>(
+    work: impl Future<Output = T>,
+    from: &CancellationToken,
+    to: &CancellationToken,
+) -> T {
+    let mut work = pin!(work);
+    tokio::select! {
+        biased;
+        () = from.cancelled() => to.cancel(),
+        result = &mut work => return result,
+    }
+    work.await
 }
 
 fn call_of(request: &CallToolRequestParams) -> (&str, Option<&JsonObject>) {
