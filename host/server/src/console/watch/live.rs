@@ -1,0 +1,61 @@
+//! Follows a run that this server is driving.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use paddock_runtime::{Event, EventKind, Notice, RunHandle};
+use tokio::time::{sleep, timeout};
+
+use super::feed::{BATCH_EVENTS, Feed, PING_TIME, Update};
+
+/// The wait that lets a busy run's events gather into one message.
+const GATHER_TIME: Duration = Duration::from_millis(15);
+
+pub(super) async fn follow(feed: &mut Feed, run: &RunHandle) -> Result<()> {
+    let mut listener = run.listen_from_start();
+    let (mut seq, mut restart) = (0, true);
+    loop {
+        let Ok(notices) = timeout(PING_TIME, listener.take(BATCH_EVENTS)).await else {
+            feed.ping().await?;
+            continue;
+        };
+        if notices.is_empty() {
+            run.wait().await?;
+            return Ok(());
+        }
+        let (mut events, mut text, mut compiling) = (Vec::new(), String::new(), None);
+        for notice in &notices {
+            match &**notice {
+                Notice::Event(event) => {
+                    seq += 1;
+                    events.extend((seq > feed.after()).then_some(event));
+                    if restarts_text(event) {
+                        (text, restart) = (String::new(), true);
+                    }
+                    compiling.take_if(|_| ends_call(event));
+                }
+                Notice::Text(more) => text.push_str(more),
+                Notice::Compiling { plugin } => compiling = Some(plugin),
+            }
+        }
+        feed.send_events(&events).await?;
+        if restart || !text.is_empty() {
+            feed.send(&Update::Text { text: &text, restart: std::mem::take(&mut restart) }).await?;
+        }
+        if let Some(plugin) = compiling {
+            feed.send(&Update::Compiling { plugin }).await?;
+        }
+        if notices.len() < BATCH_EVENTS {
+            sleep(GATHER_TIME).await;
+        }
+    }
+}
+
+fn ends_call(event: &Event) -> bool {
+    matches!(event.kind, EventKind::ToolCallFinished { .. } | EventKind::ToolError { .. })
+}
+
+fn restarts_text(event: &Event) -> bool {
+    matches!(event.kind, EventKind::ModelRequested { .. } | EventKind::ModelRetrying { .. })
+        && !event.trace_id.contains('/')
+}
