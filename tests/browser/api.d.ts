@@ -56,7 +56,6 @@ type Payloads = {
     goal: string;
     depth: number;
     agent: string | null;
-    model: string;
     token_budget: number | null;
   };
   "task.started": object;

@@ -4,15 +4,14 @@ import { agentRow } from "./agent-row.js";
 import { byId, typed } from "./dom.js";
 import { redraw } from "./frame.js";
 import { keyedList } from "./list.js";
-import { drawAxis, measureTimeline } from "./timeline.js";
+import { drawAxis, measureTimeline, ROW_PX } from "./timeline.js";
 
 /** @import { Agent } from "./agent.js" */
 /** @import { Session } from "./session.js" */
 
-/** As `--row` in agents.css. */
-const ROW_PX = 34;
 const SPARE_ROWS = 3;
 const [tree, rows, filter] = [byId("tree"), byId("rows"), typed("filter", HTMLInputElement)];
+tree.style.setProperty("--row", `${ROW_PX}px`);
 
 /** @type {Session} */
 let session;

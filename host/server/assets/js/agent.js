@@ -58,7 +58,6 @@ export class Agent {
     this.name = payload.agent ?? agent_id;
     this.goal = payload.goal;
     this.depth = payload.depth;
-    this.model = payload.model;
     this.budget = payload.token_budget;
     this.parent = parent;
     this.place = parent?.children.push(this) ?? 1;

@@ -1,6 +1,6 @@
 // The root's answer, as it is written and once it is whole.
 
-import { byId } from "./dom.js";
+import { byId, setText } from "./dom.js";
 
 /** @import { Session } from "./session.js" */
 
@@ -20,7 +20,7 @@ export function drawAnswer({ record, draft, isLive }) {
   const answer = result?.summary ?? draft;
   const stopped =
     whyStopped(result) || (isLive || result ? "" : "Its process ended before the run did.");
-  if (problem.textContent !== stopped) problem.textContent = stopped;
+  setText(problem, stopped);
   byId("answer-wait").hidden = !isLive || answer !== "";
   node.classList.toggle("writing", isLive && !result && answer !== "");
   if (answer === text.data) return;

@@ -41,8 +41,16 @@ export function setText(node, text) {
 }
 
 /**
- * A button whose second click of a double click does nothing, since by then something else may
- * have moved under the pointer.
+ * The second click of a double click does nothing, since by then something else may have moved
+ * under the pointer.
+ * @param {HTMLElement} node
+ * @param {() => void} action
+ */
+export function onClick(node, action) {
+  node.addEventListener("click", (event) => event.detail < 2 && action());
+}
+
+/**
  * @param {string} label
  * @param {string} className
  * @param {() => void} action
@@ -50,7 +58,7 @@ export function setText(node, text) {
 export function button(label, className, action) {
   const node = el("button", className, label);
   node.type = "button";
-  node.addEventListener("click", (event) => event.detail < 2 && action());
+  onClick(node, action);
   return node;
 }
 

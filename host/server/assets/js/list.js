@@ -1,6 +1,7 @@
 // Keeps a list of nodes in step with data, without disturbing focus, selection or what is open.
 
 import { button } from "./dom.js";
+import { exact } from "./format.js";
 
 const PAGE = 200;
 
@@ -62,7 +63,7 @@ export function pagedList(parent, create, keyOf) {
     const most = Math.max(atLeast, owner === current.owner ? current.most : PAGE);
     current = { owner, items, most };
     show(items.slice(0, most));
-    more.textContent = `Show more (${(items.length - most).toLocaleString("en")} left)`;
+    more.textContent = `Show more (${exact(items.length - most)} left)`;
     if (items.length <= most) more.remove();
     else if (!more.isConnected) parent.append(more);
   };

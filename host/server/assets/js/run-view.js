@@ -6,7 +6,7 @@ import { drawAnswer } from "./answer.js";
 import { drawApprovals } from "./approvals.js";
 import { drawChanges } from "./changes.js";
 import { drawDenials } from "./denials.js";
-import { byId, onSubmit, setText, typed } from "./dom.js";
+import { byId, onClick, onSubmit, setText, typed } from "./dom.js";
 import { drawFigures } from "./figures.js";
 import { exact, oneLine, when } from "./format.js";
 import { drawGrant } from "./grant.js";
@@ -73,8 +73,8 @@ function drawHead({ info, record, isLive, compiling, problem }) {
   followUp.hidden = isLive;
 }
 
-byId("cancel").addEventListener("click", (event) => event.detail < 2 && shown?.post("cancel"));
-byId("resume").addEventListener("click", (event) => event.detail < 2 && shown?.resume());
+onClick(byId("cancel"), () => shown?.post("cancel"));
+onClick(byId("resume"), () => shown?.resume());
 onSubmit(followUp, async () => {
   if (!(await shown?.resume(typed("message", HTMLTextAreaElement).value))) return;
   followUp.reset();

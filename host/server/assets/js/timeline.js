@@ -6,8 +6,7 @@ import { keyedList } from "./list.js";
 /** @import { Agent, Step } from "./agent.js" */
 /** @import { Session } from "./session.js" */
 
-/** As `--row` in agents.css. */
-const LANE_PX = 34;
+export const ROW_PX = 34;
 /** A call of a millisecond must still be seen, and hit. */
 const THINNEST_PX = 4;
 const TICK_SPACING_PX = 80;
@@ -85,12 +84,12 @@ export function drawLane(canvas, agent) {
   if (!pen) return;
   const width = Math.round(scale.width * devicePixelRatio);
   if (canvas.width !== width) canvas.width = width;
-  if (canvas.height !== Math.round(LANE_PX * devicePixelRatio))
-    canvas.height = Math.round(LANE_PX * devicePixelRatio);
+  if (canvas.height !== Math.round(ROW_PX * devicePixelRatio))
+    canvas.height = Math.round(ROW_PX * devicePixelRatio);
   pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.fillStyle = colours.grid ?? "";
-  for (const time of ticks()) pen.fillRect(x(time), 0, 1, LANE_PX);
+  for (const time of ticks()) pen.fillRect(x(time), 0, 1, ROW_PX);
   for (const [bar, [top = 0, height = 0]] of Object.entries(BARS)) {
     pen.beginPath();
     let painted = -1;
