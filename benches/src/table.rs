@@ -65,7 +65,7 @@ impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let targets = ("Work | Paddock | Beside | Ratio | Target | Met", &self.targets);
         let others = self.others.iter().map(|(heading, rows)| (*heading, rows));
-        for (heading, rows) in others.rev().chain([targets]).rev() {
+        for (heading, rows) in [targets].into_iter().chain(others) {
             if !rows.is_empty() {
                 writeln!(f, "| {heading} |\n|{}", "---|".repeat(heading.split('|').count()))?;
                 rows.iter().try_for_each(|row| writeln!(f, "| {row} |"))?;

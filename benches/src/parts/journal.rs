@@ -32,8 +32,8 @@ pub fn measure(table: &mut Table) -> Result<()> {
             Target::Less(10.0),
         );
     }
-    let project = &Stage::new(Script { reads: 100, ..FAN })?;
-    let resume = project.project.paddock(&["resume", "last", AGAIN]);
+    let stage = Stage::new(Script { reads: 100, ..FAN })?;
+    let resume = stage.project.paddock(&["resume", "last", AGAIN]);
     let resume = typical(5, || printing(ANSWER, &resume))?.wall;
     table.within("Resuming 10,000 steps", resume, Duration::from_secs(1));
     Ok(())
