@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
+use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 
 use crate::path::is_within;
 
@@ -151,10 +152,20 @@ fn is_protected(parent: &str, name: &str) -> bool {
     PROTECTED_NAMES.contains(&name) || (parent, name) == (".github", "workflows")
 }
 
-/// Going through upper case also folds `ſ` to `s`, as file systems that ignore case do.
+/// One spelling for all that a file system which ignores case may take for the same name.
 fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+    let letters = text.chars().filter(|letter| !is_ignored_by_hfs(*letter));
+    let letters = DecomposingNormalizerBorrowed::new_nfd().normalize_iter(letters);
+    // `ſ` needs the last two steps to become `s`, and `ẞ` all three to become `ss`.
+    let letters = letters.flat_map(char::to_lowercase).flat_map(char::to_uppercase);
+    let letters = letters.flat_map(char::to_lowercase);
+    ComposingNormalizerBorrowed::new_nfc().normalize_iter(letters).collect()
+}
+
+/// Invisible marks that HFS+ skips when it compares names.
+fn is_ignored_by_hfs(letter: char) -> bool {
+    matches!(u32::from(letter), 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff)
 }

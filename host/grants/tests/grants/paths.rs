@@ -60,6 +60,17 @@ fn secrets_are_hidden_in_any_case_and_at_any_depth() {
 }
 
 #[test]
+fn rules_hold_for_every_spelling_that_a_file_system_takes_for_the_same_name() {
+    let mut workspace = Workspace::new(at("."));
+    workspace.hide("caf\u{e9}").unwrap();
+    workspace.wall_off(&at("Jose\u{301}"));
+    let grant = CallGrant::new("p.tool".into(), plugin(&["."], &[], &[]), Arc::new(workspace));
+    let spellings = [".\u{1e9e}h/id", ".e\u{200c}nv", "CAFE\u{301}", "jos\u{e9}/state"];
+    assert_eq!(spellings.map(|path| grant.allows_path(&at(path), Read)), [false; 4]);
+    assert!(grant.allows_path(&at("cafe"), Read));
+}
+
+#[test]
 fn only_the_plugins_table_unhides_and_only_for_the_access_it_names() {
     let named = call(plugin(&[".env", ".git"], &["."], &[]));
     assert!(named.allows_path(&at(".env"), Read));
