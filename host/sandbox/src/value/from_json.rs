@@ -1,4 +1,5 @@
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64};
+use paddock_grants::hint;
 use serde_json::{Map, Number, Value};
 use wasmtime::component::Val;
 
@@ -140,15 +141,7 @@ fn record(fields: &[Field], object: Map<String, Value>) -> Converted<Vec<Val>> {
 }
 
 fn unknown_field(fields: &[Field], key: &str) -> Mismatch {
-    let scored = fields.iter().map(|field| {
-        let name = json_name(&field.name);
-        (strsim::jaro_winkler(&name, key), name)
-    });
-    let hint = match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, name)) if score > 0.7 => format!("did you mean `{name}`?"),
-        Some(_) => format!("the fields are {}", names(fields)),
-        None => "there are none".to_owned(),
-    };
+    let hint = hint(key, fields.iter().map(|field| json_name(&field.name)));
     Mismatch::new(format!("is not a known field; {hint}")).in_field(key)
 }
 

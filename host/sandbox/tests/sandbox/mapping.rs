@@ -104,6 +104,7 @@ async fn wrong_arguments_are_named_before_anything_is_compiled() {
     for (tool, arguments, expected) in [
         ("divide", "".into(), "`value` is missing: give an integer from -2147483648 to 2147483647"),
         ("divide", r#"{"valeu": 1}"#.into(), "`valeu` is not a known field; did you mean `value`?"),
+        ("divide", r#"{"x": 1}"#.into(), "`x` is not a known field; there are: value, by"),
         ("divide", "[1]".into(), "expected a JSON object, not [1]"),
         ("divide", "{".into(), "not valid JSON"),
         ("shift", r#"{"by-steps": 1, "by_steps": 1}"#.into(), "`by_steps` is given twice"),
