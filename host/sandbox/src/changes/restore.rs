@@ -1,7 +1,7 @@
 //! Makes paths hold what they once did, following no link.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     fs::File,
     io::{self, Read},
     os::{fd::OwnedFd, unix::ffi::OsStrExt},
@@ -43,7 +43,16 @@ pub(super) fn restore(
     left_alone: Vec<PathBuf>,
     how: Overwrite,
 ) -> io::Result<Restored> {
-    let mut results: Vec<_> = steps.iter().map(Step::open_up).collect();
+    let copies = steps.iter().filter_map(|step| step.wanted.content());
+    let copies: HashMap<_, _> = copies.map(|copy| (copy.digest, copy)).collect();
+    let prepare = |step: &Step<'_>| {
+        // If the saved copy of a moved file is damaged, the file itself is all that is left of it.
+        if let Some(copy) = step.now.content().and_then(|now| copies.get(&now.digest)) {
+            copy.open()?;
+        }
+        step.open_up()
+    };
+    let mut results: Vec<_> = steps.iter().map(prepare).collect();
     for (step, result) in steps.iter().zip(&mut results).rev().filter(|(_, so_far)| so_far.is_ok())
     {
         *result = step.clear();

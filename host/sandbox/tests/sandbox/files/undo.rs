@@ -147,6 +147,21 @@ async fn a_damaged_copy_is_named_and_never_restored() {
 }
 
 #[tokio::test]
+async fn a_moved_file_whose_copy_is_damaged_stays_where_it_is() {
+    let site = Site::writable(&["other"]);
+    site.harness.write("a", "precious");
+    site.record("1", &["rename a b", "write other new"]).await;
+    site.alter_log("1", |log| {
+        let at = memchr::memmem::find(log, b"precious").unwrap();
+        log[at] ^= 1;
+    });
+    for error in [site.changes(&["1"]).unwrap().undo().err(), roll_back(&site.saved("1")).err()] {
+        assert!(error.unwrap().to_string().contains("damaged"));
+    }
+    assert_eq!([site.read("b"), site.read("other")], ["precious", "other"]);
+}
+
+#[tokio::test]
 async fn a_damaged_or_newer_log_is_named_and_left_untouched() {
     let site = Site::writable(&["a"]);
     for (call, at, cause) in [("1", 16, "newer format"), ("2", 30, "damaged at byte 18")] {
