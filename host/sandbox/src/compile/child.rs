@@ -16,7 +16,7 @@ use crate::{LoadError, engine::Layout};
 
 const FLAGS: [(Layout, &str); 2] =
     [(Layout::Pooled, "--serve-compiler=pooled"), (Layout::Compact, "--serve-compiler=compact")];
-const MAX_TIME: Duration = Duration::from_secs(600);
+pub(super) const MAX_TIME: Duration = Duration::from_secs(600);
 const MAX_CPU_SECONDS: u64 = 600;
 const MAX_MEMORY: u64 = 4 << 30;
 
@@ -24,9 +24,10 @@ pub(super) async fn compile(
     program: &Path,
     layout: Layout,
     wasm: &[u8],
+    max_time: Duration,
 ) -> Result<Vec<u8>, LoadError> {
-    let Ok(output) = tokio::time::timeout(MAX_TIME, run(program, layout, wasm)).await else {
-        let limit = humantime::format_duration(MAX_TIME);
+    let Ok(output) = tokio::time::timeout(max_time, run(program, layout, wasm)).await else {
+        let limit = humantime::format_duration(max_time);
         return Err(LoadError::Compile(format!("compiling took longer than {limit}")));
     };
     let Output { status, stdout, stderr } = output.map_err(|error| {
@@ -101,4 +102,17 @@ fn serve(layout: Layout) -> anyhow::Result<()> {
 fn lower_limit(resource: Resource, limit: u64) -> io::Result<()> {
     let limit = Some(getrlimit(resource).current.map_or(limit, |current| current.min(limit)));
     Ok(setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_compiler_that_stalls_is_given_up_on() {
+        let stalled = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stalled-compiler");
+        let result = compile(&stalled, Layout::Pooled, b"", Duration::from_millis(50)).await;
+        let error = result.unwrap_err().to_string();
+        assert_eq!(error, "it cannot be compiled: compiling took longer than 50ms");
+    }
 }

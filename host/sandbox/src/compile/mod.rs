@@ -67,7 +67,9 @@ pub(crate) async fn link(
             let wasm = blocking(source, move |source| source.read_exactly(&digest)).await?;
             let layout = machine.layout;
             let code = match &shared.compiler {
-                Compiler::Child(program) => child::compile(program, layout, &wasm).await?,
+                Compiler::Child(program) => {
+                    child::compile(program, layout, &wasm, child::MAX_TIME).await?
+                }
                 Compiler::InProcess => {
                     let compile = move |wasm: &[u8]| compile(layout, wasm);
                     blocking(wasm, move |wasm| compile(&wasm).map_err(LoadError::compile)).await?

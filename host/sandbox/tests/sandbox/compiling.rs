@@ -114,6 +114,36 @@ async fn cancelling_the_last_call_kills_the_compiler() {
     tokio::time::timeout(Duration::from_secs(20), gone).await.unwrap();
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_compiler_limits_itself_before_it_reads_and_raises_no_limit() {
+    use std::process::Stdio;
+    for (prelude, cpu_seconds) in [("", 600), ("ulimit -S -t 500", 500)] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = tokio::process::Command::new(wrapped_compiler(folder.path(), prelude));
+        command.arg("--serve-compiler=pooled").stdin(Stdio::piped()).kill_on_drop(true);
+        let child = command.spawn().unwrap();
+        let table = format!("/proc/{}/limits", child.id().unwrap());
+        let expected =
+            [("cpu time", cpu_seconds), ("data size", 4u64 << 30), ("core file size", 0)]
+                .map(|(name, limit)| format!("Max {name} {limit} {limit} "));
+        crate::support::until(|| {
+            let table = fs::read_to_string(&table).unwrap();
+            let table = table.split_whitespace().collect::<Vec<_>>().join(" ");
+            expected.iter().all(|soft_and_hard| table.contains(soft_and_hard))
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn a_compiler_that_runs_out_of_cpu_time_fails_the_call_and_names_its_limits() {
+    let cache = tempfile::tempdir().unwrap();
+    let compiler = wrapped_compiler(cache.path(), "ulimit -c 0; ulimit -t 1; while :; do :; done");
+    let error = echo(harness(cache.path(), compiler)).await.unwrap_err().to_string();
+    assert!(error.contains("the compiler was stopped") && error.contains("600s of CPU"), "{error}");
+}
+
 #[tokio::test]
 async fn a_file_that_changed_since_loading_is_not_compiled() {
     let cache = tempfile::tempdir().unwrap();

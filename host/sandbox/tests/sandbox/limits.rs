@@ -5,9 +5,8 @@ use std::{fs, time::Duration};
 use futures::future::join_all;
 use paddock_sandbox::{Call, CallError, Limits, Plugin, Source};
 use serde_json::json;
-use tokio::time::sleep;
 
-use crate::support::{Harness, call};
+use crate::support::{Harness, NO_TIMEOUT, call};
 
 const SHORT: Duration = Duration::from_millis(100);
 
@@ -137,37 +136,6 @@ async fn writes_stay_only_if_the_tool_returns() {
 }
 
 #[tokio::test]
-async fn a_cancelled_or_dropped_call_is_rolled_back() {
-    let harness = Harness::new();
-    let (rogue, grant) = (harness.load("rogue_limits"), harness.grant(&[], &["."], &[]));
-    let path = harness.write("a", "old");
-    let written = async || {
-        while fs::read(&path).unwrap_or_default() != b"written" {
-            sleep(Duration::from_millis(5)).await;
-        }
-    };
-    let spin = || Call::new("write_then", r#"{"path": "a", "then": "spin"}"#, grant.clone());
-
-    let request = spin();
-    let cancel = request.cancel.clone();
-    let cancelling = async {
-        written().await;
-        cancel.cancel();
-    };
-    let result = tokio::join!(rogue.call(request), cancelling).0.result;
-    assert!(matches!(result, Err(CallError::Cancelled)));
-    assert_eq!(fs::read_to_string(&path).unwrap(), "old");
-
-    tokio::select! {
-        _ = rogue.call(spin()) => panic!("the loop ended"),
-        () = written() => {}
-    }
-    // The next writer gets its turn only after the rollback.
-    call(&rogue, "count_calls", json!({}), &grant).await.result.unwrap();
-    assert_eq!(fs::read_to_string(&path).unwrap(), "old");
-}
-
-#[tokio::test]
 async fn looping_guests_hold_up_no_other_call() {
     let harness = Harness::new();
     let rogue = harness.load("rogue_limits");
@@ -182,7 +150,7 @@ async fn looping_guests_hold_up_no_other_call() {
 #[tokio::test]
 async fn calls_queue_when_the_pool_is_full() {
     let harness = Harness::new();
-    let rogue = rogue(&harness, |limits| limits.timeout = Duration::from_secs(3600));
+    let rogue = rogue(&harness, |limits| limits.timeout = NO_TIMEOUT);
     rogue.compile().await.unwrap();
     let (grant, cancel) =
         (harness.grant(&[], &[], &[]), tokio_util::sync::CancellationToken::new());

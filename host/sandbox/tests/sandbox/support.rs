@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use paddock_grants::{CallGrant, Grant, Layer, Origin, Rights, Workspace, normalize};
@@ -12,6 +13,9 @@ use paddock_sandbox::{
 };
 use serde_json::Value;
 use tempfile::TempDir;
+
+/// For a call that something else must end: the default timeout would pass the test in its place.
+pub const NO_TIMEOUT: Duration = Duration::MAX;
 
 pub struct Harness {
     pub sandbox: Sandbox,
@@ -98,4 +102,14 @@ pub fn component(name: &str) -> PathBuf {
 /// A writer holds its turn for as long as the outcome is kept.
 pub async fn call(plugin: &Plugin, tool: &str, arguments: Value, grant: &CallGrant) -> Outcome {
     plugin.call(Call::new(tool, arguments.to_string(), grant.clone())).await
+}
+
+/// Waits for something that is sure to happen.
+pub async fn until(happened: impl Fn() -> bool) {
+    let wait = async {
+        while !happened() {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), wait).await.unwrap();
 }

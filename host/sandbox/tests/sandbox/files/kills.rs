@@ -11,8 +11,8 @@ use std::{
 
 use paddock_sandbox::changes::{Restored, roll_back};
 
-use super::{Site, properties::furnish, request, tree, turns::expect_waiting, until};
-use crate::support::Harness;
+use super::{Site, properties::furnish, request, tree, turns::expect_waiting};
+use crate::support::{Harness, until};
 
 /// The second process, killed when this is dropped.
 struct Other(Child);

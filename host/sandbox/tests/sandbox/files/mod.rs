@@ -182,13 +182,3 @@ fn tree(root: &Path) -> Tree {
     }
     tree
 }
-
-/// Waits for something that is sure to happen.
-async fn until(happened: impl Fn() -> bool) {
-    let wait = async {
-        while !happened() {
-            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
-        }
-    };
-    tokio::time::timeout(std::time::Duration::from_secs(60), wait).await.unwrap();
-}

@@ -1,12 +1,12 @@
 //! Calls that do not end well leave nothing behind.
 
-use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, time::Duration};
+use std::{fs, time::Duration};
 
 use paddock_sandbox::{CallError, changes};
 use serde_json::json;
 
-use super::{Site, request, tree, until};
-use crate::support::call;
+use super::{Site, request, tree};
+use crate::support::{NO_TIMEOUT, call, until};
 
 #[tokio::test]
 async fn a_trap_restores_bytes_modes_folders_and_moves() {
@@ -62,12 +62,13 @@ async fn a_cancelled_call_is_rolled_back() {
 
 #[tokio::test]
 async fn an_abandoned_call_is_rolled_back_before_the_next_writer_runs() {
-    let site = Site::writable(&["a"]);
+    let mut site = Site::writable(&["a"]);
+    site.plugin = site.harness.load_with("rogue_files", |spec| spec.limits.timeout = NO_TIMEOUT);
     tokio::select! {
         _ = site.run(&["write a new", "loop"]) => unreachable!(),
         () = until(|| site.read("a") == "new") => {}
     }
-    site.expect(&[("read a", "a")]).await;
+    tokio::time::timeout(Duration::from_secs(60), site.expect(&[("read a", "a")])).await.unwrap();
 }
 
 #[tokio::test]
@@ -83,6 +84,7 @@ async fn a_rollback_writes_through_no_hard_link() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_name_that_is_not_text_survives_a_move_and_its_undoing() {
+    use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
     let site = Site::writable(&["folder/a"]);
     fs::write(site.path("folder").join(OsStr::from_bytes(b"caf\xe9")), "latin").unwrap();
     let before = site.tree();

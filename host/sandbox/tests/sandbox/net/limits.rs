@@ -9,6 +9,7 @@ use super::{
     rogue::{Rogue, error_in, response_in},
     server::{Server, ok},
 };
+use crate::support::NO_TIMEOUT;
 
 /// The head of a response whose body never comes.
 const UNFINISHED: &str = "HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\n";
@@ -110,7 +111,8 @@ async fn the_guests_own_timeouts_are_kept() {
 async fn a_request_ends_when_its_call_is_dropped() {
     for answer in ["", UNFINISHED] {
         let server = Server::start(move |_| answer.into()).await;
-        let (rogue, url) = (Rogue::new(&[&server.origin()]), server.url("/"));
+        let rogue = limited(&server, Limits { timeout: NO_TIMEOUT, ..Limits::default() });
+        let url = server.url("/");
         tokio::select! {
             outcome = rogue.get(&url) => panic!("{:?}", outcome.result),
             _ = server.until(|seen| !seen.heads.is_empty()) => {}
