@@ -9,6 +9,7 @@ pub mod changes;
 mod compile;
 mod engine;
 mod error;
+mod exact;
 mod files;
 mod inspect;
 mod limits;
@@ -17,6 +18,7 @@ mod plugin;
 mod report;
 mod sandbox;
 mod source;
+mod store;
 mod threads;
 mod value;
 

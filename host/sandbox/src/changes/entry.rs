@@ -12,8 +12,7 @@ use std::{
 use rustix::fs::{self, FileType, Stat};
 use sha2::{Digest as _, Sha256};
 
-use super::about;
-use crate::files::exact;
+use crate::{exact, store::about};
 
 const CHUNK: u64 = 256 << 10;
 

@@ -16,7 +16,11 @@ use bytes::{Buf, BufMut};
 use cap_std::fs::Dir;
 use rustix::fs::Stat;
 
-use super::{Content, Digest, Entry, about, entry::digest, store};
+use super::{Content, Digest, Entry, entry::digest};
+use crate::{
+    exact,
+    store::{self, about},
+};
 
 const NAME: &str = "log";
 const MAGIC: &[u8] = b"paddock changes ";
@@ -113,10 +117,7 @@ impl Log {
         let entry = match entry {
             Entry::File { digest, mode, .. } => match self.stored.get(&digest) {
                 Some(content) => Entry::file(content.clone(), mode),
-                None => {
-                    let found = crate::files::exact::find(path)?;
-                    return self.copy(Role::After, path, found).map(drop);
-                }
+                None => return self.copy(Role::After, path, exact::find(path)?).map(drop),
             },
             other => other,
         };

@@ -9,13 +9,9 @@ mod log;
 mod recorder;
 mod restore;
 mod rollback;
-pub(crate) mod store;
 mod undo;
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 pub(crate) use self::recorder::{Place, Recorder};
 pub use self::{
@@ -46,9 +42,4 @@ impl Restored {
             ours.dedup();
         }
     }
-}
-
-/// `error`, naming the `path` that it is about.
-pub(crate) fn about(path: &Path, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }

@@ -11,10 +11,11 @@ use std::{
 use rustix::fs::Stat;
 
 use super::{
-    Entry, about,
+    Entry,
     log::{Log, Role},
     rollback::roll_back_live,
 };
+use crate::store::about;
 
 /// Where a call's saved copies go.
 pub(crate) enum Place {

@@ -13,8 +13,8 @@ use rustix::{
     io::Errno,
 };
 
-use super::{Entry, Restored, about};
-use crate::files::exact;
+use super::{Entry, Restored};
+use crate::{exact, store::about};
 
 const OWNER: u32 = 0o700;
 /// For more paths than this, it is quicker to sync their whole file system once.

@@ -7,11 +7,11 @@ use std::{
 };
 
 use super::{
-    Content, Entry, Restored, about,
+    Content, Entry, Restored,
     log::{Log, Records},
     restore::{Overwrite, Step, restore},
-    store,
 };
+use crate::store::{self, about};
 
 /// Puts back everything that the call with this `folder` changed, even if it was killed at any
 /// instant or had finished. Doing so again, or for a missing folder, does nothing.

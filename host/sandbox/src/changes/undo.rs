@@ -9,12 +9,12 @@ use std::{
 use rustix::fs::FileType;
 
 use super::{
-    Digest, Entry, Restored, about,
+    Digest, Entry, Restored,
     log::Records,
     restore::{Overwrite, Step, restore},
     roll_back,
 };
-use crate::files::exact;
+use crate::{exact, store::about};
 
 /// What some calls changed, taken together.
 #[derive(Debug, Default)]

@@ -12,10 +12,10 @@ use wasmtime_wasi::p2::bindings::sync::filesystem::types::{
 };
 
 use super::{
-    exact::kind,
     handles::{Identity, Result},
     resolve::Last,
 };
+use crate::exact::kind;
 
 impl From<PathFlags> for Last {
     fn from(flags: PathFlags) -> Self {

@@ -8,7 +8,7 @@ use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::p2::{FsError, InputStream, OutputStream, Pollable, StreamError, StreamResult};
 
 use super::meter::Meter;
-use crate::Breach;
+use crate::{Breach, store::about};
 
 /// The most that one read returns, and that one write to a stream takes.
 const MAX_CHUNK: usize = 4 << 20;
@@ -78,7 +78,7 @@ impl OpenFile {
         self.file.write_all_at(bytes, offset).map_err(|error| {
             let errno = Errno::from_io_error(&error).unwrap_or(Errno::IO);
             // A tool that gives up here would leave half a file.
-            meter.fail(crate::changes::about(&self.path, error));
+            meter.fail(about(&self.path, error));
             errno.into()
         })
     }

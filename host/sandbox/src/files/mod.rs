@@ -5,7 +5,6 @@
 //! path. All I/O is inline.
 
 mod convert;
-pub(crate) mod exact;
 mod handles;
 mod meter;
 mod read;

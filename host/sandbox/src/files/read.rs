@@ -15,10 +15,10 @@ use rustix::{
 
 use super::{
     FileGuard,
-    exact::{self, kind},
     handles::{Handle, Identity, OpenFile, Result, identity},
     resolve::Last,
 };
+use crate::exact::{self, kind};
 
 pub(super) const NOT_REGULAR: &str = "it is not a regular file or a folder";
 

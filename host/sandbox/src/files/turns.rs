@@ -16,7 +16,7 @@ use std::{
 use cap_std::fs::Dir;
 use tokio_util::sync::CancellationToken;
 
-use crate::changes::{about, store};
+use crate::store::{self, about};
 
 /// Held while a ticket is drawn.
 const GATE: &str = "gate";

@@ -30,11 +30,11 @@ use wasmtime_wasi::p2::{
 use super::{
     GuardView,
     convert::{describe, descriptor_type, hash, timestamps, write_flags},
-    exact,
     handles::{Failure, Handle, Identity, OpenFile, Reader, Result, Writer, identity},
     read::Listing,
     resolve::Last,
 };
+use crate::exact;
 
 type Fd = Resource<Descriptor>;
 

@@ -13,11 +13,11 @@ use rustix::{
 
 use super::{
     FileGuard,
-    exact::{self, kind},
     handles::{Handle, OpenFile, Result},
     read::{NOT_REGULAR, children},
     resolve::{Last, MAX_PATH},
 };
+use crate::exact::{self, kind};
 
 const MOVES_LINK: &str = "a link that is moved may lead somewhere else";
 

@@ -25,7 +25,7 @@ pub(crate) fn create_folder(path: &Path) -> io::Result<Dir> {
     open_folder(&path)
 }
 
-pub(super) fn open_folder(path: &Path) -> io::Result<Dir> {
+pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {
     Dir::open_ambient_dir(path, ambient_authority())
 }
 
@@ -36,6 +36,11 @@ pub(crate) fn open_file(folder: &Dir, name: &str) -> io::Result<File> {
     Ok(folder.open_with(name, &options)?.into_std())
 }
 
-pub(super) fn sync(folder: &Dir) -> io::Result<()> {
+pub(crate) fn sync(folder: &Dir) -> io::Result<()> {
     folder.open(".")?.sync_all()
+}
+
+/// `error`, naming the `path` that it is about.
+pub(crate) fn about(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
