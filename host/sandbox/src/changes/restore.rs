@@ -91,7 +91,8 @@ fn sync(restored: &[PathBuf]) -> io::Result<()> {
             }
             continue;
         }
-        fs::fsync(open).map_err(|error| about(path, error.into()))?;
+        // On macOS a plain `fsync` stops short of the disk's own cache.
+        File::from(open).sync_all().map_err(|error| about(path, error))?;
     }
     Ok(())
 }
