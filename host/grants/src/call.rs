@@ -128,7 +128,7 @@ impl CallGrant {
             rules.any(|rule| rule.names_one_host() && rule.allows(method, url))
         };
         if !self.plugin_layers().any(|layer| layer.rights.network.is_some()) {
-            return Err(self.deny_request(method, url, "no plugin's table grants it", None));
+            return Err(self.forbid_request(method, url, "no plugin's table grants it"));
         } else if self.plugin_layers().all(names_host) {
             return Ok(Reach::AnyAddress);
         }
@@ -152,6 +152,11 @@ impl CallGrant {
     /// A denial for a rule that no grant can lift, such as the one against making links.
     pub fn forbid(&self, access: Access, target: String, reason: &str) -> Denial {
         self.deny(access, target, reason, None)
+    }
+
+    /// The same for a request.
+    pub fn forbid_request(&self, method: &str, url: &Url, reason: &str) -> Denial {
+        self.deny_request(method, url, reason, None)
     }
 
     fn deny(&self, access: Access, target: String, reason: &str, remedy: Option<String>) -> Denial {

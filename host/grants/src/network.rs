@@ -54,7 +54,7 @@ impl NetRule {
     }
 
     /// The narrowest entry that covers every path and method at the origin of `url`.
-    pub fn for_origin(url: &Url) -> Option<Self> {
+    pub(crate) fn for_origin(url: &Url) -> Option<Self> {
         url.origin().ascii_serialization().parse().ok()
     }
 

@@ -1,8 +1,8 @@
 //! Deciding a request by what it says, before any name is looked up.
 
 use http::HeaderName;
-use paddock_grants::{Access, CallGrant, Denial, Reach};
-use url::{Position, Url};
+use paddock_grants::{CallGrant, Denial, Reach};
+use url::Url;
 use wasmtime_wasi_http::Error;
 
 // Methods and URLs end up in denials, events and a model's context.
@@ -72,8 +72,7 @@ pub(super) fn check(
         }
         return Ok(reach);
     };
-    let place = &url[Position::BeforeHost..Position::AfterPath];
-    Err(grant.forbid(Access::Network, format!("{method} {}://{place}", url.scheme()), &reason))
+    Err(grant.forbid_request(method, url, &reason))
 }
 
 fn overrides(name: &HeaderName) -> bool {
