@@ -1,6 +1,8 @@
 //! Mistakes in a configuration that are refused before a run starts.
 
-use crate::{AgentSpec, CALL_SUB_AGENT, READ_ARTIFACT, RunConfig, hint::hint, schema};
+use paddock_grants::hint;
+
+use crate::{AgentSpec, CALL_SUB_AGENT, READ_ARTIFACT, RunConfig, schema};
 
 /// A setting that a run cannot work with.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -80,7 +82,7 @@ impl RunConfig {
 
     fn check_model(&self, name: &str, named_at: String) -> Result<(), ConfigError> {
         let Some(model) = self.models.get(name) else {
-            let hint = hint(name, self.models.keys().map(String::as_str));
+            let hint = hint(name, self.models.keys());
             return refuse(named_at, format!("unknown model `{name}`; {hint}"));
         };
         let table =

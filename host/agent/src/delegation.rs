@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use paddock_grants::{Rights, normalize};
+use paddock_grants::{Rights, hint, normalize};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{hint::hint, text::clip};
+use crate::text::clip;
 
 const KEYS: [&str; 8] = [
     "goal",
@@ -90,9 +90,7 @@ impl Fields {
         let fields: Map<_, _> =
             serde_json::from_str(arguments).map_err(|error| error.to_string())?;
         match fields.keys().find(|key| !keys.contains(&key.as_str())).map(|key| clip(key, 64)) {
-            Some(key) => {
-                Err(format!("unknown argument `{key}`; {}", hint(&key, keys.iter().copied())))
-            }
+            Some(key) => Err(format!("unknown argument `{key}`; {}", hint(&key, keys))),
             None => Ok(Self(fields)),
         }
     }

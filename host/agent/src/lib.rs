@@ -16,7 +16,6 @@ mod estimate;
 mod event;
 mod halt;
 mod handles;
-mod hint;
 mod ids;
 mod ledger;
 mod merge;

@@ -3,8 +3,13 @@
 use serde_json::json;
 
 use crate::{
-    AgentId, AgentResult, CALL_SUB_AGENT, CallId, EventKind, StopReason, Text, agent::Agent,
-    delegation::Delegation, hint::abridge, text::clip, toolbox::Withheld, tree::Tree, turn::Answer,
+    AgentId, AgentResult, CALL_SUB_AGENT, CallId, EventKind, StopReason, Text,
+    agent::Agent,
+    delegation::Delegation,
+    text::{abridge, clip},
+    toolbox::Withheld,
+    tree::Tree,
+    turn::Answer,
 };
 
 impl Tree {

@@ -176,3 +176,9 @@ impl From<&Body> for Text {
 pub(crate) fn clip(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", part(text, &(0..bytes))) }
 }
+
+/// The first `most` of `items`, and how many more there are.
+pub(crate) fn abridge(items: &[impl ToString], most: usize) -> Vec<String> {
+    let rest = (items.len() > most).then(|| format!("and {} more", items.len() - most));
+    items.iter().take(most).map(|item| clip(&item.to_string(), 300)).chain(rest).collect()
+}

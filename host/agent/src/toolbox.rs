@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use paddock_grants::{Grant, Layer, Origin, Rights};
+use paddock_grants::{Grant, Layer, Origin, Rights, hint};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentSpec, CALL_SUB_AGENT, DelegationError, READ_ARTIFACT, RunConfig, ToolInfo,
-    delegation::Delegation, hint::hint, text::clip,
+    delegation::Delegation, text::clip,
 };
 
 /// An agent's tools and rights. Cheap to clone.
@@ -273,10 +273,7 @@ impl Toolbox {
         let agents = &self.config.agents;
         agents.get_key_value(name).map(|(name, spec)| (name.as_str(), spec)).ok_or_else(|| {
             let name = clip(name, 100);
-            DelegationError::UnknownAgent {
-                hint: hint(&name, agents.keys().map(String::as_str)),
-                name,
-            }
+            DelegationError::UnknownAgent { hint: hint(&name, agents.keys()), name }
         })
     }
 

@@ -7,13 +7,14 @@ use std::{
 };
 
 use paddock_agent::{ModelInfo, Price};
+use paddock_grants::hint;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
 use crate::{
-    providers::{self, OTHER, PROVIDERS, Provider},
+    providers::{self, OTHER, Provider},
     remote::credentials,
     wire,
 };
@@ -168,16 +169,17 @@ impl ModelConfig {
         }
         let Some((prefix, model)) = self.name.split_once('/').filter(|(_, m)| !m.is_empty()) else {
             return Err(SetupError(format!(
-                "the model `{}` must be written PROVIDER/MODEL, or have a base_url; {}",
+                "the model `{}` must be written PROVIDER/MODEL, or have a base_url; \
+                 the providers are {}, {LLAMA}, {SCRIPTED}",
                 self.name,
-                known_providers()
+                providers::names().collect::<Vec<_>>().join(", ")
             )));
         };
         Ok(match prefix {
             SCRIPTED => Target::Script(model),
             LLAMA => Target::Llama(model),
             _ => {
-                let provider = provider_named(prefix)?;
+                let provider = provider_named(prefix, &[LLAMA, SCRIPTED])?;
                 Target::Server(Server {
                     model,
                     base_url: parse_base_url(provider.base_url)?,
@@ -192,7 +194,7 @@ impl ModelConfig {
     /// A table that sets the address gets no key but the one that it names.
     pub(crate) fn server_at(&self, address: &str) -> Result<Server<'_>, SetupError> {
         let base_url = parse_base_url(address)?;
-        let named = self.provider.as_deref().map(provider_named).transpose()?;
+        let named = self.provider.as_deref().map(|name| provider_named(name, &[])).transpose()?;
         Ok(Server {
             model: &self.name,
             protocol: self.protocol.unwrap_or(named.unwrap_or(&OTHER).protocol),
@@ -240,25 +242,14 @@ fn parse_base_url(address: &str) -> Result<Url, SetupError> {
     )
 }
 
-fn provider_named(name: &str) -> Result<&'static Provider, SetupError> {
+/// `others` are the further names that may stand where `name` does.
+fn provider_named(name: &str, others: &[&'static str]) -> Result<&'static Provider, SetupError> {
     providers::named(name).ok_or_else(|| {
-        let near = prefixes().find(|known| {
-            *known != name && strsim::jaro_winkler(known, &name.to_lowercase()) > 0.9
-        });
-        let hint = near.map(|near| format!(" (did you mean `{near}`?)")).unwrap_or_default();
+        let hint = hint(name, providers::names().chain(others.iter().copied()));
         SetupError(format!(
-            "unknown provider `{name}`{hint}; {}. Any other server needs a base_url",
-            known_providers()
+            "unknown provider `{name}` (other servers need only a base_url); {hint}"
         ))
     })
-}
-
-fn prefixes() -> impl Iterator<Item = &'static str> {
-    PROVIDERS.iter().map(|provider| provider.name).chain([LLAMA, SCRIPTED])
-}
-
-fn known_providers() -> String {
-    format!("the providers are {}", prefixes().collect::<Vec<_>>().join(", "))
 }
 
 /// Follows links. A file that does not exist cannot be read, wherever it is.

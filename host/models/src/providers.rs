@@ -76,7 +76,7 @@ pub(crate) const OTHER: Provider = Provider {
     quirks: USUAL,
 };
 
-pub(crate) const PROVIDERS: &[Provider] = &[
+const PROVIDERS: &[Provider] = &[
     Provider {
         name: "openai",
         base_url: "https://api.openai.com/v1",
@@ -170,6 +170,10 @@ pub(crate) const PROVIDERS: &[Provider] = &[
         ..OTHER
     },
 ];
+
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    PROVIDERS.iter().map(|provider| provider.name)
+}
 
 pub(crate) fn named(name: &str) -> Option<&'static Provider> {
     PROVIDERS.iter().find(|provider| provider.name == name)
