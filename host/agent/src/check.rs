@@ -85,23 +85,13 @@ impl RunConfig {
             let hint = hint(name, self.models.keys());
             return refuse(named_at, format!("unknown model `{name}`; {hint}"));
         };
+        if self.limits.max_cost_usd.is_none() || model.price.is_some() {
+            return Ok(());
+        }
         let table =
             if name == Self::DEFAULT_MODEL { "model".into() } else { format!("models.{name}") };
-        let prices = model.price.iter().flat_map(|price| {
-            [Some(price.input), Some(price.output), price.cached_input, price.cache_write]
-        });
-        if model.context_window == 0 {
-            refuse(format!("{table}.context_window"), NOT_ZERO)
-        } else if model.max_output_tokens == 0 {
-            refuse(format!("{table}.max_output_tokens"), NOT_ZERO)
-        } else if prices.flatten().any(|price| !price.is_finite() || price < 0.0) {
-            refuse(format!("{table}.price"), "must be a number of dollars, 0 or more")
-        } else if self.limits.max_cost_usd.is_some() && model.price.is_none() {
-            let cure = format!("add price = {{ input = …, output = … }} under [{table}]");
-            refuse("limits.max_cost_usd", format!("the model {} has no price; {cure}", model.name))
-        } else {
-            Ok(())
-        }
+        let cure = format!("add price = {{ input = …, output = … }} under [{table}]");
+        refuse("limits.max_cost_usd", format!("the model {} has no price; {cure}", model.name))
     }
 }
 

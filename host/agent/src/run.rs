@@ -3,8 +3,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
-    Action, AgentId, AgentResult, CallId, Input, Prompt, RunConfig, Task, TokenUsage, Toolbox,
-    agent::Agent, tree::Tree,
+    Action, AgentId, AgentResult, CallId, Input, Prompt, RunConfig, Task, Toolbox, agent::Agent,
+    tree::Tree,
 };
 
 /// A whole agent tree, as a state machine. Its first input is [`Input::Start`].
@@ -61,11 +61,6 @@ impl Run {
     /// may start again.
     pub fn is_repeatable(&self, call: CallId) -> bool {
         self.tree.as_ref().is_some_and(|tree| tree.is_repeatable(call))
-    }
-
-    /// What the whole tree has spent.
-    pub fn usage(&self) -> TokenUsage {
-        self.agent(AgentId::ROOT).map(|root| root.usage).unwrap_or_default()
     }
 
     /// The configuration in force. After a resume its rights are those that every configuration

@@ -104,11 +104,6 @@ impl Model {
         &self.0.info
     }
 
-    /// Whether replies are played from a file, which the user should be told.
-    pub fn is_scripted(&self) -> bool {
-        matches!(self.0.backend, Backend::Scripted(_))
-    }
-
     /// Encodes what is new in `prompt`. Fails only if a body cannot be loaded.
     pub fn prepare(
         &self,

@@ -98,7 +98,9 @@ fn cost_uses_the_prices_of_cached_input() {
     });
     driver.reply(ROOT, ModelReply { usage, ..say("done") });
     assert!(
-        (driver.run.usage().cost_usd.unwrap() - (0.006 + 0.0018 + 0.0075 + 0.015)).abs() < 1e-12
+        (driver.result(ROOT).token_usage.cost_usd.unwrap() - (0.006 + 0.0018 + 0.0075 + 0.015))
+            .abs()
+            < 1e-12
     );
 }
 
@@ -107,7 +109,7 @@ fn usage_that_is_not_reported_is_estimated() {
     let mut driver = Driver::start(config());
     let input = driver.tokens(ROOT);
     driver.reply(ROOT, say(&prose(4000)));
-    let usage = driver.run.usage();
+    let usage = driver.result(ROOT).token_usage;
     assert!(
         (input..2 * input).contains(&usage.input) && (1000..1100).contains(&usage.output),
         "{usage:?}"
@@ -140,7 +142,7 @@ fn weight_holds_for_chinese_and_digits() {
 fn host_writes_the_summary_when_no_request_can_be_paid_for() {
     let driver = Driver::start(with(|config| config.limits.max_total_tokens = 50));
     assert_eq!(driver.result(ROOT).stop_reason, StopReason::MaxTotalTokens);
-    assert_eq!(driver.run.usage().total, 0);
+    assert_eq!(driver.result(ROOT).token_usage.total, 0);
 }
 
 fn timed() -> RunConfig {

@@ -29,19 +29,22 @@ fn whole_tree_goes_on_after_a_kill_or_a_cancel_and_repeats_nothing_finished_or_s
         [|_| {}, Driver::cancel, |driver| drop(driver.step(Input::Cancel))];
     for stop in stops {
         let mut driver = busy_tree();
-        let (old_call, spent) = (driver.call("read").id, driver.run.usage());
+        let old_call = driver.call("read").id;
         stop(&mut driver);
         driver.resume(config(), None);
         assert_eq!(
             (driver.running(), driver.approvals.len(), driver.requests.len()),
             (vec!["read"], 1, 1)
         );
-        assert!(driver.call("read").id > old_call && driver.run.usage() == spent);
+        assert!(driver.call("read").id > old_call);
         driver.finish("read", "second read");
         driver.approve(false);
         assert_eq!(driver.messages(SECOND)[3..5], ["first read", "second read"]);
         assert_has(&driver.messages(SECOND)[5], "outcome is unknown");
-        driver.play("", |_| say("late answer"));
+        let result = driver.play("", |_| say("late answer"));
+        let steps = driver.payloads("loop.step");
+        let answered: u64 = steps.iter().map(|step| step["usage"]["total"].as_u64().unwrap()).sum();
+        assert_eq!(result.token_usage.total, answered);
         assert!(driver.run.tasks().all(|(_, task)| task.state == TaskState::Succeeded));
         assert_has(&driver.text(ROOT), "early answer");
         assert!(!driver.text(ROOT).contains("cancelled") && driver.run.tasks().count() == 4);

@@ -211,10 +211,9 @@ impl Simulation {
 
     fn check_budgets(&self) {
         let (run, limits) = (&self.driver.run, &self.config.limits);
-        assert!(run.usage().total <= limits.max_total_tokens);
-        assert!(
-            run.usage().cost_usd.unwrap_or(0.0) <= limits.max_cost_usd.unwrap_or(f64::MAX) + 1e-12
-        );
+        let used = self.driver.result(ROOT).token_usage;
+        assert!(used.total <= limits.max_total_tokens);
+        assert!(used.cost_usd.unwrap_or(0.0) <= limits.max_cost_usd.unwrap_or(f64::MAX) + 1e-12);
         assert!(run.tasks().count() <= 1 + limits.max_agents as usize);
         assert!(run.tasks().all(|(_, task)| task.depth <= limits.max_depth));
         let mut spent = BTreeMap::<&str, u64>::new();
@@ -227,7 +226,7 @@ impl Simulation {
                     .for_each(|agent| *spent.entry(agent).or_default() += usage.total);
             }
         }
-        assert_eq!(spent.get("root").copied().unwrap_or(0), run.usage().total);
+        assert_eq!(spent.get("root").copied().unwrap_or(0), used.total);
         for event in &self.driver.events {
             if let EventKind::TaskCreated { token_budget: Some(budget), .. } = event.kind {
                 assert!(spent.get(&*event.agent_id).is_none_or(|spent| *spent <= budget));

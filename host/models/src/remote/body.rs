@@ -65,6 +65,9 @@ impl Body {
     /// The server has sent all that it will, perhaps without ending its last event.
     pub fn close(&mut self, on_text: OnText) -> Result<(), Failure> {
         match self.form {
+            Form::Whole if self.kept.starts_with(b"[") => {
+                Err(Failure::unexpected(&String::from_utf8_lossy(&self.kept)))
+            }
             Form::Whole => self.reader.whole(&String::from_utf8_lossy(&self.kept)),
             Form::Stream if self.kept.starts_with(b"<") && !self.has_events => {
                 Err(Failure::not_a_reply(&String::from_utf8_lossy(&self.kept)))

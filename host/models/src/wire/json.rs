@@ -60,6 +60,16 @@ pub(super) fn count(field: Option<f64>) -> u64 {
     u64::from(field.unwrap_or_default() as u32)
 }
 
+/// The parts of a count of input or of output.
+#[derive(Deserialize, Default)]
+pub(super) struct TokenDetails {
+    pub cached_tokens: Option<f64>,
+    pub cache_write_tokens: Option<f64>,
+    pub reasoning_tokens: Option<f64>,
+    /// Anthropic's name for reasoning.
+    pub thinking_tokens: Option<f64>,
+}
+
 pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
     serde_json::from_str(json).map_err(Failure::unreadable)
 }

@@ -54,7 +54,7 @@ pub(crate) trait Reader: Send {
     fn done(&mut self) -> Flow {
         Flow::End
     }
-    /// Takes the reply of a server that did not stream.
+    /// Takes the one object of a server that did not stream.
     fn whole(&mut self, json: &str) -> Result<(), Failure>;
     /// `None` if nothing said that the turn was over.
     fn finish(self: Box<Self>) -> Option<Turn>;

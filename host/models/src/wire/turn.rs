@@ -12,7 +12,6 @@ use super::{Cause, Failure};
 /// More calls or blocks than any real turn has. It bounds the searches among them.
 const MAX_ITEMS: usize = 4096;
 
-#[derive(Default)]
 pub(crate) struct Turn {
     pub items: Vec<Item>,
     /// An object whose members go back on the message itself.

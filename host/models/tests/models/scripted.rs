@@ -35,7 +35,6 @@ async fn load(script: &str) -> Result<Model, SetupError> {
 
 async fn after_two_turns() -> Agent {
     let model = load(&format!("\u{feff}{}", SCRIPT.replace('\n', "\r\n"))).await.unwrap();
-    assert!(model.is_scripted());
     let mut agent = Agent::new(model, "Compare the prices.");
     agent.ask().await.unwrap();
     agent.answer("say \"{{result.9}}\"");

@@ -6,7 +6,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::wire::{
     Failure, Flow, OnText, Reader, Turn,
-    json::{self, Str, count, parse, text},
+    json::{self, Str, TokenDetails, count, parse, text},
     turn::{Item, Stop, check_item_count},
 };
 
@@ -65,12 +65,7 @@ struct Usage {
     output_tokens: Option<f64>,
     cache_read_input_tokens: Option<f64>,
     cache_creation_input_tokens: Option<f64>,
-    output_tokens_details: Option<Details>,
-}
-
-#[derive(Deserialize)]
-struct Details {
-    thinking_tokens: Option<f64>,
+    output_tokens_details: Option<TokenDetails>,
 }
 
 enum Block {
@@ -119,9 +114,6 @@ impl Reader for Reply {
     }
 
     fn whole(&mut self, json: &str) -> Result<(), Failure> {
-        if json.starts_with('[') {
-            return Err(Failure::unexpected(json));
-        }
         match parse::<Message>(json)? {
             Message { content: None, .. } => return Err(Failure::unexpected(json)),
             message => self.message(message)?,

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json, value::RawValue};
 use super::calls::{Calls, Fragment};
 use crate::wire::{
     Failure, Flow, OnText, Reader, Turn,
-    json::{Str, count, parse, text},
+    json::{Str, TokenDetails, count, parse, text},
     turn::{Item, Stop, check_item_count},
 };
 
@@ -68,19 +68,12 @@ struct Usage {
     prompt_tokens: Option<f64>,
     completion_tokens: Option<f64>,
     total_tokens: Option<f64>,
-    prompt_tokens_details: Option<Details>,
-    completion_tokens_details: Option<Details>,
+    prompt_tokens_details: Option<TokenDetails>,
+    completion_tokens_details: Option<TokenDetails>,
     prompt_cache_hit_tokens: Option<f64>,
     cached_tokens: Option<f64>,
     cache_read_input_tokens: Option<f64>,
     cache_creation_input_tokens: Option<f64>,
-    reasoning_tokens: Option<f64>,
-}
-
-#[derive(Deserialize, Default)]
-struct Details {
-    cached_tokens: Option<f64>,
-    cache_write_tokens: Option<f64>,
     reasoning_tokens: Option<f64>,
 }
 
@@ -141,7 +134,7 @@ impl Reader for Reply {
     }
 
     fn whole(&mut self, json: &str) -> Result<(), Failure> {
-        if json.starts_with('[') || !self.chunk(json)? {
+        if !self.chunk(json)? {
             return Err(Failure::unexpected(json));
         }
         self.done();

@@ -8,7 +8,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::wire::{
     Failure, Flow, OnText, Reader, Turn,
-    json::{self, Str, count, parse, text},
+    json::{self, Str, TokenDetails, count, parse, text},
     turn::{Item, Stop, check_item_count},
 };
 
@@ -70,15 +70,8 @@ struct Usage {
     input_tokens: Option<f64>,
     output_tokens: Option<f64>,
     total_tokens: Option<f64>,
-    input_tokens_details: Option<Details>,
-    output_tokens_details: Option<Details>,
-}
-
-#[derive(Deserialize, Default)]
-struct Details {
-    cached_tokens: Option<f64>,
-    cache_write_tokens: Option<f64>,
-    reasoning_tokens: Option<f64>,
+    input_tokens_details: Option<TokenDetails>,
+    output_tokens_details: Option<TokenDetails>,
 }
 
 impl From<Usage> for TokenUsage {
@@ -151,9 +144,6 @@ impl Reader for Reply {
     }
 
     fn whole(&mut self, json: &str) -> Result<(), Failure> {
-        if json.starts_with('[') {
-            return Err(Failure::unexpected(json));
-        }
         match parse::<Response>(json)? {
             Response { output: None, .. } => Err(Failure::unexpected(json)),
             response => self.end(response, "completed"),
