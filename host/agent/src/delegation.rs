@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
-use paddock_grants::{Rights, hint, normalize};
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use paddock_grants::{Rights, normalize};
 
-use crate::text::clip;
+use crate::fields::Fields;
 
 const KEYS: [&str; 8] = [
     "goal",
@@ -78,29 +76,5 @@ impl Delegation {
             rights: Rights { read_only, fs_write, network },
             token_budget: token_budget.map(Into::into),
         })
-    }
-}
-
-/// The arguments of one of the run's own tools, with errors that name the field.
-pub(crate) struct Fields(Map<String, Value>);
-
-impl Fields {
-    /// A misspelt key is refused, since it may have been meant to narrow a right.
-    pub fn parse(arguments: &str, keys: &[&str]) -> Result<Self, String> {
-        let fields: Map<_, _> =
-            serde_json::from_str(arguments).map_err(|error| error.to_string())?;
-        match fields.keys().find(|key| !keys.contains(&key.as_str())).map(|key| clip(key, 64)) {
-            Some(key) => Err(format!("unknown argument `{key}`; {}", hint(&key, keys))),
-            None => Ok(Self(fields)),
-        }
-    }
-
-    pub fn take<T: DeserializeOwned>(
-        &mut self,
-        key: &str,
-        expected: &str,
-    ) -> Result<Option<T>, String> {
-        let value = self.0.swap_remove(key).unwrap_or_default();
-        serde_json::from_value(value).map_err(|_| format!("`{key}` must be {expected}"))
     }
 }

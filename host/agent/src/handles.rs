@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, Text, delegation::Fields, text::clip};
+use crate::{AgentId, Text, fields::Fields, text::clip};
 
 /// The weight of the line that follows a preview or a page.
 pub(crate) const POINTER: u64 = 40;

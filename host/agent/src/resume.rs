@@ -5,10 +5,11 @@ use std::sync::Arc;
 use crate::{
     Action, AgentId, CALL_SUB_AGENT, Event, EventKind, Message, RunConfig, StopReason, Toolbox,
     agent::{Phase, Strikes},
+    launch::Cache,
     ledger::Ledger,
     merge::merge,
     prompts,
-    tree::{Cache, Tree},
+    tree::Tree,
 };
 
 impl Tree {

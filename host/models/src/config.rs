@@ -15,7 +15,7 @@ use url::Url;
 
 use crate::{
     providers::{self, OTHER, Provider},
-    remote::credentials,
+    variables::{showable, variables},
     wire,
 };
 
@@ -144,9 +144,9 @@ impl ModelConfig {
             }
             _ => {}
         }
-        let in_headers = self.headers.values().flat_map(|value| crate::variables(value));
+        let in_headers = self.headers.values().flat_map(|value| variables(value));
         for variable in self.api_key_env.as_deref().into_iter().chain(in_headers) {
-            let variable = credentials::showable(variable);
+            let variable = showable(variable);
             concerns.push(format!("sends the environment variable {variable} to the model"));
         }
         concerns

@@ -16,8 +16,9 @@ use crate::{
     ModelConfig, SetupError,
     config::Target,
     llama::LlamaServer,
-    remote::{Remote, credentials},
+    remote::Remote,
     scripted::{self, Script},
+    variables::read_variable,
     wire,
 };
 
@@ -83,7 +84,7 @@ impl Model {
         let (backend, server) = match config.target()? {
             Target::Script(file) => (Backend::Scripted(Script::load(&base.join(file))?), None),
             Target::Server(server) => {
-                let key = server.key_env.map(credentials::read_variable).transpose()?;
+                let key = server.key_env.map(read_variable).transpose()?;
                 (Backend::Remote(Arc::new(Remote::new(config, &server, key)?)), None)
             }
             Target::Llama(source) => {

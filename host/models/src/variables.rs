@@ -1,6 +1,8 @@
-//! `${NAME}` in a configured value.
+//! The environment variables that a configuration names, alone or as `${NAME}` in a value.
 
-use crate::remote::credentials::read_variable;
+use std::env;
+
+use crate::SetupError;
 
 /// A value with its variables filled in.
 pub struct Expanded {
@@ -26,4 +28,27 @@ pub fn expand(template: &str) -> Result<Expanded, String> {
         expanded.values.push(value);
     }
     Ok(expanded)
+}
+
+/// Trims the value, since keys are often pasted with a line end.
+pub(crate) fn read_variable(name: &str) -> Result<String, SetupError> {
+    let value = env::var(name).unwrap_or_default();
+    if value.trim().is_empty() {
+        let name = showable(name);
+        return Err(SetupError(format!(
+            "the environment variable {name} is not set; export it first"
+        )));
+    }
+    Ok(value.trim().to_owned())
+}
+
+/// People put the key itself where the name of its variable belongs.
+pub(crate) fn showable(variable: &str) -> &str {
+    let has = |test: fn(&u8) -> bool| variable.as_bytes().iter().any(test);
+    let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
+    if variable.contains('-') || (variable.len() >= 20 && is_mixed) {
+        "[hidden: this looks like a key, not like a variable's name]"
+    } else {
+        variable
+    }
 }

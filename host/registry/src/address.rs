@@ -35,7 +35,7 @@ impl FromStr for Address {
     fn from_str(text: &str) -> Result<Self> {
         let (scheme, rest) = text.split_once("://").unwrap_or_default();
         let authority = rest.split('/').next().unwrap_or(rest);
-        // The address is not repeated, for the same reason.
+        // The message leaves the address out, since it holds a password.
         ensure!(
             !authority.contains('@'),
             "an address cannot hold a login, since it is saved in the project; use a registry and `docker login`"

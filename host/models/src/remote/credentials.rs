@@ -1,7 +1,5 @@
 //! The headers of a request, and the secrets in them.
 
-use std::env;
-
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
 
 use crate::{Expanded, ModelConfig, Protocol, SetupError, config::Server, expand};
@@ -77,27 +75,4 @@ impl Credentials {
 fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["auth", "key", "token", "secret", "cookie"].iter().any(|word| name.contains(word))
-}
-
-/// Trims the value, since keys are often pasted with a line end.
-pub(crate) fn read_variable(name: &str) -> Result<String, SetupError> {
-    let value = env::var(name).unwrap_or_default();
-    if value.trim().is_empty() {
-        let name = showable(name);
-        return Err(SetupError(format!(
-            "the environment variable {name} is not set; export it first"
-        )));
-    }
-    Ok(value.trim().to_owned())
-}
-
-/// People put the key itself where the name of its variable belongs.
-pub(crate) fn showable(variable: &str) -> &str {
-    let has = |test: fn(&u8) -> bool| variable.as_bytes().iter().any(test);
-    let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
-    if variable.contains('-') || (variable.len() >= 20 && is_mixed) {
-        "[hidden: this looks like a key, not like a variable's name]"
-    } else {
-        variable
-    }
 }

@@ -1,7 +1,7 @@
 //! A model behind HTTP: one attempt, and the retries around it.
 
 mod body;
-pub(crate) mod credentials;
+mod credentials;
 mod retry;
 mod sse;
 
