@@ -1,6 +1,9 @@
 //! The one way in which this crate sends requests and reads answers.
 
-use std::{sync::OnceLock, time::Duration};
+use std::{
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
@@ -11,9 +14,10 @@ const USER_AGENT: &str = concat!("paddock/", env!("CARGO_PKG_VERSION"));
 const MAX_REDIRECTS: usize = 10;
 /// Of a manifest, a token or an error. Registries accept no larger manifest.
 const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
+const DOCUMENT_TIME: Duration = Duration::from_secs(60);
 const SILENCE: Duration = Duration::from_secs(30);
-/// Long enough to send the largest component at 1 Mbit/s.
-const UPLOAD_TIME: Duration = Duration::from_secs(20 * 60);
+/// Long enough to move the largest component at 1 Mbit/s.
+pub(crate) const TRANSFER_TIME: Duration = Duration::from_secs(20 * 60);
 
 #[derive(Default)]
 pub(crate) struct Http {
@@ -81,7 +85,7 @@ pub(crate) fn check_step(from: Option<&Url>, to: &Url) -> Result<()> {
 pub(crate) async fn send(request: RequestBuilder) -> Result<Response> {
     let (client, request) = request.build_split();
     let request = request?;
-    let patience = if request.method() == Method::PUT { UPLOAD_TIME } else { SILENCE };
+    let patience = if request.method() == Method::PUT { TRANSFER_TIME } else { SILENCE };
     within(patience, client.execute(request)).await
 }
 
@@ -95,20 +99,28 @@ async fn within<T>(time: Duration, work: impl Future<Output = reqwest::Result<T>
 }
 
 /// Hands the body to `sink` piece by piece, and stops as soon as it is known to be over `limit`.
+/// It may take `time` in all, so that a trickle cannot hold it open for ever.
 pub(crate) async fn receive(
     mut response: Response,
     limit: u64,
+    time: Duration,
     mut sink: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
     let promised = response.content_length();
     check_size(promised.unwrap_or(0), limit)?;
-    let mut received = 0;
+    let (start, mut received) = (Instant::now(), 0);
     while let Some(piece) =
         within(SILENCE, response.chunk()).await.with_context(|| cut_short(received, promised))?
     {
         received += piece.len() as u64;
         check_size(received, limit)?;
         sink(&piece)?;
+        ensure!(
+            start.elapsed() < time,
+            "{}: it took more than {}",
+            cut_short(received, promised),
+            humantime::format_duration(time)
+        );
     }
     Ok(())
 }
@@ -131,13 +143,27 @@ pub(crate) async fn document(response: Response) -> Result<Vec<u8>> {
         body.extend_from_slice(piece);
         Ok(())
     };
-    receive(response, MAX_DOCUMENT_BYTES, keep).await?;
+    receive(response, MAX_DOCUMENT_BYTES, DOCUMENT_TIME, keep).await?;
     Ok(body)
 }
 
 #[cfg(test)]
 mod tests {
+    use futures::{StreamExt, stream};
+
     use super::*;
+
+    #[tokio::test]
+    async fn a_body_that_trickles_is_given_up_when_its_time_is_over() {
+        let drops = stream::repeat(()).then(async |()| {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+            std::io::Result::Ok("x")
+        });
+        let response = axum::http::Response::new(reqwest::Body::wrap_stream(drops)).into();
+        let error =
+            receive(response, 100, Duration::from_millis(20), |_| Ok(())).await.unwrap_err();
+        assert!(format!("{error:#}").ends_with("it took more than 20ms"), "{error:#}");
+    }
 
     #[test]
     fn plain_http_never_leaves_this_machine_nor_follows_https() {

@@ -83,7 +83,7 @@ impl Store {
             progress(received, size);
             file.write_all(piece).with_context(unwritable)
         };
-        http::receive(response, self.max_bytes, keep).await?;
+        http::receive(response, self.max_bytes, http::TRANSFER_TIME, keep).await?;
         ensure!(size.is_none_or(|size| received >= size), http::cut_short(received, size));
         let digest = Digest::finish(hasher);
         digest.check(expected.as_ref())?;
