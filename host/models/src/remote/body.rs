@@ -1,7 +1,7 @@
 //! A successful response's body, which is a stream of events or, from some servers, one object.
 
 use super::sse;
-use crate::wire::{Failure, Flow, OnText, Reader, Turn};
+use crate::wire::{Cause, Failure, Flow, OnText, Reader, Turn};
 
 /// Of a body that is no reply. More than an error shows, so a key cut in two here is never seen.
 const EXCERPT_BYTES: usize = 8192;
@@ -80,8 +80,16 @@ impl Body {
         }
     }
 
-    /// `None` if the reply never said that it was over.
-    pub fn finish(self) -> Option<Turn> {
-        self.reader.finish()
+    /// The turn, if the reply said that it was over. `read` is how the reading ended: with a
+    /// failure, or else perhaps with an interruption.
+    pub fn finish(self, read: Result<Option<Failure>, Failure>) -> Result<Turn, Failure> {
+        let billed = self.reader.has_begun().then(Default::default);
+        let failure = match (read, self.reader.finish()) {
+            // An interruption after the finish signal costs only the usage, which is then estimated.
+            (Ok(_), Some(turn)) => return Ok(turn),
+            (Ok(None), None) => Failure::new(Cause::Dropped, "the reply ended half-way"),
+            (Ok(Some(failure)), None) | (Err(failure), _) => failure,
+        };
+        Err(Failure { billed, ..failure })
     }
 }

@@ -127,10 +127,7 @@ impl Remote {
                     }
                     return Ok(answer);
                 }
-                Err(failure) => Failure {
-                    billed: failure.billed.or((shown > 0).then(Default::default)),
-                    ..failure
-                },
+                Err(failure) => failure,
             };
             let Some(delay) = self.delay_after(&failure, retries) else {
                 return Err(self.give_up(&failure, retries));
@@ -159,7 +156,9 @@ impl Remote {
         if !response.status().is_success() {
             return Err(self.refusal(response).await);
         }
-        let turn = self.read(response, request.max_output_tokens, on_text).await?;
+        let mut body = Body::new(self.codec.reader());
+        let read = self.read(response, &mut body, request.max_output_tokens, on_text).await;
+        let turn = body.finish(read)?;
         turn.stop.check().map_err(|failure| Failure {
             billed: Some(turn.usage.unwrap_or_default()),
             ..failure
@@ -175,27 +174,28 @@ impl Remote {
         response.map_err(|_| self.silence())?.map_err(broken)
     }
 
+    /// Feeds the response to `body`, and gives what interrupted it, if anything did.
     async fn read(
         &self,
         mut response: Response,
+        body: &mut Body,
         max_output_tokens: u64,
         on_text: OnText<'_>,
-    ) -> Result<Turn, Failure> {
+    ) -> Result<Option<Failure>, Failure> {
         let max_bytes =
             max_output_tokens.saturating_mul(BYTES_PER_TOKEN).saturating_add(BASE_REPLY_BYTES);
         let deadline = Instant::now() + self.idle_timeout * IDLE_TIMEOUTS_PER_REPLY;
-        let mut body = Body::new(self.codec.reader());
         let mut received = 0;
-        let interruption = loop {
+        loop {
             let now = Instant::now();
             if now >= deadline {
                 return Err(Failure::new(Cause::Endless, "the reply did not end in time"));
             }
             let chunk = match timeout_at(now + self.idle_timeout, response.chunk()).await {
                 Ok(Ok(Some(chunk))) => chunk,
-                Ok(Ok(None)) => break body.close(on_text).map(|()| None)?,
-                Ok(Err(error)) => break Some(broken(error)),
-                Err(_) => break Some(self.silence()),
+                Ok(Ok(None)) => return body.close(on_text).map(|()| None),
+                Ok(Err(error)) => return Ok(Some(broken(error))),
+                Err(_) => return Ok(Some(self.silence())),
             };
             received += chunk.len() as u64;
             if received > max_bytes {
@@ -205,13 +205,9 @@ impl Remote {
             if body.feed(&chunk, on_text)? == Flow::End {
                 let drain = async { while let Ok(Some(_)) = response.chunk().await {} };
                 let _ = timeout(DRAIN_TIMEOUT, drain).await;
-                break None;
+                return Ok(None);
             }
-        };
-        // An interruption after the finish signal costs only the usage, which is then estimated.
-        body.finish().ok_or_else(|| {
-            interruption.unwrap_or_else(|| Failure::new(Cause::Dropped, "the reply ended half-way"))
-        })
+        }
     }
 
     async fn refusal(&self, mut response: Response) -> Failure {

@@ -1,4 +1,7 @@
 //! Server-sent events, from bytes that arrive in any pieces. Each byte is looked at once.
+//!
+//! Libraries keep to the standard and skip the `error:` field that older llama.cpp servers send,
+//! after which their `[DONE]` would pass a failed reply off as a finished one.
 
 #[derive(Default)]
 pub(super) struct Decoder {
@@ -56,7 +59,6 @@ impl Event {
         } else if let Some(name) = line.strip_prefix(b"event:") {
             self.is_error = name.trim_ascii() == b"error";
         } else if let Some(data) = line.strip_prefix(b"error:") {
-            // llama.cpp's own field.
             self.data.extend_from_slice(data);
             self.is_error = true;
         } else if line.is_empty() {

@@ -56,6 +56,8 @@ pub(crate) trait Reader: Send {
     }
     /// Takes the one object of a server that did not stream.
     fn whole(&mut self, json: &str) -> Result<(), Failure>;
+    /// Whether the model has written anything: text, reasoning or a call.
+    fn has_begun(&self) -> bool;
     /// `None` if nothing said that the turn was over.
     fn finish(self: Box<Self>) -> Option<Turn>;
 }

@@ -6,7 +6,7 @@ use paddock_agent::{
     AgentId, Bodies, Body, BodyId, Message, ModelError, ModelReply, ModelRequest, Prompt,
     RequestId, ToolCall, ToolSpec,
 };
-use paddock_models::{Conversation, Model, ModelConfig, Progress};
+use paddock_models::{Conversation, Model, ModelConfig, Prepared, Progress};
 use serde_json::{Value, json};
 
 use crate::server::{Response, Server};
@@ -94,8 +94,7 @@ impl Agent {
         }
     }
 
-    /// Asks the model, and adds its reply to the messages.
-    pub async fn ask(&mut self) -> Result<ModelReply, ModelError> {
+    pub fn prepare(&mut self) -> Prepared {
         let request = ModelRequest {
             id: RequestId(0),
             agent: AgentId::ROOT,
@@ -104,9 +103,14 @@ impl Agent {
             tools_allowed: self.tools_allowed,
         };
         let prompt = Prompt { epoch: self.epoch, messages: &self.messages, tools: &self.tools };
-        let prepared = self.model.prepare(&mut self.conversation, &request, prompt, &self.store);
+        self.model.prepare(&mut self.conversation, &request, prompt, &self.store).unwrap()
+    }
+
+    /// Asks the model, and adds its reply to the messages.
+    pub async fn ask(&mut self) -> Result<ModelReply, ModelError> {
+        let prepared = self.prepare();
         self.shown.clear();
-        let answer = self.model.send(prepared.unwrap(), |progress| match progress {
+        let answer = self.model.send(prepared, |progress| match progress {
             Progress::Text(text) => self.shown += text,
             Progress::Retrying { delay, reason, .. } => {
                 self.shown.clear();

@@ -3,11 +3,12 @@
 use std::time::{Duration, SystemTime};
 
 use paddock_agent::{ModelError, ModelErrorKind};
+use paddock_models::Progress;
 use serde_json::json;
-use tokio::time::timeout;
+use tokio::{sync::mpsc, time::timeout};
 
 use crate::{
-    agent::{Agent, PROTOCOLS, talk},
+    agent::{Agent, PROTOCOLS, is_child, model, pass_in_child, talk},
     server::{Ending, Response},
 };
 
@@ -56,6 +57,7 @@ async fn passing_faults_are_tried_again_and_leave_no_half_answer() {
         recovers_from("", Response::chat(&[json!({"content": "Ha"})], "error"), "broke off"),
         recovers_from("", inside(r#"data: {"error":{"message":"Gone","code":502}}"#), "Gone"),
         recovers_from("", inside("event: error\ndata: Plain words"), "Plain words"),
+        recovers_from("", inside("error: {\"message\":\"No slot\"}\n\ndata: [DONE]"), "No slot"),
         recovers_from("", inside("data: {\"choi\n\ndata: [DONE]"), "cannot be read"),
         recovers_from("protocol = 'anthropic'", Response::events(&[overloaded]), "Full"),
         recovers_from("protocol = 'openai-responses'", Response::events(&[failed]), "Oops"),
@@ -127,6 +129,64 @@ async fn the_wait_that_a_server_asks_for_is_kept_by_every_agent() {
     assert_eq!((seen.len(), first.retries[0].0), (2, Duration::from_secs(2)));
     assert!(seen[1].at - seen[0].at >= Duration::from_secs(2));
     assert!(second.retries[0].1.contains("Slow down"));
+}
+
+/// Asks until the agent is told to wait, and gives the reason. `None` if it is answered instead.
+async fn reason_to_wait(agent: &mut Agent) -> Option<String> {
+    let prepared = agent.prepare();
+    let (told, mut reasons) = mpsc::unbounded_channel();
+    let answer = agent.model.send(prepared, |progress| {
+        if let Progress::Retrying { reason, .. } = progress {
+            told.send(reason).unwrap();
+        }
+    });
+    tokio::select! {
+        answer = answer => answer.map(|_| None).unwrap(),
+        reason = reasons.recv() => reason,
+    }
+}
+
+#[tokio::test]
+async fn a_pause_is_shared_by_the_models_of_one_server_and_key() {
+    if !is_child() {
+        return pass_in_child(&[("OTHER_KEY", "other")]).await;
+    }
+    let (server, mut first) =
+        talk("", [error(429, "Slow down").header("retry-after", "600")]).await;
+    assert!(reason_to_wait(&mut first).await.unwrap().contains("Slow down"));
+
+    let mut sibling = Agent::new(model(&server, "protocol = 'anthropic'").await, "Go.");
+    assert!(reason_to_wait(&mut sibling).await.unwrap().contains("Slow down"));
+    assert_eq!(server.seen().len(), 1);
+
+    let mut other_key = Agent::new(model(&server, "api_key_env = 'OTHER_KEY'").await, "Go.");
+    assert_eq!(reason_to_wait(&mut other_key).await, None);
+    assert_eq!(reason_to_wait(&mut talk("", []).await.1).await, None);
+}
+
+#[tokio::test]
+async fn a_failed_attempt_is_billed_once_the_model_has_written_anything() {
+    let chat = |delta| json!({"choices": [{"delta": delta}]});
+    let call = json!({"function": {"name": "r", "arguments": "{"}});
+    let block = json!({"type": "content_block_start", "content_block": {"type": "thinking"}});
+    let item = json!({"type": "response.output_item.added", "item": {"type": "reasoning"}});
+    for (protocol, event, is_billed) in [
+        ("openai-chat", chat(json!({"role": "assistant", "content": ""})), false),
+        ("openai-chat", chat(json!({"content": "Half"})), true),
+        ("openai-chat", chat(json!({"reasoning_content": "Hm"})), true),
+        ("openai-chat", chat(json!({"tool_calls": [call]})), true),
+        ("anthropic", json!({"type": "message_start"}), false),
+        ("anthropic", block, true),
+        ("openai-responses", json!({"type": "response.created"}), false),
+        ("openai-responses", item, true),
+    ] {
+        let more = format!("protocol = '{protocol}'\nmax_retries = 0");
+        let reported = [event.clone(), json!({"error": {"message": "Gone"}})];
+        for events in [&reported[..1], &reported[..]] {
+            let error = failure(&more, Response::events(events)).await;
+            assert_eq!(error.billed.is_some(), is_billed, "{event}");
+        }
+    }
 }
 
 #[tokio::test]

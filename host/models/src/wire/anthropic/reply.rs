@@ -122,6 +122,10 @@ impl Reader for Reply {
         Ok(())
     }
 
+    fn has_begun(&self) -> bool {
+        !self.blocks.is_empty()
+    }
+
     fn finish(self: Box<Self>) -> Option<Turn> {
         let items = self.blocks.into_iter().filter_map(|(_, block)| block.into_item()).collect();
         let usage = self.usage;

@@ -75,6 +75,10 @@ impl Calls {
         check_item_count(self.0.len())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn last_is_unfinished(&self) -> bool {
         self.0.last().is_some_and(|draft| !json::is_object(&draft.arguments))
     }

@@ -141,6 +141,15 @@ impl Reader for Reply {
         Ok(())
     }
 
+    fn has_begun(&self) -> bool {
+        let Self { text, thinking, fields, details, calls, .. } = self;
+        !(text.is_empty()
+            && thinking.is_empty()
+            && fields.is_empty()
+            && details.is_empty()
+            && calls.is_empty())
+    }
+
     fn finish(mut self: Box<Self>) -> Option<Turn> {
         let mut items = Vec::new();
         if !self.thinking.is_empty() {

@@ -150,6 +150,10 @@ impl Reader for Reply {
         }
     }
 
+    fn has_begun(&self) -> bool {
+        self.current.is_some() || !self.items.is_empty()
+    }
+
     fn finish(self: Box<Self>) -> Option<Turn> {
         let items = self.items.into_values().collect();
         Some(Turn { items, fields: None, stop: self.stop?, usage: self.usage })
