@@ -177,7 +177,7 @@ pub(crate) fn entries(messages: &[Message], first: usize, skipped: Option<usize>
             Message::Tool { name, content, is_error, .. } => {
                 let arguments = calls.next().map_or("", |call| &call.arguments);
                 let failed = if *is_error { " failed" } else { "" };
-                (format!("{name} {}{failed}", clip(arguments, 100)), content.clone())
+                (format!("{} {}{failed}", clip(name, 100), clip(arguments, 100)), content.clone())
             }
         };
         let is_result = matches!(message, Message::Tool { .. });

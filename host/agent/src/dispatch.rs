@@ -8,6 +8,8 @@ use crate::{
     ToolOutcome, ToolRequest, UnknownTool, text::clip, tree::Tree, turn::Answer,
 };
 
+/// Room for the longest name that a component can export, behind a long prefix.
+const MOST_NAME_BYTES: usize = 256;
 const UNKNOWN_OUTCOME: &str = "interrupted, and its outcome is unknown: it may have taken effect, in whole or in part. \
     Check before you repeat it.";
 const NO_EFFECT: &str = "interrupted before it finished; it changed nothing";
@@ -100,7 +102,7 @@ impl Tree {
 
     fn open_call(&mut self, agent: AgentId, source: Source, tool: &str, arguments: &str) -> CallId {
         self.calls_made += 1;
-        let (call_id, tool) = (CallId(self.calls_made), clip(tool, 100));
+        let (call_id, tool) = (CallId(self.calls_made), clip(tool, MOST_NAME_BYTES));
         self.emit(
             agent,
             EventKind::ToolCallStarted { call_id, tool: tool.clone(), arguments: arguments.into() },

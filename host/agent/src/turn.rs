@@ -49,14 +49,8 @@ impl Answer {
 }
 
 impl Slot {
-    /// Leaves nothing in `call` that a provider would refuse to be sent back.
+    /// Leaves arguments in `call` only if they are a JSON object.
     fn new(mut call: ToolCall) -> Self {
-        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
-        if !(1..=64).contains(&call.name.len()) || !call.name.chars().all(is_plain) {
-            let letters =
-                call.name.chars().map(|letter| if is_plain(letter) { letter } else { '_' });
-            call.name = letters.take(63).chain(call.name.is_empty().then_some('_')).collect();
-        }
         if call.arguments.trim().is_empty() {
             call.arguments = "{}".to_owned();
         }

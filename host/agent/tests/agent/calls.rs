@@ -56,7 +56,8 @@ fn malformed_calls_get_errors_and_leave_a_valid_conversation() {
     driver.finish("read", "ok");
     assert_has(&driver.messages(ROOT)[3], "not a valid JSON object");
     let Message::Assistant { calls, .. } = &driver.run.prompt(ROOT).messages[2] else { panic!() };
-    assert!(calls.iter().all(|call| call.arguments == "{}") && calls[2].name == "a_b");
+    assert!(calls.iter().all(|call| call.arguments == "{}"));
+    assert_has(&driver.messages(ROOT)[5], "unknown tool `a b`");
     assert!(
         calls[1..]
             .iter()
@@ -132,4 +133,13 @@ fn inputs_that_answer_nothing_are_ignored() {
         assert_eq!(driver.step(input), []);
     }
     assert!(driver.run.prompt(AgentId(99)).messages.is_empty());
+}
+
+#[test]
+fn tool_whose_prefix_makes_its_name_too_long_for_providers_can_be_called() {
+    let name = format!("{}_{}", "prefix".repeat(8), "x".repeat(64));
+    let long = tool(&name, &["."], &[], &[]);
+    let mut driver = Driver::start(with(|config| config.tools.push(long.into())));
+    driver.reply(ROOT, uses(&[&name]));
+    assert_eq!(driver.running(), [&name]);
 }
