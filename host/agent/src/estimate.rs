@@ -25,8 +25,27 @@ const SIXTEENTHS: [u8; 256] = {
     table
 };
 
+/// Text is looked at in blocks of this many bytes, which costs less than finding its words.
+const BLOCK: usize = 64;
+/// The letters of base64 seldom share a token.
+const BASE64_SIXTEENTHS: u64 = 14;
+
 pub(crate) fn weigh(text: &str) -> u64 {
-    text.bytes().map(|byte| u64::from(SIXTEENTHS[usize::from(byte)])).sum::<u64>().div_ceil(16)
+    let by_table = |bytes: &[u8]| -> u64 {
+        bytes.iter().map(|&byte| u64::from(SIXTEENTHS[usize::from(byte)])).sum()
+    };
+    let (blocks, rest) = text.as_bytes().as_chunks();
+    let blocks = blocks.iter().map(|block| {
+        let least = if is_like_base64(block) { BASE64_SIXTEENTHS * BLOCK as u64 } else { 0 };
+        by_table(block).max(least)
+    });
+    (blocks.sum::<u64>() + by_table(rest)).div_ceil(16)
+}
+
+/// It has no space, and a quarter of it is capitals.
+fn is_like_base64(block: &[u8; BLOCK]) -> bool {
+    let count = |is: fn(&u8) -> bool| block.iter().map(|byte| u8::from(is(byte))).sum::<u8>();
+    count(|byte| *byte == b' ') == 0 && usize::from(count(u8::is_ascii_uppercase)) >= BLOCK / 4
 }
 
 pub(crate) fn weigh_tool(spec: &ToolSpec) -> u64 {
