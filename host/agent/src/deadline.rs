@@ -12,7 +12,7 @@ const MOST_TIME_FOR_WRAP_UPS: Duration = Duration::from_secs(60);
 pub(crate) struct Clock {
     pub now_ms: u64,
     /// Time in which a driver was working on the run.
-    elapsed_ms: u64,
+    pub elapsed_ms: u64,
     /// Only wrap-ups are left time for.
     pub is_closing: bool,
 }

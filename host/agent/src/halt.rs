@@ -1,6 +1,6 @@
 //! Stopping the whole tree at once.
 
-use crate::{Action, AgentId, StopReason, TokenUsage, agent::Phase, tree::Tree};
+use crate::{Action, AgentId, StopReason, agent::Phase, tree::Tree};
 
 impl Tree {
     /// Each agent ends as soon as its calls have, so children end before their parents.
@@ -10,7 +10,7 @@ impl Tree {
         }
         self.halted = Some(reason);
         while let Some(&id) = self.requests.keys().next() {
-            self.close_request(id, |_, _| TokenUsage::default());
+            self.close_request(id, |tree, request| tree.usage_if_aborted(request));
             self.actions.push(Action::AbortRequest(id));
         }
         self.queue.clear();

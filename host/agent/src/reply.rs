@@ -56,8 +56,21 @@ impl Tree {
             let weight = Message::Assistant { text, calls, reasoning }.weight();
             usage.output = estimator.scaled(weight).min(request.size.output);
         }
+        self.priced(request.agent, usage)
+    }
+
+    /// A request that is cut short reports nothing, but its provider bills at least its input.
+    pub fn usage_if_aborted(&self, request: &Request) -> TokenUsage {
+        if self.clock.elapsed_ms < request.sent_at_ms {
+            return TokenUsage::default();
+        }
+        self.priced(request.agent, TokenUsage { input: request.size.input, ..Default::default() })
+    }
+
+    /// Fills in the total and the cost.
+    fn priced(&self, id: AgentId, mut usage: TokenUsage) -> TokenUsage {
         usage.total = usage.input.saturating_add(usage.output);
-        let price = self.config.models.get(&agent.model).and_then(|model| model.price);
+        let price = self.config.models.get(&self.agents[id].model).and_then(|model| model.price);
         usage.cost_usd = price.map(|price| price.cost(&usage));
         usage
     }
@@ -95,8 +108,10 @@ impl Tree {
         reason: String,
         billed: Option<TokenUsage>,
     ) {
-        let Some(&request) = self.requests.get(&request_id) else { return };
+        let Some(request) = self.requests.get_mut(&request_id) else { return };
         let (id, delay_ms) = (request.agent, delay.as_millis().try_into().unwrap_or(u64::MAX));
+        request.sent_at_ms = self.clock.elapsed_ms.saturating_add(delay_ms);
+        let request = *request;
         self.emit(id, EventKind::ModelRetrying { request_id, delay_ms, reason });
         if billed.is_none() {
             return;
@@ -104,17 +119,20 @@ impl Tree {
         // The attempt has used up its reservation, so the next needs one of its own.
         self.close_failed(request_id, billed);
         let agent = &mut self.agents[id];
-        match (request.stop, self.ledger.offer(&agent.account, request.size)) {
-            (None, Offer::Go(size)) if size.output == request.size.output => {
-                agent.phase = Phase::Asking;
-                self.ledger.reserve(&agent.account, size);
-                self.requests.insert(request_id, request);
-                return;
-            }
-            (None, _) => self.to_advance.push_back(id),
-            (Some(reason), _) => self.end_unreported(id, reason, None),
+        if let (None, Offer::Go(size)) =
+            (request.stop, self.ledger.offer(&agent.account, request.size))
+            && size.output == request.size.output
+        {
+            agent.phase = Phase::Asking;
+            self.ledger.reserve(&agent.account, size);
+            self.requests.insert(request_id, request);
+            return;
         }
         self.actions.push(Action::AbortRequest(request_id));
+        match request.stop {
+            None => self.to_advance.push_back(id),
+            Some(reason) => self.end_unreported(id, reason, None),
+        }
     }
 
     fn close_failed(

@@ -21,6 +21,8 @@ pub(crate) struct Request {
     pub size: Size,
     /// For a wrap-up, why the agent is stopping.
     pub stop: Option<StopReason>,
+    /// The run's elapsed time at which it goes out, which lies ahead while it waits for a retry.
+    pub sent_at_ms: u64,
 }
 
 impl Tree {
@@ -114,7 +116,7 @@ impl Tree {
         wanted.input = wanted.input.saturating_add(estimator.surcharge);
         match self.ledger.offer(&agent.account, wanted) {
             Offer::Go(size) => {
-                self.send(Request { agent: id, size, stop: None });
+                self.send(id, size, None);
                 Ok(())
             }
             Offer::Wait(pot) => Err(pot),
@@ -122,14 +124,14 @@ impl Tree {
         }
     }
 
-    pub fn send(&mut self, request: Request) {
-        let Request { agent: id, size, stop } = request;
+    pub fn send(&mut self, id: AgentId, size: Size, stop: Option<StopReason>) {
         if self.agents[id].task.state == TaskState::Pending {
             self.mark_running(id);
         }
         self.requests_made += 1;
         let request_id = RequestId(self.requests_made);
-        self.requests.insert(request_id, request);
+        let sent_at_ms = self.clock.elapsed_ms;
+        self.requests.insert(request_id, Request { agent: id, size, stop, sent_at_ms });
         let model = self.model_name(id);
         let info = self.config.models.get(&self.agents[id].model);
         let provider = info.map(|info| info.provider.clone()).unwrap_or_default();

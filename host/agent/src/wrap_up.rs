@@ -7,7 +7,6 @@ use crate::{
     estimate::weigh,
     ledger::{Offer, PotId},
     prompts,
-    request::Request,
     tree::Tree,
 };
 
@@ -57,7 +56,7 @@ impl Tree {
         agent.conversation.push(notice);
         agent.conversation.set_brief(brief);
         self.note_exhausted(id, reason);
-        self.send(Request { agent: id, size, stop: Some(reason) });
+        self.send(id, size, Some(reason));
         Ok(())
     }
 

@@ -210,3 +210,75 @@ fn children_that_use_all_they_can_leave_their_parent_a_share_to_work_with() {
         (TaskState::Failed, TaskState::Succeeded)
     );
 }
+
+fn retrying(driver: &mut Driver, agent: AgentId, seconds: u64, billed: Option<TokenUsage>) {
+    let (request, delay) = (driver.request(agent).id, Duration::from_secs(seconds));
+    driver.step(Input::ModelRetrying { request, delay, reason: "busy".into(), billed });
+}
+
+#[test]
+fn request_cut_short_by_a_cancel_a_kill_or_the_deadline_is_charged_its_input() {
+    let stops: [fn(&mut Driver); 3] = [
+        Driver::cancel,
+        |driver| driver.wait(Duration::from_secs(100)),
+        |driver| {
+            driver.resume(driver.run.config().unwrap().as_ref().clone(), None);
+            driver.fail(ROOT, ModelErrorKind::Rejected);
+        },
+    ];
+    for stop in stops {
+        let mut config = timed();
+        model(&mut config).price = Some(PRICE);
+        let mut driver = Driver::start(config);
+        stop(&mut driver);
+        let input = driver.payloads("model.requested")[0]["estimated_input"].as_u64().unwrap();
+        let used = driver.result(ROOT).token_usage;
+        assert_eq!((used.input, used.total), (input, input));
+        assert_eq!(used.cost_usd, Some(input as f64 * 3.0 / 1e6));
+    }
+}
+
+#[test]
+fn request_cut_short_while_it_waits_for_a_retry_is_not_charged() {
+    for (waited, is_charged) in [(9, false), (10, true)] {
+        let mut driver = Driver::start(config());
+        retrying(&mut driver, ROOT, 10, None);
+        driver.wait(Duration::from_secs(waited));
+        driver.cancel();
+        assert_eq!(driver.result(ROOT).token_usage.total > 0, is_charged);
+    }
+}
+
+#[test]
+fn wrap_up_that_fails_after_it_was_billed_is_dropped_before_the_run_finishes() {
+    let mut driver = Driver::start(with(|config| config.limits.max_steps = 1));
+    driver.reply(ROOT, ModelReply { usage: usage(500, 10), ..uses(&["read"]) });
+    driver.finish("read", "text");
+    retrying(&mut driver, ROOT, 1, usage(600, 20));
+    let result = driver.result(ROOT);
+    assert_eq!((result.stop_reason, result.token_usage.total), (StopReason::MaxSteps, 1130));
+}
+
+#[test]
+fn turn_that_reads_much_base64_stays_within_its_budget() {
+    /// As OpenAI's cl100k_base counts it.
+    const TOKENS_PER_BYTE: f64 = 0.72;
+    let mut random = fastrand::Rng::with_seed(1);
+    let page: String = (0..30_000).map(|_| random.alphanumeric()).collect();
+    for budget in [20_000, 60_000, 100_000] {
+        let mut driver = Driver::start(with(|config| config.limits.max_total_tokens = budget));
+        let result = driver.play(&page, |asked| {
+            let encoded: usize =
+                asked.text.split_whitespace().map(str::len).filter(|bytes| *bytes > 200).sum();
+            let input = asked.tokens + (encoded as f64 * (TOKENS_PER_BYTE - 0.25)) as u64;
+            let reply = if asked.turn == 0 { uses(&["read"; 8]) } else { say("the report") };
+            ModelReply { usage: usage(input, 50), ..reply }
+        });
+        assert_eq!(result.summary, "the report");
+        assert!(
+            (budget / 2..=budget).contains(&result.token_usage.total),
+            "{:?}",
+            result.token_usage
+        );
+    }
+}

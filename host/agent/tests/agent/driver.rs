@@ -322,6 +322,24 @@ impl Driver {
         self.run.tasks().nth(agent.0 as usize).unwrap().1.result.as_ref().expect("it has not ended")
     }
 
+    /// What each request is due, by the `trace_id` of its agent: its usage if it was answered,
+    /// nothing if it failed, and its estimated input if it was cut short.
+    pub fn charges(&self) -> impl Iterator<Item = (&str, u64)> {
+        let mut charges = BTreeMap::new();
+        for event in &self.events {
+            let (request, tokens) = match event.kind {
+                EventKind::ModelRequested { request_id, estimated_input, .. } => {
+                    (request_id, estimated_input)
+                }
+                EventKind::LoopStep { request_id, usage, .. } => (request_id, usage.total),
+                EventKind::ModelFailed { request_id, .. } => (request_id, 0),
+                _ => continue,
+            };
+            charges.insert(request, (&*event.trace_id, tokens));
+        }
+        charges.into_values()
+    }
+
     /// The payloads of the events of one type.
     pub fn payloads(&self, kind: &str) -> Vec<Value> {
         let events = self.events.iter().map(|event| json!(event));

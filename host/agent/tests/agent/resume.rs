@@ -42,9 +42,7 @@ fn whole_tree_goes_on_after_a_kill_or_a_cancel_and_repeats_nothing_finished_or_s
         assert_eq!(driver.messages(SECOND)[3..5], ["first read", "second read"]);
         assert_has(&driver.messages(SECOND)[5], "outcome is unknown");
         let result = driver.play("", |_| say("late answer"));
-        let steps = driver.payloads("loop.step");
-        let answered: u64 = steps.iter().map(|step| step["usage"]["total"].as_u64().unwrap()).sum();
-        assert_eq!(result.token_usage.total, answered);
+        assert_eq!(result.token_usage.total, driver.charges().map(|(_, due)| due).sum::<u64>());
         assert!(driver.run.tasks().all(|(_, task)| task.state == TaskState::Succeeded));
         assert_has(&driver.text(ROOT), "early answer");
         assert!(!driver.text(ROOT).contains("cancelled") && driver.run.tasks().count() == 4);

@@ -217,18 +217,14 @@ impl Simulation {
         assert!(run.tasks().count() <= 1 + limits.max_agents as usize);
         assert!(run.tasks().all(|(_, task)| task.depth <= limits.max_depth));
         let mut spent = BTreeMap::<&str, u64>::new();
-        for event in &self.driver.events {
-            if let EventKind::LoopStep { usage, step, .. } = event.kind {
-                assert!(step <= limits.max_steps);
-                event
-                    .trace_id
-                    .split('/')
-                    .for_each(|agent| *spent.entry(agent).or_default() += usage.total);
-            }
+        for (trace_id, due) in self.driver.charges() {
+            trace_id.split('/').for_each(|agent| *spent.entry(agent).or_default() += due);
         }
         assert_eq!(spent.get("root").copied().unwrap_or(0), used.total);
         for event in &self.driver.events {
-            if let EventKind::TaskCreated { token_budget: Some(budget), .. } = event.kind {
+            if let EventKind::LoopStep { step, .. } = event.kind {
+                assert!(step <= limits.max_steps);
+            } else if let EventKind::TaskCreated { token_budget: Some(budget), .. } = event.kind {
                 assert!(spent.get(&*event.agent_id).is_none_or(|spent| *spent <= budget));
             }
         }
