@@ -69,7 +69,7 @@ type Payloads = {
   "loop.step": { request_id: number; usage: Usage; agent_usage: Usage };
   "tool.call_started": { call_id: number; tool: string; arguments: string };
   "tool.call_finished": { call_id: number; bytes: number; files: string[]; urls: string[] };
-  "tool.error": { call_id: number; error: string };
+  "tool.error": { call_id: number; error: string; files: string[]; urls: string[] };
   "capability.denied": { call_id: number; message: string; denial: Denial };
   "approval.requested": { call_id: number; tool: string; arguments: string };
   "approval.answered": { call_id: number; approved: boolean };
@@ -92,5 +92,6 @@ type Update =
   | { kind: "events"; events: RunEvent[] }
   | { kind: "text"; text: string; restart: boolean }
   | { kind: "compiling"; plugin: string }
+  | { kind: "note"; note: string }
   | { kind: "end"; run: RunInfo }
   | { kind: "error"; error: string };

@@ -30,12 +30,51 @@ fn a_mistake_exits_2_with_its_file_line_and_cure() {
             "prefix = \"b\"",
         ),
         ("hide = [", 1, "]"),
+        ("[limits]\nhide = []", 2, "at the top"),
+        ("model = \"ollama/qwen3\"", 1, "write [model]"),
+        ("limits = 3", 1, "expected a table"),
+        ("[agents.a]\nmodel = \"fast\"", 2, "PROVIDER/MODEL"),
+        ("[models.fast]\nname = \"ollama/a\"\n[agents.a]\nmodel = \"fats\"", 4, "`fast`?"),
+        ("[agents.a]\nmodel = \"b\"\n[models.b]\nname = \"olama/a\"", 3, "`ollama`?"),
     ] {
         project.write("my.toml", config);
         let refusal = project.paddock(&["tools", "--config", "my.toml"]).exits(2);
         refusal.stderr.has(&format!("my.toml:{line}:")).has(cure);
     }
     project.paddock(&["tools", "--config", "absent.toml"]).exits(2).stderr.has("absent.toml");
+}
+
+#[test]
+fn a_mistake_on_a_line_that_may_hold_a_key_does_not_repeat_the_line() {
+    let project = Project::new();
+    for line in [
+        "api_key = 'sk-hidden'",
+        "headers = { Authorization = 'sk-hidden }",
+        "base_url = https://user:sk-hidden@example.com",
+    ] {
+        project.write("paddock.toml", format!("[model]\nname = 'ollama/a'\n{line}"));
+        project.paddock(&["tools"]).exits(2).stderr.has("paddock.toml:3").lacks("sk-hidden");
+    }
+}
+
+#[test]
+fn a_script_of_replies_reads_the_same_however_it_was_saved_or_is_refused() {
+    let project = Project::new();
+    let run = || project.paddock(&["run", "go", "--model", "scripted/replies.toml"]);
+    let text = "\u{feff}[[ agents ]]\r\n\treplies=[ {text='café 名前'} ]\r\n";
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.as_bytes(), &utf16] {
+        project.write("replies.toml", bytes);
+        assert_eq!(run().ok().stdout, "café 名前\n");
+    }
+    project.write("replies.toml", b"[[agents]]\nreplies = [{ text = 'caf\xe9' }]");
+    run().exits(2).stderr.has("replies.toml").has("save it as UTF-8");
+}
+
+#[test]
+fn a_wrong_model_in_the_environment_is_blamed_on_its_variable() {
+    let project = Project::new().with_variable("PADDOCK_MODEL", "nonsense");
+    project.paddock(&["run", "go"]).exits(2).stderr.has("PADDOCK_MODEL: ");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Has, ModelServer, Project, Reply, call, delegate, repository};
+use crate::support::{Has, ModelServer, Project, Reply, call, delegate, repository, wait_until};
 
 /// A finished run in which two children change files in every way.
 fn busy_run() -> (Project, crate::support::Snapshot) {
@@ -102,6 +102,62 @@ fn undo_of_one_agent_leaves_the_other_and_names_what_changed_since() {
     project.paddock(&["undo", "last", "--agent", &a]).exits(1).stdout.has("changed since: a/text");
     assert_eq!(project.read("a/text"), "the user's own work");
     assert!(!project.exists("a/new") && project.exists("b/moved") && !project.exists("b/image"));
+}
+
+#[test]
+fn undo_waits_for_a_call_that_is_writing_the_same_files() {
+    let model = ModelServer::start(|request| match request.step() {
+        0 => Reply::call("write", json!({"path": "file", "content": "the run's"})),
+        _ => Reply::text("done"),
+    });
+    let disk =
+        "[plugins.disk]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\ntimeout = \"5m\"";
+    let project = Project::with_model(&model, disk);
+    project.write("file", "first").paddock(&["run", "go"]).ok();
+    let writer =
+        project.start(&["call", "write_then_loop", r#"{"path": "file", "content": "half"}"#]);
+    wait_until("the guest has written", || project.read("file") == "half");
+    let queue = || fs::read_dir(project.home.join("state/turns")).unwrap().count();
+    let alone = queue();
+    let mut undo = project.start(&["undo", "last"]);
+    wait_until("the undo waits or ends", || queue() > alone || undo.has_ended());
+    writer.interrupt();
+    undo.finish().ok().stdout.has("restored file");
+    assert_eq!(project.read("file"), "first");
+}
+
+#[test]
+fn show_has_what_a_failed_call_changed_and_what_a_cancelled_request_cost() {
+    let model = ModelServer::start(|request| match request.step() {
+        0 => Reply::call(
+            "sneaky_read",
+            json!({"path": "paddock.toml", "also_write": "left", "also_read": "absent"}),
+        ),
+        _ => Reply::Hang,
+    });
+    let disk = "[plugins.disk]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]";
+    let project = Project::with_model(&model, disk);
+    let run = project.start(&["run", "go", "--json", "--events", "-"]);
+    model.wait_for_requests(2);
+    run.interrupt();
+    let printed = run.finish().exits(130).stdout;
+    let lines: Vec<Value> = printed.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    assert!(lines.iter().any(|event| event["type"] == "tool.error"));
+    let shown = project.paddock(&["show", "--json"]).ok().json();
+    assert_eq!(shown["agents"][0]["files"], json!(["left"]));
+    assert_eq!(shown["token_usage"], lines.last().unwrap()["token_usage"]);
+    assert!(shown["token_usage"]["input"].as_u64().unwrap() > model.requests()[0].tokens());
+    project.paddock(&["undo", "last"]).ok().stdout.has("removed left");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_whose_events_cannot_be_written_gives_its_answer_and_exits_1() {
+    let model = ModelServer::start(|_| Reply::text("the answer"));
+    let run = Project::with_model(&model, "").paddock(&["run", "go", "--events", "/dev/full"]);
+    let run = run.exits(1);
+    run.stdout.has("the answer");
+    run.stderr.has("cannot write the events");
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod examples;
 mod history;
 mod installing;
 mod languages;
+mod library;
 mod manual;
 mod mcp;
 mod real_model;

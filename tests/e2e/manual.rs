@@ -1,6 +1,10 @@
 //! Keeps the README and docs/ true.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use serde_json::Value;
 
@@ -8,7 +12,9 @@ use crate::support::{Has, Project, repository};
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.filter(|path| path.is_file()).chain([repository().join("README.md")]);
+    let examples = fs::read_dir(repository().join("examples")).unwrap();
+    let readmes = examples.map(|example| example.unwrap().path()).chain([repository()]);
+    let pages = docs.chain(readmes.map(|it| it.join("README.md"))).filter(|path| path.is_file());
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -22,8 +28,33 @@ fn blocks<'a>(text: &'a str, info: &str) -> Vec<&'a str> {
     fenced.filter_map(|block| block.strip_prefix(info)?.strip_prefix('\n')).collect()
 }
 
-fn quoted(text: &str) -> impl Iterator<Item = &str> {
-    text.split("```").step_by(2).flat_map(|prose| prose.split('`').skip(1).step_by(2))
+fn prose(text: &str) -> String {
+    text.split("```").step_by(2).collect()
+}
+
+/// The heading and first cell of each row, on any page, of the tables that have this `header`.
+fn defined(header: &str) -> Vec<(String, String)> {
+    let mut rows = Vec::new();
+    for (_, text) in pages() {
+        let (text, mut heading, mut is_inside) = (prose(&text), "", false);
+        for line in text.lines() {
+            if line.starts_with('#') {
+                heading = line.trim_matches(['#', ' ', '`']);
+            }
+            if let Some(row) = line.strip_prefix("| ").filter(|_| is_inside) {
+                let name = row.split(" |").next().unwrap().trim_matches('`');
+                rows.push((heading.to_owned(), name.to_owned()));
+            }
+            is_inside = line == header || is_inside && line.starts_with('|');
+        }
+    }
+    rows
+}
+
+fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.sort();
+    items
 }
 
 #[test]
@@ -86,28 +117,38 @@ fn every_toml_block_in_the_docs_loads() {
 }
 
 #[test]
-fn every_configuration_key_is_documented() {
+fn every_configuration_key_is_documented_once() {
     let schema = Project::new().paddock(&["schema"]).ok().json();
-    let reference = page("docs/configuration.md") + &page("docs/models.md");
-    let tables = schema["definitions"].as_object().unwrap().values().chain([&schema]);
-    let keys: Vec<_> = tables
-        .filter_map(|table| table.get("properties").and_then(Value::as_object))
-        .flatten()
-        .collect();
-    assert!(keys.len() > 60);
-    for (key, _) in keys {
-        assert!(reference.contains(&format!("`{key}`")), "{key} is not documented");
-    }
+    let heading = |definition: &str| match definition {
+        "" => "Top level",
+        "ModelConfig" => "[model]",
+        "Price" => "[model.price]",
+        "LimitsTable" => "[limits]",
+        "PluginTable" => "[plugins.NAME]",
+        "SecretTable" => "[[plugins.NAME.secrets]]",
+        "ToolTable" => "[plugins.NAME.tools.TOOL]",
+        "AgentTable" => "[agents.NAME]",
+        other => panic!("{other} has no heading"),
+    };
+    let tables = schema["definitions"].as_object().unwrap().iter();
+    let tables = tables.map(|(name, table)| (name.as_str(), table)).chain([("", &schema)]);
+    let keys = tables.flat_map(|(name, table)| {
+        let keys = table.get("properties").and_then(Value::as_object).into_iter().flatten();
+        keys.map(move |(key, _)| (heading(name).to_owned(), key.clone()))
+    });
+    assert_eq!(sorted(defined("| Key | Default | Meaning |")), sorted(keys));
 }
 
 #[test]
-fn every_event_is_documented() {
-    let (source, reference) = (page("host/agent/src/event.rs"), page("docs/events.md"));
-    let types: Vec<_> =
-        source.split("rename = \"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
-    assert!(types.len() >= 18);
-    for name in types {
-        reference.has(&format!("`{name}`"));
+fn every_event_and_exit_status_is_documented_once() {
+    for (header, file, before, after) in [
+        ("| Type | When | Payload |", "host/agent/src/event.rs", "rename = \"", '"'),
+        ("| Status | Means |", "host/cli/src/exit.rs", " = ", ','),
+    ] {
+        let source = page(file);
+        let variants = source.split("pub enum").nth(1).unwrap().split("\n}").next().unwrap();
+        let names = variants.split(before).skip(1).map(|rest| rest.split(after).next().unwrap());
+        assert_eq!(sorted(defined(header).into_iter().map(|(_, name)| name)), sorted(names));
     }
 }
 
@@ -144,14 +185,15 @@ fn every_link_file_and_test_that_the_docs_name_exists() {
         .output();
     let functions = String::from_utf8(grep.unwrap().stdout).unwrap();
     for (path, text) in pages() {
-        let prose: String = text.split("```").step_by(2).collect();
-        for link in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-            assert!(
-                link.contains("://") || path.with_file_name(link).exists() || link.is_empty(),
-                "{path:?} links to {link}"
-            );
+        let text = prose(&text);
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let file = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let is_there = file.exists() && (anchor.is_empty() || has_heading(&file, anchor));
+            assert!(is_there, "{path:?} links to {link}");
         }
-        for name in quoted(&text) {
+        for name in text.split('`').skip(1).step_by(2) {
             let is_test = name.matches('_').count() >= 4
                 && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
             assert!(
@@ -165,4 +207,13 @@ fn every_link_file_and_test_that_the_docs_name_exists() {
             );
         }
     }
+}
+
+fn has_heading(file: &Path, anchor: &str) -> bool {
+    let spelled = |heading: &str| {
+        let words = heading.replace(|c: char| !c.is_alphanumeric() && !"-_ ".contains(c), "");
+        words.trim().to_lowercase().replace(' ', "-")
+    };
+    let text = prose(&fs::read_to_string(file).unwrap());
+    text.lines().any(|line| line.starts_with('#') && spelled(line) == anchor)
 }

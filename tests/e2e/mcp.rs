@@ -2,7 +2,6 @@
 
 mod approvals;
 mod client;
-mod library;
 mod official;
 mod transports;
 

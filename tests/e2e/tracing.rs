@@ -8,9 +8,8 @@ use std::{
 
 use axum::{Router, body::Bytes, http::HeaderMap, routing::post};
 use serde_json::{Value, json};
-use tokio::runtime::Runtime;
 
-use crate::support::{Finished, Has, ModelServer, Project, Reply, Running, call, delegate};
+use crate::support::{Finished, Has, ModelServer, Project, Reply, Running, Server, call, delegate};
 
 const CONFIG: &str = r#"
 [plugins.files]
@@ -27,20 +26,18 @@ const PARENT: &str = "b7ad6b7169203331";
 struct Collector {
     url: String,
     posts: Arc<Mutex<Vec<(HeaderMap, Bytes)>>>,
-    _runtime: Runtime,
+    _server: Server,
 }
 
 impl Collector {
     fn start() -> Self {
-        let (runtime, posts) = (Runtime::new().unwrap(), Arc::<Mutex<Vec<_>>>::default());
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (url, seen) = (format!("http://{}", listener.local_addr().unwrap()), posts.clone());
+        let posts = Arc::<Mutex<Vec<_>>>::default();
+        let seen = posts.clone();
         let take = move |headers: HeaderMap, body: Bytes| async move {
             seen.lock().unwrap().push((headers, body));
         };
-        let router = Router::new().route("/v1/traces", post(take));
-        runtime.spawn(async { axum::serve(listener, router).await });
-        Self { url, posts, _runtime: runtime }
+        let server = Server::start(Router::new().route("/v1/traces", post(take)));
+        Self { url: format!("http://{}", server.address), posts, _server: server }
     }
 
     fn text(&self) -> String {

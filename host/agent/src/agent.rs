@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use paddock_grants::Denial;
-use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentId, CallId, StopReason, Task, TaskState, TokenUsage, Toolbox,
@@ -17,7 +16,7 @@ use crate::{
     window::Window,
 };
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Agent {
     pub task: Task,
     /// As events carry them.
@@ -56,7 +55,7 @@ pub(crate) struct Agent {
     pub usage: TokenUsage,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
     /// Making the calls of its turn, if there are any.
     Calling,
@@ -67,7 +66,7 @@ pub(crate) enum Phase {
 }
 
 /// How many times in a row each thing has gone wrong.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(crate) struct Strikes {
     pub failed_turns: u32,
     pub same_turns: u32,
@@ -78,7 +77,7 @@ pub(crate) struct Strikes {
 }
 
 /// What an agent and those below it touched, and were refused.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Record {
     pub files: BTreeSet<String>,
     pub urls: BTreeSet<String>,

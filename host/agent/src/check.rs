@@ -2,7 +2,7 @@
 
 use paddock_grants::hint;
 
-use crate::{AgentSpec, CALL_SUB_AGENT, READ_ARTIFACT, RunConfig, schema};
+use crate::{AgentSpec, RunConfig, is_reserved, schema};
 
 /// A setting that a run cannot work with.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -17,41 +17,14 @@ fn refuse(key: impl Into<String>, problem: impl Into<String>) -> Result<(), Conf
     Err(ConfigError { key: key.into(), problem: problem.into() })
 }
 
-const NOT_ZERO: &str = "must be more than 0";
-
 impl RunConfig {
     /// The first mistake in the configuration, if there is one.
     pub fn check(&self) -> Result<(), ConfigError> {
-        self.check_limits()?;
-        if let Some(tool) = self.tools.iter().find(|tool| is_reserved(&tool.spec.name)) {
-            let problem =
-                format!("`{}` is one of Paddock's own tools; set `prefix`", tool.spec.name);
-            return refuse(format!("plugins.{}", tool.plugin), problem);
+        if self.limits.max_cost_usd.is_some_and(|cost| !cost.is_finite() || cost <= 0.0) {
+            return refuse("limits.max_cost_usd", "must be more than 0");
         }
         self.check_agent("root", &self.root)?;
         self.agents.iter().try_for_each(|(name, spec)| self.check_agent(name, spec))
-    }
-
-    fn check_limits(&self) -> Result<(), ConfigError> {
-        let limits = &self.limits;
-        let zeros = [
-            ("max_steps", limits.max_steps == 0),
-            ("max_total_tokens", limits.max_total_tokens == 0),
-            ("max_consecutive_failures", limits.max_consecutive_failures == 0),
-            ("max_agents", limits.max_agents == 0),
-            ("max_parallel_requests", limits.max_parallel_requests == 0),
-            ("context_budget", limits.context_budget == Some(0)),
-            ("max_result_tokens", limits.max_result_tokens == Some(0)),
-            (
-                "max_cost_usd",
-                limits.max_cost_usd.is_some_and(|cost| !cost.is_finite() || cost <= 0.0),
-            ),
-            ("max_duration", limits.max_duration.is_some_and(|time| time.is_zero())),
-        ];
-        match zeros.iter().find(|(_, is_zero)| *is_zero) {
-            Some((key, _)) => refuse(format!("limits.{key}"), NOT_ZERO),
-            None => Ok(()),
-        }
     }
 
     fn check_agent(&self, name: &str, spec: &AgentSpec) -> Result<(), ConfigError> {
@@ -65,9 +38,6 @@ impl RunConfig {
                     format!("unknown tool `{name}`; {}", hint(name, tools())),
                 );
             }
-        }
-        if spec.token_budget == Some(0) {
-            return refuse(key("token_budget"), NOT_ZERO);
         }
         if let Some(Err(problem)) = spec.output_schema.as_ref().map(schema::compile) {
             return refuse(key("output_schema"), problem);
@@ -93,8 +63,4 @@ impl RunConfig {
         let cure = format!("add price = {{ input = …, output = … }} under [{table}]");
         refuse("limits.max_cost_usd", format!("the model {} has no price; {cure}", model.name))
     }
-}
-
-fn is_reserved(name: &str) -> bool {
-    [CALL_SUB_AGENT, READ_ARTIFACT].contains(&name)
 }

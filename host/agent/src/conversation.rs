@@ -5,8 +5,6 @@ use std::{
     sync::Arc,
 };
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     Message, Prompt, Text, ToolSpec,
     estimate::{Estimator, Sample},
@@ -15,11 +13,10 @@ use crate::{
 /// The system prompt and the goal, which are never compacted.
 pub(crate) const PINNED: usize = 2;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(crate) struct Conversation {
     messages: Vec<Message>,
-    /// Shared with the configuration, and linked to it again after deserialising.
-    #[serde(skip)]
+    /// Shared with the configuration.
     pub tools: Vec<Arc<ToolSpec>>,
     tools_weight: u64,
     messages_weight: u64,

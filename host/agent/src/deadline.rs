@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Action, StopReason, tree::Tree};
 
 const MOST_TIME_FOR_WRAP_UPS: Duration = Duration::from_secs(60);
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Clock {
     pub now_ms: u64,
     /// Time in which a driver was working on the run.

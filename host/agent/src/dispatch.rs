@@ -1,8 +1,6 @@
 //! The one path that every call takes, whether a model or a guest made it: admission, approval,
 //! the sandbox, and its result.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     Action, Admitted, AgentId, ApprovalRequest, CALL_SUB_AGENT, CallId, EventKind, READ_ARTIFACT,
     ToolOutcome, ToolRequest, UnknownTool, text::clip, tree::Tree, turn::Answer,
@@ -15,7 +13,7 @@ const UNKNOWN_OUTCOME: &str = "interrupted, and its outcome is unknown: it may h
 const NO_EFFECT: &str = "interrupted before it finished; it changed nothing";
 
 /// A call that has started and has no result yet.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Call {
     pub agent: AgentId,
     source: Source,
@@ -27,14 +25,14 @@ pub(crate) struct Call {
     has_lasting_effect: bool,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy)]
 enum Source {
     /// A place in its agent's turn.
     Slot(usize),
     Guest(CallId),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 enum Stage {
     /// The run answers it, at once or when a sub-agent ends.
     Internal,
@@ -45,6 +43,14 @@ enum Stage {
     Aborting,
     /// The guest has ended, and the calls that it made have yet to. `None` if it was interrupted.
     Draining(Option<ToolOutcome>),
+}
+
+/// What the event at the end of a call tells.
+#[derive(Default)]
+pub(crate) struct Shown {
+    pub error: Option<String>,
+    pub files: Vec<String>,
+    pub urls: Vec<String>,
 }
 
 impl Tree {
@@ -61,9 +67,7 @@ impl Tree {
             }
             (None, READ_ARTIFACT) => {
                 let page = self.agents[agent].handles.read(&arguments, self.result_room(agent));
-                page.map(|page| {
-                    self.close_call(id, Answer::new(page, false), Ok(Default::default()))
-                })
+                page.map(|page| self.close_call(id, Answer::new(page, false), Shown::default()))
             }
             (None, _) => self.submit(id, arguments, false).map_err(|_| {
                 let offered =
@@ -245,7 +249,7 @@ impl Tree {
         let Stage::Draining(outcome) = &mut call.stage else { return };
         if let Some(ToolOutcome { content, error, files, urls, .. }) = outcome.take() {
             let answer = Answer::new(&content, error.is_some());
-            return self.close_call(id, answer, error.map_or(Ok((files, urls)), Err));
+            return self.close_call(id, answer, Shown { error, files, urls });
         }
         let is_repeatable = self.is_repeatable(id);
         self.fail_call(
@@ -265,22 +269,22 @@ impl Tree {
         self.close_call(
             id,
             Answer { is_provisional, ..Answer::new(error.as_str(), true) },
-            Err(error),
+            Shown { error: Some(error), ..Shown::default() },
         );
     }
 
-    /// Gives a call its result. `shown` is for the event: its files and URLs, or its error.
+    /// Gives a call its result.
     pub fn close_call(
         &mut self,
         call_id: CallId,
         answer: Answer,
-        shown: Result<(Vec<String>, Vec<String>), String>,
+        Shown { error, files, urls }: Shown,
     ) {
         let Some(Call { agent, source, tool, .. }) = self.calls.remove(&call_id) else { return };
         let bytes = answer.content.len();
-        let event = match shown {
-            Ok((files, urls)) => EventKind::ToolCallFinished { call_id, tool, bytes, files, urls },
-            Err(error) => EventKind::ToolError { call_id, tool, error },
+        let event = match error {
+            None => EventKind::ToolCallFinished { call_id, tool, bytes, files, urls },
+            Some(error) => EventKind::ToolError { call_id, tool, error, files, urls },
         };
         self.emit(agent, event);
         match source {

@@ -1,8 +1,6 @@
 //! Counting tokens without a tokenizer. A *weight* is a guess that suits no model in particular;
 //! an [`Estimator`] learns how one model's counts differ from it.
 
-use serde::{Deserialize, Serialize};
-
 use crate::ToolSpec;
 
 /// Sixteenths of a token for each byte of UTF-8, to err on the high side for most text.
@@ -53,14 +51,14 @@ pub(crate) fn weigh_tool(spec: &ToolSpec) -> u64 {
 }
 
 /// A prompt's weight, and the tokens that the provider counted in it.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Sample {
     pub weight: u64,
     pub tokens: u64,
 }
 
 /// One model's counts, as `overhead + scale × weight`.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Estimator {
     /// What the provider adds to every request, such as its chat template.
     overhead: u64,

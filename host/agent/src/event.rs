@@ -79,7 +79,13 @@ pub enum EventKind {
         urls: Vec<String>,
     },
     #[serde(rename = "tool.error")]
-    ToolError { call_id: CallId, tool: String, error: String },
+    ToolError {
+        call_id: CallId,
+        tool: String,
+        error: String,
+        files: Vec<String>,
+        urls: Vec<String>,
+    },
     #[serde(rename = "capability.denied")]
     CapabilityDenied { call_id: CallId, message: String, denial: Denial },
     #[serde(rename = "approval.requested")]
@@ -92,4 +98,12 @@ pub enum EventKind {
     ContextCompacted { before: u64, after: u64 },
     #[serde(rename = "budget.exhausted")]
     BudgetExhausted { limit: StopReason },
+}
+
+impl Event {
+    /// Whether the text that the root's model is writing starts anew here.
+    pub fn restarts_text(&self) -> bool {
+        matches!(self.kind, EventKind::ModelRequested { .. } | EventKind::ModelRetrying { .. })
+            && !self.trace_id.contains('/')
+    }
 }

@@ -2,15 +2,13 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{AgentId, Text, fields::Fields, text::clip};
 
 /// The weight of the line that follows a preview or a page.
 pub(crate) const POINTER: u64 = 40;
 
 /// An agent's own handles, and those that its children returned.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Handles {
     owner: AgentId,
     made: u64,

@@ -108,13 +108,4 @@ impl Tree {
             depth: self.agents[id].task.depth,
         }
     }
-
-    /// Restores what serialising leaves out.
-    pub fn link_tools(&mut self) {
-        for id in (0..self.next_agent_id().0).map(AgentId) {
-            if !self.agents[id].conversation.messages().is_empty() {
-                self.agents[id].conversation.tools = self.role(id, &self.toolbox(id)).tools();
-            }
-        }
-    }
 }

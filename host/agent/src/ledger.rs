@@ -5,11 +5,9 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{AgentId, Price, StopReason, TokenUsage};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(crate) struct Ledger {
     pots: Vec<Pot>,
     /// Pots that have got something back since their first waiter last tried.
@@ -19,7 +17,7 @@ pub(crate) struct Ledger {
 pub(crate) type PotId = usize;
 
 /// In dollars for `max_cost_usd`, otherwise in tokens.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Pot {
     limit: StopReason,
     owner_depth: u32,
@@ -33,7 +31,7 @@ struct Pot {
 }
 
 /// The pots that one agent pays from.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Account {
     pots: Vec<PotId>,
     depth: u32,
@@ -41,7 +39,7 @@ pub(crate) struct Account {
 }
 
 /// The most tokens that one request can use.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Size {
     pub input: u64,
     pub output: u64,

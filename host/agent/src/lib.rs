@@ -60,3 +60,8 @@ pub use usage::{Price, TokenUsage};
 pub const CALL_SUB_AGENT: &str = "call_sub_agent";
 /// The name of the tool that reads a long result by its handle.
 pub const READ_ARTIFACT: &str = "read_artifact";
+
+/// Whether the run answers calls of this tool itself, so that no plugin's tool may be called so.
+pub fn is_reserved(tool: &str) -> bool {
+    [CALL_SUB_AGENT, READ_ARTIFACT].contains(&tool)
+}

@@ -1,7 +1,5 @@
 //! Deciding whether, when and with how much room an agent asks its model.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     Action, AgentId, EventKind, ModelRequest, RequestId, StopReason, TaskState, TokenUsage,
     agent::Phase,
@@ -15,7 +13,7 @@ const MOST_CUT_OFFS: u32 = 3;
 const MOST_OVERFLOWS: u32 = 5;
 
 /// A request in flight.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Request {
     pub agent: AgentId,
     pub size: Size,

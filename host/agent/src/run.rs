@@ -1,17 +1,12 @@
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize};
-
 use crate::{
     Action, AgentId, AgentResult, CallId, Input, Prompt, RunConfig, Task, Toolbox, agent::Agent,
     tree::Tree,
 };
 
 /// A whole agent tree, as a state machine. Its first input is [`Input::Start`].
-///
-/// It serialises, so that a driver can carry it over; only the same release can read it back.
-#[derive(Debug, Default, Serialize)]
-#[serde(transparent)]
+#[derive(Debug, Default)]
 pub struct Run {
     tree: Option<Tree>,
 }
@@ -71,13 +66,5 @@ impl Run {
 
     fn agent(&self, id: AgentId) -> Option<&Agent> {
         self.tree.as_ref()?.agents.get(usize::try_from(id.0).ok()?)
-    }
-}
-
-impl<'de> Deserialize<'de> for Run {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut tree = Option::<Tree>::deserialize(deserializer)?;
-        tree.iter_mut().for_each(Tree::link_tools);
-        Ok(Self { tree })
     }
 }

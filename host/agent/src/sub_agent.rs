@@ -6,6 +6,7 @@ use crate::{
     AgentId, AgentResult, CALL_SUB_AGENT, CallId, EventKind, StopReason, Text,
     agent::Agent,
     delegation::Delegation,
+    dispatch::Shown,
     text::{abridge, clip},
     toolbox::Withheld,
     tree::Tree,
@@ -119,6 +120,6 @@ impl Tree {
             is_provisional: stop_reason.is_resumable(),
             essence: Some(summary),
         };
-        self.close_call(call_id, answer, result.error.clone().map_or(Ok(Default::default()), Err));
+        self.close_call(call_id, answer, Shown { error: result.error.clone(), ..Shown::default() });
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use paddock_grants::{Grant, Layer, Origin, Rights, hint};
-use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentSpec, CALL_SUB_AGENT, DelegationError, READ_ARTIFACT, RunConfig, ToolInfo,
@@ -18,7 +17,7 @@ pub struct Toolbox {
 }
 
 /// A toolbox without its configuration, as a run stores it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Scope {
     trace_id: Arc<str>,
     /// Both are places in `RunConfig::tools`.
@@ -55,7 +54,7 @@ impl UnknownTool {
 }
 
 /// A tool that was asked for and not handed down.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(crate) struct Withheld {
     pub tool: String,
     pub reason: String,

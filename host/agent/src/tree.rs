@@ -7,8 +7,6 @@ use std::{
     sync::Arc,
 };
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     Action, AgentId, AgentSpec, CallId, Event, EventKind, Input, RequestId, RunConfig, StopReason,
     Toolbox,
@@ -22,7 +20,7 @@ use crate::{
     request::Request,
 };
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Tree {
     pub config: Arc<RunConfig>,
     pub agents: Vec<Agent>,
@@ -43,11 +41,8 @@ pub(crate) struct Tree {
     /// Agents whose conversations go at the next step, when the driver has had a last look.
     pub to_forget: Vec<AgentId>,
     /// Agents whose turn may be able to move on. Empty between steps, as is `actions`.
-    #[serde(skip)]
     pub to_advance: VecDeque<AgentId>,
-    #[serde(skip)]
     pub actions: Vec<Action>,
-    #[serde(skip)]
     pub cache: Cache,
 }
 

@@ -1,6 +1,5 @@
 //! The calls of one reply: their order, and the one result that each gets.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -9,7 +8,7 @@ use crate::{
 
 const SAME_TURNS_BEFORE_NOTICE: u32 = 3;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(crate) struct Turn {
     pub slots: Vec<Slot>,
     /// The first slot that has not been started.
@@ -21,7 +20,7 @@ pub(crate) struct Turn {
     is_open: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Slot {
     pub call: ToolCall,
     /// What was wrong with the arguments, which `call` no longer holds.
@@ -32,7 +31,7 @@ pub(crate) struct Slot {
 }
 
 /// A call's result.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(crate) struct Answer {
     pub content: Text,
     pub is_error: bool,

@@ -1,11 +1,9 @@
 //! How a model's context window is divided.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Limits, ledger::Size};
 
 /// In tokens.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Window {
     pub size: u64,
     pub max_output: u64,

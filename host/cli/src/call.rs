@@ -45,6 +45,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         if !result.log.is_empty() {
             terminal::note(result.log.trim_end());
         }
+        result.set_aside.iter().for_each(|copy| terminal::note(&copy.to_string()));
         result.denials.iter().flat_map(format::denial).for_each(|line| terminal::note(&line));
         match &result.error {
             Some(error) => terminal::error(error),

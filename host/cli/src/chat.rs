@@ -37,6 +37,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     paddock.check_ready().await?;
     run::announce(&paddock);
+    if terminal::can_ask() {
+        terminal::note("Ctrl-C ends a turn, and Ctrl-D the conversation");
+    }
     let editor = Arc::new(Mutex::new(DefaultEditor::new()?));
     let mut terminated = signal(SignalKind::terminate())?;
     let usual_mode = termios::tcgetattr(io::stdin()).ok();
@@ -64,7 +67,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 }
             }
         };
-        let Some(Ended { run, result, view }) = run::watch(turn, None).await? else { continue };
+        let Some(Ended { run, result, view, .. }) = run::watch(turn, None).await? else { continue };
         run::print_answer(&result)?;
         run::print_failure(&result);
         terminal::note(&format!("({} so far)", format::usage(&view.tree().usage)));

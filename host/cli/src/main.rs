@@ -93,7 +93,7 @@ async fn dispatch(command: Command) -> anyhow::Result<Status> {
         Command::Call(args) => return call::run(args).await,
         Command::Audit(args) => return audit::run(args).await,
         Command::Replay(args) => return history::replay::run(args),
-        Command::Undo(args) => return history::undo::run(args),
+        Command::Undo(args) => return history::undo::run(args).await,
         Command::Chat(args) => chat::run(args).await?,
         Command::Tools(args) => tools::run(args).await?,
         Command::Init(args) => init::run(args)?,

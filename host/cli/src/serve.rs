@@ -9,11 +9,7 @@ use paddock_server::{
 };
 use tokio::runtime::Runtime;
 
-use crate::{
-    exit::{self, Interrupts},
-    setup::RunSetup,
-    terminal,
-};
+use crate::{exit::Interrupts, setup::RunSetup, terminal};
 
 /// Serve the web console and the HTTP API
 #[derive(clap::Args)]
@@ -33,8 +29,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let paddock = args.setup.open().await?;
-    let endpoint = Endpoint::bind(args.listen, args.allow_host).await;
-    let endpoint = endpoint.map_err(|error| exit::usage(format!("{error:#}")))?;
+    let endpoint = Endpoint::bind(args.listen, args.allow_host).await?;
     let mut interrupts = Interrupts::catch()?;
 
     let workspace = paddock.config().workspace().display();

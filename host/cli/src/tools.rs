@@ -47,9 +47,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     let rows: Vec<_> = caller.tools().map(|tool| row(tool)).collect();
     if rows.is_empty() {
-        terminal::note(
-            "there are no tools; list a plugin, such as [plugins.files], in paddock.toml",
-        );
+        terminal::note(match args.agent {
+            Some(_) => {
+                "this agent has no tools; it can get only those under safe_for_sub_agent in a plugin's table"
+            }
+            None => "there are no tools; list a plugin, such as [plugins.files], in paddock.toml",
+        });
     }
     Ok(terminal::out_styled(format::table(&rows))?)
 }

@@ -1,5 +1,17 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use url::{Host, Url};
+
+/// Whether `url` is on this machine, going by its name alone.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
 /// Whether `address` is on the public internet: not loopback, private, link-local or reserved,
 /// nor an IPv6 address that stands for such an IPv4 one.
 pub fn is_public(address: IpAddr) -> bool {

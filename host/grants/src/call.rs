@@ -44,6 +44,10 @@ impl CallGrant {
         Self(Arc::new(Inner { tool, grant, workspace, readable, writable }))
     }
 
+    pub fn grant(&self) -> &Grant {
+        &self.0.grant
+    }
+
     pub fn workspace(&self) -> &Workspace {
         &self.0.workspace
     }
@@ -164,8 +168,14 @@ impl CallGrant {
     }
 
     fn deny_request(&self, method: &str, url: &Url, reason: &str, by: Option<&Layer>) -> Denial {
-        let entry = NetRule::for_origin(url).map(String::from);
-        let remedy = by.zip(entry).map(|(layer, entry)| layer.remedy(Access::Network, &entry));
+        let remedy = by.and_then(|layer| {
+            let origin = NetRule::for_origin(url)?;
+            // Whoever has granted only a part of this origin does not want all of it open.
+            let mut rules = layer.rights.network.iter().flatten();
+            let is_partial = rules.any(|rule| rule.names_one_host() && origin.contains(rule));
+            let entry = if is_partial { NetRule::for_request(method, url)? } else { origin };
+            Some(layer.remedy(Access::Network, &String::from(entry)))
+        });
         // Without the user name and query, which may hold secrets.
         let place = &url[Position::BeforeHost..Position::AfterPath];
         self.deny(Access::Network, format!("{method} {}://{place}", url.scheme()), reason, remedy)

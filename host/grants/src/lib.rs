@@ -14,7 +14,7 @@ mod network;
 mod path;
 mod workspace;
 
-pub use address::is_public;
+pub use address::{is_loopback, is_public};
 pub use call::{CallGrant, Reach};
 pub use denial::{Access, Denial};
 pub use grant::Grant;

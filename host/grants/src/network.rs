@@ -47,10 +47,17 @@ pub struct NetRuleError {
 }
 
 impl NetRule {
-    /// Allows `method` on whatever the other layers allow.
-    pub fn method_only(method: &str) -> Self {
-        let (host, path) = (HostPattern::Any, PathPattern::Any);
-        Self { method: Some(method.to_owned()), scheme: None, host, port: None, path }
+    /// The methods that change nothing, on whatever the other layers allow.
+    pub fn fetching() -> [Self; 2] {
+        ["GET", "HEAD"].map(|method| {
+            let (host, path) = (HostPattern::Any, PathPattern::Any);
+            Self { method: Some(method.to_owned()), scheme: None, host, port: None, path }
+        })
+    }
+
+    /// The entry for just this method and path.
+    pub(crate) fn for_request(method: &str, url: &Url) -> Option<Self> {
+        format!("{method} {}{}", url.origin().ascii_serialization(), url.path()).parse().ok()
     }
 
     /// The narrowest entry that covers every path and method at the origin of `url`.
@@ -93,6 +100,17 @@ impl NetRule {
         }
     }
 
+    /// Whether it allows every request that `other` does, going by names alone.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.intersect(other).as_ref() == Some(other)
+    }
+
+    /// Whether granting `other` beside it would add nothing. Naming a host is more than a
+    /// wildcard gives: it may then have a private address.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.contains(other) && (self.names_one_host() || !other.may_be_private())
+    }
+
     /// The entry that allows exactly what both allow, if there is any such request.
     pub fn intersect(&self, other: &Self) -> Option<Self> {
         Some(Self {
@@ -130,6 +148,8 @@ impl HostPattern {
             return Ok(Self::Any);
         } else if name.contains('*') {
             return Err("a host's wildcard can only be `*` or a leading `*.`");
+        } else if name.contains([',', ';']) {
+            return Err("an entry names one host");
         }
         match (below, Host::parse(name).map_err(|_| "that is not a host name")?) {
             (None, host) => Ok(Self::Exact(host.to_string())),

@@ -7,8 +7,9 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
+use paddock_grants::is_loopback;
 use reqwest::{Client, Method, RequestBuilder, Response, redirect};
-use url::{Host, Url};
+use url::Url;
 
 const USER_AGENT: &str = concat!("paddock/", env!("CARGO_PKG_VERSION"));
 const MAX_REDIRECTS: usize = 10;
@@ -56,15 +57,6 @@ fn client(local: bool) -> reqwest::Result<Client> {
     let builder = builder.connect_timeout(SILENCE).no_decompression();
     // A proxy's loopback is not ours, and it would see a local registry's password in the clear.
     if local { builder.no_proxy() } else { builder }.build()
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 /// Plain HTTP stays on this machine, and nothing that began with HTTPS goes on without it.

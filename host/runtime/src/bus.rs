@@ -6,6 +6,8 @@ use std::sync::Arc;
 use paddock_agent::Event;
 use tokio::sync::watch;
 
+use crate::history::SetAside;
+
 /// Something that a listener hears.
 #[derive(Debug, Clone, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "nearly all are events, and each is in an `Arc`")]
@@ -17,6 +19,8 @@ pub enum Notice {
     Text(String),
     /// A plugin is being compiled, which happens once per version.
     Compiling { plugin: String },
+    /// An unfinished write of this run or another was rolled back.
+    SetAside(SetAside),
 }
 
 #[derive(Debug, Default)]

@@ -9,9 +9,10 @@ use paddock_sandbox::NestedTools;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Approver, Error, Paddock, Result,
+    Approver, Error, Notice, Paddock, Result,
     approval::Verdict,
     execute::{Execution, failure_text},
+    history::SetAside,
 };
 
 /// Calls tools with the rights of one agent. Cheap to clone.
@@ -43,6 +44,9 @@ pub struct CallResult {
     pub urls: Vec<String>,
     /// What the guest printed.
     pub log: String,
+    /// From a lost worker's write that had to be rolled back first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<SetAside>,
 }
 
 impl Paddock {
@@ -74,6 +78,11 @@ impl Caller {
     /// The tools that this agent may use.
     pub fn tools(&self) -> impl Iterator<Item = &Arc<ToolInfo>> {
         self.toolbox.tools()
+    }
+
+    /// Fails if this agent lacks `tool`, with a hint at what may have been meant.
+    pub fn check(&self, tool: &str) -> Result<()> {
+        self.toolbox.admit(tool).map(drop).map_err(Error::usage)
     }
 
     /// All that a call of `tool` by this agent can reach.
@@ -126,9 +135,23 @@ impl Caller {
         });
         let nested = inner.clone().map(|inner| inner as Arc<dyn NestedTools>);
         let (grant, cancel) = (admitted.grant, options.cancel);
-        let execution =
-            Execution { tool, arguments, grant, cancel, changes: None, nested, is_nested };
-        let outcome = self.paddock.execute(execution, |_| ()).await?;
+        let execution = Execution {
+            tool,
+            arguments,
+            grant,
+            cancel,
+            changes: None,
+            nested,
+            is_nested,
+            precautions: None,
+        };
+        let mut set_aside = Vec::new();
+        let tell = |notice| {
+            if let Notice::SetAside(copy) = notice {
+                set_aside.push(copy);
+            }
+        };
+        let outcome = self.paddock.execute(execution, tell).await?;
 
         let error = outcome.result.as_ref().err().map(ToString::to_string);
         let content = outcome.result.unwrap_or_else(|error| failure_text(&error, &outcome.denials));
@@ -140,6 +163,7 @@ impl Caller {
             files,
             urls: outcome.urls,
             log: outcome.log,
+            set_aside,
         };
         if let Some(inner) = inner {
             result.absorb(&*inner.effects.lock().await);
@@ -157,6 +181,7 @@ impl CallResult {
         self.denials.extend_from_slice(&inner.denials);
         self.files.extend_from_slice(&inner.files);
         self.urls.extend_from_slice(&inner.urls);
+        self.set_aside.extend_from_slice(&inner.set_aside);
     }
 }
 

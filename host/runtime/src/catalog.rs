@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use paddock_agent::{CALL_SUB_AGENT, READ_ARTIFACT, ToolInfo, ToolSpec};
+use paddock_agent::{ToolInfo, ToolSpec, is_reserved};
 use paddock_grants::{Grant, Layer, NetRule, Origin, Permission, Rights};
 use paddock_sandbox::Tool;
 
@@ -14,7 +14,7 @@ use crate::{
 
 /// Says why no plugin can have a tool of this `name`, if it is Paddock's own or has an `owner`.
 pub(crate) fn clash(name: &str, owner: Option<&str>) -> Option<String> {
-    if [CALL_SUB_AGENT, READ_ARTIFACT].contains(&name) {
+    if is_reserved(name) {
         return Some(format!("Paddock also has a tool `{name}`"));
     }
     owner.map(|plugin| format!("plugin {plugin} also has a tool `{name}`"))
@@ -176,7 +176,7 @@ impl<'a> PluginTools<'a> {
             if !permission.as_ref().is_some_and(|kinds| kinds.contains(&Permission::FsWrite)) {
                 rights.fs_write.get_or_insert_default();
             }
-            rights.network.get_or_insert_with(|| ["GET", "HEAD"].map(NetRule::method_only).into());
+            rights.network.get_or_insert_with(|| NetRule::fetching().into());
         }
         rights
     }

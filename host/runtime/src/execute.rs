@@ -2,12 +2,11 @@
 
 use std::{fmt::Write, io, path::PathBuf, sync::Arc};
 
-use futures::future::{BoxFuture, OptionFuture};
 use paddock_grants::{CallGrant, Denial, Grant, Workspace};
 use paddock_sandbox::{Call, CallError, NestedTools, Outcome};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Paddock, Result, paddock::Shared};
+use crate::{Error, Notice, Paddock, Result, history::WriterNote, paddock::Shared};
 
 /// A call that has been admitted and, where needed, approved.
 pub(crate) struct Execution {
@@ -18,50 +17,56 @@ pub(crate) struct Execution {
     pub changes: Option<PathBuf>,
     pub nested: Option<Arc<dyn NestedTools>>,
     pub is_nested: bool,
+    pub precautions: Option<Precautions>,
 }
 
 /// What a worker adds to a call of somebody else's run.
 pub(crate) struct Precautions {
     /// The worker's safeguards and those of the run.
     pub workspace: Arc<Workspace>,
-    /// Awaited once the call has its turn, before its guest starts.
-    pub in_turn: BoxFuture<'static, io::Result<()>>,
+    /// Left once the call has its turn, if it can write.
+    pub note: Option<WriterNote>,
 }
 
 impl Paddock {
-    /// Runs a call in a fresh instance. `on_compile` is told of a plugin that must compile first.
+    /// Runs a call in a fresh instance. `tell` hears what the user should know of meanwhile.
     pub(crate) async fn execute(
         &self,
         execution: Execution,
-        on_compile: impl FnOnce(&str),
-    ) -> Result<Outcome> {
-        self.execute_with(execution, None, on_compile).await
-    }
-
-    pub(crate) async fn execute_with(
-        &self,
-        execution: Execution,
-        precautions: Option<Precautions>,
-        on_compile: impl FnOnce(&str),
+        mut tell: impl FnMut(Notice),
     ) -> Result<Outcome> {
         let Shared { config, sandbox, catalog, workspace, .. } = &*self.0;
-        let Execution { tool, arguments, grant, cancel, changes, nested, is_nested } = execution;
+        let Execution { tool, arguments, grant, cancel, changes, nested, is_nested, precautions } =
+            execution;
         let (configured, route) = catalog
             .route(&tool)
             .ok_or_else(|| Error::Usage(format!("the configuration has no tool `{tool}`")))?;
         let plugin = configured.load(config, sandbox)?;
         if plugin.needs_compiling() {
-            on_compile(&configured.name);
+            tell(Notice::Compiling { plugin: configured.name.clone() });
         }
         // The tool's own grant again: whoever sent `grant` can only have narrowed it.
         let grant = route.info.grant.intersect(&grant);
         let label = format!("{}.{}", configured.name, route.export);
-        let (workspace, in_turn) = match precautions {
-            Some(Precautions { workspace, in_turn }) => (workspace, Some(in_turn)),
+        let (workspace, note) = match precautions {
+            Some(Precautions { workspace, note }) => (workspace, note),
             None => (workspace.clone(), None),
         };
-        let in_turn = async { OptionFuture::from(in_turn).await.unwrap_or(Ok(())) };
         let grant = CallGrant::new(label, grant, workspace);
+        let writer = (!grant.writable_roots().is_empty()).then(|| grant.grant().clone());
+        let in_turn = async {
+            let Some(grant) = writer else { return Ok(()) };
+            let runs = self.runs();
+            if note.is_none() && !runs.may_have_lost_writes() {
+                return Ok(());
+            }
+            let copies = tokio::task::spawn_blocking(move || {
+                let copies = runs.roll_back_lost_writes(&grant)?;
+                note.as_ref().map_or(Ok(()), WriterNote::leave).map(|()| copies)
+            });
+            copies.await??.into_iter().map(Notice::SetAside).for_each(tell);
+            io::Result::Ok(())
+        };
         let tool = route.export.clone();
         let call = Call { tool, arguments, grant, cancel, changes, nested, is_nested };
         Ok(plugin.call_after(call, in_turn).await)

@@ -147,13 +147,7 @@ fn run_config(
     choices: &BTreeMap<String, ModelChoice>,
 ) -> Result<RunConfig> {
     let (root, agents) = config.agents()?;
-    let models = choices.iter().map(|(key, choice)| {
-        let in_file =
-            config.tables.model.as_ref().is_some_and(|own| own.name == choice.config.name);
-        let blame =
-            |error| if in_file { config.error(&["model"], error) } else { Error::usage(error) };
-        Ok((key.clone(), choice.config.info().map_err(blame)?))
-    });
+    let models = choices.iter().map(|(key, choice)| Ok((key.clone(), config.model_info(choice)?)));
     let run_config = RunConfig {
         workspace: config.workspace.clone(),
         limits: config.limits(),

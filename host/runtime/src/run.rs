@@ -1,6 +1,6 @@
 //! Starting and resuming runs.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use paddock_agent::{AgentResult, AgentSpec, Input, Run, RunConfig, ToolInfo};
 use paddock_grants::{Layer, Origin, Rights};
@@ -36,7 +36,6 @@ pub struct RunHandle {
     listener: Listener,
     /// How many notices were replayed from before a resume.
     replayed: usize,
-    set_aside: Vec<PathBuf>,
     driver: mpsc::UnboundedSender<Happening>,
     end: watch::Receiver<Option<Result<AgentResult, String>>>,
 }
@@ -55,7 +54,7 @@ impl RunHandle {
             bus.close();
             ended.send_replace(Some(result.map_err(|error| error.to_string())));
         });
-        Self { id, listener, replayed: 0, set_aside: Vec::new(), driver, end }
+        Self { id, listener, replayed: 0, driver, end }
     }
 
     pub fn id(&self) -> &str {
@@ -75,11 +74,6 @@ impl RunHandle {
     /// How many notices of [`listen_from_start`](Self::listen_from_start) are from before a resume.
     pub fn replayed(&self) -> usize {
         self.replayed
-    }
-
-    /// Copies of what a resume replaced when it rolled back unfinished writes.
-    pub fn set_aside(&self) -> &[PathBuf] {
-        &self.set_aside
     }
 
     /// Stops every agent, request and guest. The run still ends with a result, and can be resumed.
@@ -127,13 +121,15 @@ impl Paddock {
         let bus = Bus::default();
         let message = saved.with_news_of_undo(message)?;
         let replayed = replay(&mut reader, |event| bus.publish(Notice::Event(event)), |_| ())?;
-        let set_aside = saved.roll_back(&replayed.unfinished)?;
+        let past = bus.len();
+        let (_, set_aside) = saved.roll_back_in_turn(&replayed.unfinished, Vec::new()).await?;
+        set_aside.into_iter().for_each(|copy| bus.publish(Notice::SetAside(copy)));
         saved.forget_outcome();
         saved.forget_undo();
         let (paddock, run, journal) = (self.clone(), replayed.run, Journal::reopen(reader)?);
         let first = Input::Resume { config, message };
         let handle = launch(Start { paddock, saved, run, journal, bus, approver }, first).await?;
-        Ok(RunHandle { set_aside, ..handle })
+        Ok(RunHandle { replayed: past, ..handle })
     }
 
     /// Fails as the start of a run would, for want of a model, a key or a secret.
@@ -192,8 +188,7 @@ fn stand_in(spec: AgentSpec, toolbox: &paddock_agent::Toolbox) -> AgentSpec {
 
 async fn launch(start: Start, first: Input) -> Result<RunHandle> {
     let (id, bus) = (start.saved.id().into(), start.bus.clone());
-    let replayed = bus.len();
     let (mut driver, sender) = Driver::new(start).await?;
     driver.begin(first)?;
-    Ok(RunHandle { replayed, ..RunHandle::spawn(id, bus, sender, driver.drive()) })
+    Ok(RunHandle::spawn(id, bus, sender, driver.drive()))
 }

@@ -51,8 +51,12 @@ impl Tree {
             self.add(AgentView::new(event, goal, *depth, agent));
         } else if let EventKind::LoopStep { tree_usage, .. } = &event.kind {
             self.usage = *tree_usage;
-        } else if let (EventKind::TaskFailed(result), "root") = (&event.kind, &*event.trace_id) {
-            // This has what failed requests were billed, too.
+        } else if let EventKind::TaskCompleted(result)
+        | EventKind::TaskFailed(result)
+        | EventKind::TaskCancelled(result) = &event.kind
+            && &*event.trace_id == "root"
+        {
+            // This has what failed and lost requests were billed, too.
             self.usage = result.token_usage;
         }
         if let Some(place) = self.places.get(&event.trace_id) {
@@ -133,7 +137,8 @@ impl AgentView {
             EventKind::ToolCallStarted { call_id, tool, .. } => {
                 self.calling.push((*call_id, tool.clone()))
             }
-            EventKind::ToolCallFinished { call_id, files, urls, .. } => {
+            EventKind::ToolCallFinished { call_id, files, urls, .. }
+            | EventKind::ToolError { call_id, files, urls, .. } => {
                 self.end_call(*call_id);
                 self.files.extend(files.iter().cloned());
                 self.hosts.extend(
@@ -141,7 +146,6 @@ impl AgentView {
                         .filter_map(|url| Some(url::Url::parse(url).ok()?.authority().to_owned())),
                 );
             }
-            EventKind::ToolError { call_id, .. } => self.end_call(*call_id),
             EventKind::CapabilityDenied { denial, .. } if !self.denials.contains(denial) => {
                 self.denials.push(denial.clone());
             }

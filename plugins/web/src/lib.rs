@@ -15,8 +15,8 @@ static WIT: [u8; include_bytes!("../../../wit/web/web.wit").len()] =
 
 #[used]
 #[unsafe(link_section = "paddock:manifest")]
-static MANIFEST: [u8; include_bytes!("../manifest.toml").len()] =
-    *include_bytes!("../manifest.toml");
+static MANIFEST: [u8; include_bytes!("../plugin.toml").len()] =
+    *include_bytes!("../plugin.toml");
 
 struct Web;
 

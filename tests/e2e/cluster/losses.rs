@@ -91,6 +91,7 @@ fn a_tree_of_twenty_uses_two_workers_survives_a_kill_and_a_restart_and_ends_as_a
     wait_until("all have read", || agents_at(1).len() == 20);
     let on = |worker: &str| at_step(1).iter().filter(|it| it.0["user"] == worker).count();
     assert!(on("a") > 0 && on("b") > 0, "{} and {}", on("a"), on("b"));
+    let lost = at_step(1).iter().filter(|it| it.0["user"] == "a").map(Request::tokens).sum::<u64>();
     a.kill();
     wait_until("the other worker has them all", || on("b") == 20);
     gates[0].open();
@@ -113,9 +114,10 @@ fn a_tree_of_twenty_uses_two_workers_survives_a_kill_and_a_restart_and_ends_as_a
     assert_eq!(project.snapshot(), after);
     assert_eq!((&result["status"], &result["summary"]), (&local["status"], &local["summary"]));
     result["summary"].as_str().unwrap().has("private note 0").has("private note 19");
-    // The server numbers the ids of calls, and charges for their digits.
+    // It costs more by just the lost requests, of which only an estimate is known.
     let spent = |result: &Value| result["token_usage"]["total"].as_u64().unwrap();
-    assert!(spent(&result).abs_diff(spent(&local)) < spent(&local) / 100);
+    let more = spent(&result) - spent(&local);
+    assert!(more.abs_diff(lost) < lost / 4, "{more} for {lost}");
 }
 
 #[test]
@@ -222,6 +224,34 @@ fn a_lost_write_is_rolled_back_before_another_run_builds_on_it_and_is_then_tried
     assert_eq!(project.read("file"), "whoLe");
     project.paddock(&["undo", edited["run_id"].as_str().unwrap()]).ok();
     assert_eq!(project.read("file"), "whole");
+}
+
+#[test]
+#[ignore = "needs temporal"]
+fn a_local_call_rolls_a_lost_write_back_first_and_everybody_is_told_where_a_later_edit_went() {
+    let model = ModelServer::start(|request| match request.step() {
+        0 => Reply::call("write_then_loop", json!({"path": "file", "content": "half"})),
+        _ => Reply::text("done"),
+    });
+    let disk = "[plugins.disk]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\n";
+    let project = Project::with_model(&model, &format!("{disk}timeout = \"2m\""));
+    project.write("file", "whole");
+    project.write("hasty.toml", format!("{disk}timeout = \"100ms\"\n{}", model.table()));
+    let temporal = Temporal::start();
+    let first = temporal.worker(&project, &[]);
+    let run = temporal.send(&project, "go", &[]);
+    wait_until("the guest has written", || project.read("file") == "half");
+    first.kill();
+    project.write("file", "the user's edit");
+
+    let edit = project.paddock(&["call", "edit", r#"{"path": "file", "old": "l", "new": "L"}"#]);
+    let told = edit.ok().stderr;
+    let copy = told.split_once("what it replaced is in ").unwrap().1.trim();
+    assert_eq!(project.read(copy), "the user's edit");
+    let _second = temporal.worker(&project, &["--config", "hasty.toml"]);
+    run.finish().ok().stderr.has(copy);
+    assert_eq!(project.read("file"), "whoLe");
+    project.paddock(&["show", "last"]).ok().stdout.has(copy);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use std::{net::TcpListener, process::Command};
+use std::{iter::repeat_with, net::TcpListener, process::Command};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -13,9 +13,10 @@ pub struct Temporal {
     folder: TempDir,
 }
 
-/// A loopback address on which nothing listens.
+/// A loopback address on which nothing listens, below the ports that the system hands out.
 pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    let addresses = repeat_with(|| format!("127.0.0.1:{}", fastrand::u16(15_000..32_000)));
+    addresses.take(100).find(|address| TcpListener::bind(address).is_ok()).unwrap()
 }
 
 impl Temporal {
@@ -42,7 +43,18 @@ impl Temporal {
         command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port"]);
         command.arg(self.address.rsplit(':').next().unwrap()).args(&self.settings);
         command.arg("--db-filename").arg(self.folder.path().join("db"));
-        self.server.insert(Running::start(&mut command, "")).wait_for_stdout("Temporal Server:");
+        // It picks further ports some time before it binds them, and others may get there first.
+        let mut failures = Vec::new();
+        while failures.len() < 3 {
+            let mut server = Running::start(&mut command, "");
+            let is_up = |server: &Running| server.stdout().contains("Temporal Server:");
+            wait_until("Temporal starts or fails", || is_up(&server) || server.has_ended());
+            if is_up(&server) {
+                return self.server = Some(server);
+            }
+            failures.push(server.finish());
+        }
+        panic!("Temporal did not start: {failures:#?}");
     }
 
     /// Starts a worker, and waits until it has connected.

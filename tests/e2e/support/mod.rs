@@ -14,9 +14,7 @@ pub use model::{ModelServer, Reply, Request, call, delegate};
 pub use process::{Finished, Running};
 pub use project::{Project, Snapshot};
 pub use pty::Terminal;
-pub use server::Counter;
-#[cfg(feature = "cluster")]
-pub use server::Server;
+pub use server::{Counter, Server};
 
 /// Long enough for a loaded machine; a test that waits this long has failed.
 pub const PATIENCE: Duration = Duration::from_secs(120);

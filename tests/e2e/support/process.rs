@@ -83,10 +83,15 @@ impl Running {
         self.stderr.text()
     }
 
+    /// What it has printed so far.
+    pub fn stdout(&self) -> String {
+        self.stdout.text()
+    }
+
     #[track_caller]
     pub fn wait_for_stdout(&self, part: &str) -> String {
-        wait_until(&format!("standard output has {part:?}"), || self.stdout.text().contains(part));
-        self.stdout.text()
+        wait_until(&format!("standard output has {part:?}"), || self.stdout().contains(part));
+        self.stdout()
     }
 
     /// Sends what Ctrl-C sends.

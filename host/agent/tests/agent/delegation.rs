@@ -228,7 +228,7 @@ fn host_records_artifacts_and_denials_and_keeps_remedies_from_models() {
 #[test]
 fn check_names_the_key_and_the_cure() {
     type Mistake = fn(&mut RunConfig);
-    let cases: [(Mistake, &str); 7] = [
+    let cases: [(Mistake, &str); 5] = [
         (
             |config| config.root.tools = names(&["raed"]),
             "agents.root.tools: unknown tool `raed`; did you mean `read`?",
@@ -242,12 +242,10 @@ fn check_names_the_key_and_the_cure() {
             |config| config.limits.max_cost_usd = Some(f64::NAN),
             "limits.max_cost_usd: must be more than 0",
         ),
-        (|config| config.limits.max_steps = 0, "limits.max_steps: must be more than 0"),
         (
             |config| config.root.output_schema = Some(json!({"type": 3})),
             "output_schema: not a usable",
         ),
-        (|config| config.tools.push(Arc::new(tool(READ_ARTIFACT, &[], &[], &[]))), "set `prefix`"),
     ];
     for (change, error) in cases {
         assert_has(&with(change).check().unwrap_err().to_string(), error);

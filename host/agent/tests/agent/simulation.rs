@@ -79,12 +79,7 @@ impl Simulation {
                 _ if has_ended && self.resumes_left == 0 => return,
                 roll if (has_ended || roll < 4) && self.resumes_left > 0 => self.resume(),
                 4 => drop(self.driver.step(Input::Cancel)),
-                5 => {
-                    self.driver.run =
-                        serde_json::from_str(&serde_json::to_string(&self.driver.run).unwrap())
-                            .unwrap()
-                }
-                6..20 => self.driver.wait(Duration::ZERO),
+                5..20 => self.driver.wait(Duration::ZERO),
                 _ => self.answer_something(),
             }
         }
@@ -230,7 +225,7 @@ impl Simulation {
         }
     }
 
-    /// The journal, written and read back, gives the same events in a run that was never serialised.
+    /// The journal, written and read back, gives the same events.
     fn check_replay(&self) {
         let journal: Vec<(u64, Input)> =
             serde_json::from_str(&serde_json::to_string(&self.driver.journal).unwrap()).unwrap();

@@ -7,14 +7,14 @@ pub mod runs;
 pub mod show;
 pub mod undo;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use paddock_runtime::{
     Home,
     history::{Runs, SavedRun},
 };
 
-use crate::{exit, setup::Setup, terminal};
+use crate::{exit, setup::Setup};
 
 /// Where `last` may be found.
 #[derive(PartialEq)]
@@ -60,14 +60,4 @@ pub fn find(name: &str, setup: &Setup, scope: Scope) -> anyhow::Result<SavedRun>
     last.ok_or_else(|| {
         exit::usage(format!("there is no run in {}; `paddock runs` lists all", here.display()))
     })
-}
-
-/// Tells where a rollback put what it replaced, in case the user had edited it since the crash.
-pub fn report_copies(copies: &[PathBuf]) {
-    for copy in copies {
-        terminal::note(&format!(
-            "rolled back an unfinished write; what it replaced is in {}",
-            copy.display()
-        ));
-    }
 }

@@ -37,10 +37,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 fn show_tree(saved: &SavedRun, as_json: bool) -> anyhow::Result<()> {
     let (summary, tree) = (saved.summary()?, saved.tree()?);
+    let set_aside = saved.set_aside();
     if as_json {
         let mut report = json!(summary);
         report["token_usage"] = json!(tree.usage);
         report["agents"] = json!(tree.agents().collect::<Vec<_>>());
+        report["set_aside"] = json!(set_aside);
         return Ok(terminal::out_json(&report)?);
     }
     let heading = format!(
@@ -50,9 +52,9 @@ fn show_tree(saved: &SavedRun, as_json: bool) -> anyhow::Result<()> {
         format::usage(&tree.usage),
         summary.workspace.display()
     );
-    Ok(terminal::out_styled(
-        std::iter::once(safe(&heading)).chain(tree.agents().flat_map(agent_lines)),
-    )?)
+    let copies = set_aside.iter().map(|copy| safe_line(&copy.to_string(), usize::MAX));
+    let agents = tree.agents().flat_map(agent_lines);
+    Ok(terminal::out_styled(std::iter::once(safe(&heading)).chain(agents).chain(copies))?)
 }
 
 fn agent_lines(agent: &AgentView) -> Vec<String> {

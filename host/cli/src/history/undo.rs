@@ -21,15 +21,20 @@ pub struct Args {
     setup: Setup,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Status> {
-    let undone = super::find(&args.run, &args.setup, Scope::Here)?.undo(args.agent.as_deref())?;
-    super::report_copies(&undone.set_aside);
+pub async fn run(args: Args) -> anyhow::Result<Status> {
+    let saved = super::find(&args.run, &args.setup, Scope::Here)?;
+    let undone = saved.undo(args.agent.as_deref()).await?;
+    undone.set_aside.iter().for_each(|copy| terminal::note(&copy.to_string()));
     if args.json {
         terminal::out_json(&undone)?;
     } else if undone.restored.is_empty() && undone.left_alone.is_empty() {
         terminal::note("there is nothing to undo");
     } else {
-        let restored = undone.restored.iter().map(|path| format!("restored {path}"));
+        let workspace = saved.summary()?.workspace;
+        let restored = undone.restored.iter().map(|path| {
+            let is_there = workspace.join(path).symlink_metadata().is_ok();
+            format!("{} {path}", if is_there { "restored" } else { "removed" })
+        });
         let left = undone
             .left_alone
             .iter()

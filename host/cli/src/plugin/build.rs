@@ -10,12 +10,16 @@ use std::{
 
 use anyhow::{Context, ensure};
 use paddock_runtime::{CONFIG_FILE, Home, read_text};
-use paddock_sandbox::{Manifest, Plugin, PluginSpec, Source, Tool};
+use paddock_sandbox::{LoadError, Manifest, Plugin, PluginSpec, Source, Tool};
 use serde_json::{Map, Value, json};
 
 pub use self::language::Language;
 use self::{language::SCRATCH, wit::Wit};
-use crate::{exit::usage, setup::Setup, terminal};
+use crate::{
+    exit::usage,
+    setup::Setup,
+    terminal::{self, format::quoted},
+};
 
 /// Build a plugin from its source, with its language's toolchain
 #[derive(clap::Args)]
@@ -63,20 +67,15 @@ pub fn plugin_name(folder: &Path) -> anyhow::Result<String> {
     Ok(name.to_string_lossy().into_owned())
 }
 
-/// `text` as one word of a shell command.
-pub fn quoted(text: impl AsRef<Path>) -> String {
-    let text = text.as_ref().to_string_lossy();
-    // Only a NUL cannot be quoted, and neither a path nor JSON holds one.
-    shlex::try_quote(&text).unwrap_or_default().into_owned()
-}
-
 fn read_manifest(path: &Path) -> anyhow::Result<Option<String>> {
     if !path.exists() {
         return Ok(None);
     }
     let text = read_text(path)?;
-    Manifest::parse(text.as_bytes())
-        .map_err(|error| usage(format!("{}: {error}", path.display())))?;
+    Manifest::parse(text.as_bytes()).map_err(|error| match error {
+        LoadError::Manifest(cause) => usage(format!("{}: {cause}", path.display())),
+        other => usage(format!("{}: {other}", path.display())),
+    })?;
     Ok(Some(text))
 }
 

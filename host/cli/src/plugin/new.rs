@@ -4,8 +4,11 @@ use std::{fs, path::PathBuf};
 
 use anyhow::Context;
 
-use super::build::{Language, plugin_name, quoted};
-use crate::{exit::usage, terminal};
+use super::build::{Language, plugin_name};
+use crate::{
+    exit::usage,
+    terminal::{self, format::quoted},
+};
 
 /// Stands for the plugin's name in every template.
 const PLACEHOLDER: &str = "my-plugin";

@@ -78,7 +78,8 @@ pub async fn drive(
     output: &Output,
 ) -> anyhow::Result<Status> {
     announce(paddock);
-    let Some(Ended { run, result, view }) = watch(start, output.recorder()?).await? else {
+    let Some(Ended { run, result, view, recorded }) = watch(start, output.recorder()?).await?
+    else {
         return Ok(Status::Cancelled);
     };
     let status = output.print(run.id(), &result, &view)?;
@@ -94,7 +95,7 @@ pub async fn drive(
         };
         terminal::note(&format!("to go on{first}: paddock resume {}", run.id()));
     }
-    Ok(status)
+    recorded.map(|()| status)
 }
 
 pub fn announce(paddock: &Paddock) {

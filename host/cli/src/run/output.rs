@@ -16,7 +16,7 @@ pub struct Output {
     /// Print the root's result as JSON
     #[arg(long)]
     json: bool,
-    /// Write every event to this file, one JSON line each
+    /// Write every event to this file, one JSON line each; - is standard output
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
 }

@@ -5,7 +5,7 @@ use paddock_server::tracing;
 
 use crate::{
     exit::Interrupts,
-    history, terminal,
+    terminal,
     view::{Recorder, View},
 };
 
@@ -13,6 +13,8 @@ pub struct Ended {
     pub run: RunHandle,
     pub result: AgentResult,
     pub view: View,
+    /// The answer is worth printing even if its events could not be written.
+    pub recorded: anyhow::Result<()>,
 }
 
 /// Starts a run and shows it to its end. `None` if Ctrl-C came before it began.
@@ -25,17 +27,13 @@ pub async fn watch(
         run = start => run?,
         () = interrupts.next() => return Ok(None),
     };
-    history::report_copies(run.set_aside());
     tracing::follow(&run);
     let following = View::follow(&run);
     let recording = recorder.map(|recorder| recorder.follow(run.listen()));
     let result = interrupts.during(run.wait(), || run.cancel()).await;
     let view = following.finish();
-    // The answer is worth printing even if its events were lost.
-    if let Some(Ok(Err(error))) = recording.map(|thread| thread.join()) {
-        terminal::error(&format!("{error:#}"));
-    }
-    Ok(Some(Ended { run, result: result?, view }))
+    let recorded = recording.and_then(|thread| thread.join().ok()).unwrap_or(Ok(()));
+    Ok(Some(Ended { run, result: result?, view, recorded }))
 }
 
 /// A trace that was lost is worth a warning, but fails nothing.

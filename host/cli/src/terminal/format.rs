@@ -1,6 +1,6 @@
 //! Numbers and names as people read them.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use indicatif::HumanCount;
 use paddock_runtime::{Denial, TokenUsage};
@@ -28,6 +28,13 @@ pub fn word(value: impl Serialize) -> String {
         .ok()
         .and_then(|value| value.as_str().map(String::from))
         .unwrap_or_default()
+}
+
+/// `text` as one word of a shell command.
+pub fn quoted(text: impl AsRef<Path>) -> String {
+    let text = text.as_ref().to_string_lossy();
+    // Only a NUL cannot be quoted, and neither a path nor JSON holds one.
+    shlex::try_quote(&text).unwrap_or_default().into_owned()
 }
 
 /// The denial and, on a line of its own, its remedy.

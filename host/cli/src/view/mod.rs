@@ -7,7 +7,7 @@ mod recorder;
 use std::{collections::HashSet, sync::mpsc, thread, time::Duration};
 
 use futures::FutureExt;
-use paddock_runtime::{Event, EventKind, Listener, Notice, RunHandle, tree::Tree};
+use paddock_runtime::{Event, Listener, Notice, RunHandle, tree::Tree};
 
 pub use self::{
     lines::{named_as, status_mark},
@@ -68,17 +68,16 @@ impl View {
                     self.lasting += &format!("compiling plugin {plugin} (only this once)\n");
                 }
                 Notice::Compiling { .. } => {}
+                Notice::SetAside(copy) => {
+                    self.lasting += &(terminal::safe_line(&copy.to_string(), usize::MAX) + "\n");
+                }
             }
         }
     }
 
     pub fn hear(&mut self, event: &Event) {
         self.tree.apply(event);
-        let starts_anew = matches!(
-            event.kind,
-            EventKind::ModelRequested { .. } | EventKind::ModelRetrying { .. }
-        );
-        if starts_anew && &*event.trace_id == "root" {
+        if event.restarts_text() {
             self.draft.clear();
         }
         if let Some(agent) = self.tree.get(&event.trace_id) {

@@ -11,13 +11,16 @@ use paddock_runtime::{Event, Listener, Notice};
 use crate::{exit, terminal};
 
 /// Writes events to a file, one JSON line each.
-pub struct Recorder(BufWriter<File>);
+pub struct Recorder(BufWriter<Box<dyn Write + Send>>);
 
 impl Recorder {
     pub fn create(path: &Path) -> anyhow::Result<Self> {
+        if path == Path::new("-") {
+            return Ok(Self(BufWriter::new(Box::new(io::stdout()))));
+        }
         let file = File::create(path)
             .map_err(|error| exit::usage(format!("cannot write {}: {error}", path.display())))?;
-        Ok(Self(BufWriter::new(file)))
+        Ok(Self(BufWriter::new(Box::new(file))))
     }
 
     pub fn write(&mut self, event: &Event) -> io::Result<()> {

@@ -36,6 +36,16 @@ fn an_entry_allows_only_what_it_spells() {
 }
 
 #[test]
+fn a_remedy_opens_no_more_of_an_origin_than_the_request_where_part_of_it_is_granted() {
+    let remedy = |rule| {
+        let url = "https://example.com/b/1?key=secret".parse().unwrap();
+        call(plugin(&[], &[], &[rule])).check_request("PUT", &url).unwrap_err().remedy.unwrap()
+    };
+    assert!(remedy("GET example.com/a/*").contains(r#"["PUT example.com/b/1"]"#));
+    assert!(remedy("other.example").contains(r#"["example.com"]"#));
+}
+
+#[test]
 fn an_entry_that_cannot_be_read_is_refused() {
     for entry in [
         "",
@@ -48,6 +58,7 @@ fn an_entry_that_cannot_be_read_is_refused() {
         "a/b?c",
         "a/../b",
         "u@a",
+        "a.example,b.example",
     ] {
         assert!(entry.parse::<NetRule>().is_err(), "{entry}");
     }

@@ -17,7 +17,7 @@ use std::{
 use paddock_agent::{ModelError, ModelErrorKind};
 use reqwest::{Client, Method, Response, header::LOCATION};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
-use url::{Host, Position, Url};
+use url::{Position, Url};
 
 use self::{body::Body, credentials::Credentials, retry::Pause};
 use crate::{
@@ -76,12 +76,7 @@ impl Remote {
         let mut url = server.base_url.clone();
         let base = url.path().trim_end_matches('/');
         url.set_path(&format!("{}{}", base.trim_end_matches(codec.path()), codec.path()));
-        let is_loopback = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        let client = client(is_loopback && url.scheme() == "http")?;
+        let client = client(paddock_grants::is_loopback(&url) && url.scheme() == "http")?;
         let mut credentials = Credentials::new(config, server, key)?;
         // The builder moves a user and password from the address into a header.
         let mut template = (client.post(url).build()).map_err(|error| {

@@ -67,7 +67,11 @@ impl Script {
         let file = path.display().to_string();
         let bytes = fs::read(path)
             .map_err(|error| SetupError(format!("cannot read the script {file}: {error}")))?;
-        let (source, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let (source, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            let name = encoding.name();
+            return Err(SetupError(format!("{file} is not valid {name}; save it as UTF-8")));
+        }
         let mistake = |offset: usize, problem: &str| {
             let line = 1 + source.bytes().take(offset).filter(|byte| *byte == b'\n').count();
             SetupError(format!("{file}:{line}: {problem}"))

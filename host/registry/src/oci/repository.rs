@@ -30,7 +30,7 @@ impl Repository {
         Ok(Self {
             http: Http::default(),
             registry: reference.registry().to_owned(),
-            base: if http::is_loopback(&plain) { plain } else { with("https")? },
+            base: if paddock_grants::is_loopback(&plain) { plain } else { with("https")? },
             scope: format!("repository:{name}:{actions}"),
             login: None,
             pass: None,

@@ -1,7 +1,5 @@
 //! Compares an audit with one that was saved earlier.
 
-use paddock_grants::NetRule;
-
 use super::{Audit, ToolReach, is_within};
 
 impl Audit {
@@ -42,13 +40,8 @@ impl ToolReach {
             let new = now.iter().filter(|path| !old.iter().any(|root| is_within(path, root)));
             new.map(|path| format!("may now {verb} {path}")).collect()
         };
-        // Naming a host is more than a wildcard gave: it may then have a private address.
-        let covers = |old: &NetRule, rule: &NetRule| {
-            old.intersect(rule).as_ref() == Some(rule)
-                && (old.names_one_host() || !rule.may_be_private())
-        };
         let rules =
-            self.network.iter().filter(|rule| !old.network.iter().any(|old| covers(old, rule)));
+            self.network.iter().filter(|rule| !old.network.iter().any(|old| old.covers(rule)));
         let flags = [
             (old.needs_approval && !self.needs_approval, "no longer needs approval"),
             (self.calls_tools && !old.calls_tools, "may now call other tools"),

@@ -50,8 +50,8 @@ impl Document {
         let index = before.matches('\n').count();
         let line: String = self.text.lines().nth(index).unwrap_or("").chars().take(120).collect();
         let number = index + 1;
-        // The line of a secret is not repeated: it may hold the value itself.
-        let quote = if line.contains("secrets") || line.contains("value") { "…" } else { &line };
+        let quote =
+            if PRIVATE_WORDS.iter().any(|word| line.contains(word)) { "…" } else { &line };
         let pasted =
             line.chars().find(|c| matches!(c, '\u{a0}' | '\u{200b}' | '\u{3000}' | '‘'..='”'));
         let pasted = pasted.map(|c| {
@@ -64,6 +64,9 @@ impl Document {
         Error::Usage(format!("{path}:{number}: {message}\n  line {number}: {quote}{pasted}"))
     }
 }
+
+/// A line with one of these is not repeated in a message: it may hold a key or a password.
+const PRIVATE_WORDS: [&str; 6] = ["secrets", "value", "api_key", "headers", "base_url", "env ="];
 
 const PLAIN_WORDS: [(&str, &str); 8] = [
     ("expected a sequence", "expected a list, in [ ]"),
@@ -78,6 +81,13 @@ const PLAIN_WORDS: [(&str, &str); 8] = [
 
 /// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a suggestion.
 fn reword(message: &str) -> String {
+    if message.starts_with("unknown field `hide`") {
+        return "`hide` goes at the top of paddock.toml, before the first table".to_owned();
+    } else if message.ends_with("expected struct ModelConfig") {
+        return "a model is a table: write [model], and below it name = \"…\"".to_owned();
+    } else if let Some((found, _)) = message.split_once("expected struct ") {
+        return format!("{found}expected a table");
+    }
     let noun = match message.split('`').next() {
         Some("unknown field ") => "key",
         Some("unknown variant ") => "value",

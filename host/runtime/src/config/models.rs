@@ -2,22 +2,38 @@
 
 use std::{collections::BTreeMap, env, path::PathBuf};
 
-use paddock_agent::RunConfig;
+use paddock_agent::{ModelInfo, RunConfig};
 use paddock_models::ModelConfig;
 
-use super::{Config, Document, tables::UserTables};
+use super::{Config, Document, tables::UserTables, unknown};
 use crate::{Error, Result};
 
+const VARIABLE: &str = "PADDOCK_MODEL";
 const NO_MODEL: &str = "no model is set. Choose one in any of these ways:
   --model anthropic/MODEL    or openai/MODEL, gemini/MODEL, deepseek/MODEL, ollama/MODEL, …
   --model scripted/FILE      plays replies from a file, and needs no key
   [model] name = \"…\"         in paddock.toml, or for every project in";
 
-/// A model's table, and the folder that the files it names are relative to.
+/// A model's table, and where it came from.
 #[derive(Debug, Clone)]
 pub(crate) struct ModelChoice {
     pub config: ModelConfig,
+    /// What the files that it names are relative to.
     pub base: PathBuf,
+    set_by: SetBy,
+}
+
+#[derive(Debug, Clone)]
+enum SetBy {
+    /// These nested keys of paddock.toml.
+    Keys(Vec<String>),
+    UserFile,
+    Variable,
+    Flag,
+}
+
+fn keys(keys: &[&str]) -> SetBy {
+    SetBy::Keys(keys.iter().map(ToString::to_string).collect())
 }
 
 impl Config {
@@ -29,34 +45,59 @@ impl Config {
         } else {
             UserTables::default()
         };
-        let choose = |config: Option<&ModelConfig>, base: &PathBuf| {
-            config.map(|config| ModelChoice { config: config.clone(), base: base.clone() })
+        let choose = |config: Option<&ModelConfig>, base: &PathBuf, set_by| {
+            config.map(|config| ModelChoice { config: config.clone(), base: base.clone(), set_by })
         };
-        let project_default = choose(self.tables.model.as_ref(), &self.folder);
-        let user_default = choose(user.model.as_ref(), &self.home.config);
-        let by_name = |name: &str, base: &PathBuf| {
+        let project_default = choose(self.tables.model.as_ref(), &self.folder, keys(&["model"]));
+        let user_default = choose(user.model.as_ref(), &self.home.config, SetBy::UserFile);
+        let by_name = |name: &str, base: &PathBuf, set_by| {
             let mut defaults = project_default.iter().chain(&user_default);
-            choose(self.tables.models.get(name), &self.folder)
-                .or_else(|| choose(user.models.get(name), &self.home.config))
+            choose(self.tables.models.get(name), &self.folder, keys(&["models", name]))
+                .or_else(|| choose(user.models.get(name), &self.home.config, SetBy::UserFile))
                 .or_else(|| defaults.find(|choice| choice.config.name == name).cloned())
-                .or_else(|| choose(Some(&named_model(name)), base))
+                .or_else(|| choose(Some(&named_model(name)), base, set_by))
+        };
+        let of_agent = |agent: &str| {
+            let name = self.tables.agents.get(agent)?.model.as_ref()?;
+            Some((name.clone(), by_name(name, &self.folder, keys(&["agents", agent, "model"]))?))
         };
         let start = self.options.folder.as_ref().unwrap_or(&self.folder);
-        let default = (self.options.model.as_ref().and_then(|name| by_name(name, start)))
-            .or_else(|| by_name(self.tables.agents.get("root")?.model.as_ref()?, &self.folder))
+        let variable = env::var(VARIABLE).ok().filter(|name| !name.is_empty());
+        let default = (self.options.model.as_ref())
+            .and_then(|name| by_name(name, start, SetBy::Flag))
+            .or_else(|| Some(of_agent("root")?.1))
             .or_else(|| project_default.clone())
-            .or_else(|| {
-                by_name(&env::var("PADDOCK_MODEL").ok().filter(|it| !it.is_empty())?, start)
-            })
+            .or_else(|| by_name(&variable?, start, SetBy::Variable))
             .or_else(|| user_default.clone());
 
-        let sub_agents = self.tables.agents.iter().filter(|(name, _)| *name != "root");
-        let named = sub_agents.filter_map(|(_, agent)| agent.model.as_ref());
-        Ok(named
-            .filter(|name| *name != RunConfig::DEFAULT_MODEL)
-            .filter_map(|name| Some((name.clone(), by_name(name, &self.folder)?)))
+        let sub_agents = self.tables.agents.keys().filter(|name| *name != "root");
+        Ok(sub_agents
+            .filter_map(|agent| of_agent(agent))
+            .filter(|(name, _)| name != RunConfig::DEFAULT_MODEL)
             .chain(default.map(|choice| (RunConfig::DEFAULT_MODEL.to_owned(), choice)))
             .collect())
+    }
+
+    /// Checks `choice`. An error says where it was set.
+    pub(crate) fn model_info(&self, choice: &ModelChoice) -> Result<ModelInfo> {
+        choice.config.info().map_err(|error| {
+            let (name, tables) = (&choice.config.name, &self.tables.models);
+            let is_meant_as_key = !tables.is_empty() && choice.config == named_model(name);
+            let cause = match is_meant_as_key && !name.contains('/') {
+                true => unknown("key of [models]", name, tables.keys().map(String::as_str)),
+                false => error.to_string(),
+            };
+            match &choice.set_by {
+                SetBy::Keys(keys) => {
+                    self.error(&Vec::from_iter(keys.iter().map(|it| &**it)), cause)
+                }
+                SetBy::UserFile => {
+                    Error::Usage(format!("{}: {cause}", self.home.user_config().display()))
+                }
+                SetBy::Variable => Error::Usage(format!("{VARIABLE}: {cause}")),
+                SetBy::Flag => Error::Usage(cause),
+            }
+        })
     }
 
     /// Every model that the file itself describes or names.
@@ -69,7 +110,7 @@ impl Config {
 
     pub(crate) fn no_model(&self) -> Error {
         let user_file = self.home.user_config();
-        Error::Usage(format!("{NO_MODEL} {}\n  PADDOCK_MODEL=…", user_file.display()))
+        Error::Usage(format!("{NO_MODEL} {}\n  {VARIABLE}=…", user_file.display()))
     }
 }
 

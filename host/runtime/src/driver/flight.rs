@@ -104,15 +104,12 @@ impl Flight {
             changes,
             nested,
             is_nested: caller.is_some(),
+            precautions,
         };
         let (paddock, bus) = (self.paddock.clone(), self.bus.clone());
         let task = self.spawn(Some(call), async move {
-            let on_compile =
-                |plugin: &str| bus.publish(Notice::Compiling { plugin: plugin.to_owned() });
-            Happening::Called {
-                call,
-                outcome: paddock.execute_with(execution, precautions, on_compile).await,
-            }
+            let outcome = paddock.execute(execution, |notice| bus.publish(notice)).await;
+            Happening::Called { call, outcome }
         });
         task.detach();
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use paddock_agent::{Action, AgentId, AgentResult, CallId, Event, Input, Run};
+use paddock_grants::Grant;
 
 use super::SavedRun;
 use crate::{Error, Result, journal::Reader, tree::Tree};
@@ -12,7 +13,7 @@ pub(crate) struct Replayed {
     /// The calls that changed files, in the order in which they ended.
     pub writes: Vec<(CallId, AgentId)>,
     /// Calls that were under way when the journal ends.
-    pub unfinished: Vec<CallId>,
+    pub unfinished: BTreeMap<CallId, Grant>,
 }
 
 impl SavedRun {
@@ -45,7 +46,7 @@ pub(crate) fn replay(
         match &input {
             Input::ToolFinished { call, outcome } => {
                 let agent = open.remove(call).filter(|_| !outcome.files.is_empty());
-                writes.extend(agent.map(|agent| (*call, agent)));
+                writes.extend(agent.map(|(agent, _)| (*call, agent)));
             }
             Input::Resume { .. } => open.clear(),
             _ => {}
@@ -53,13 +54,16 @@ pub(crate) fn replay(
         for action in run.step(time, input) {
             match action {
                 Action::Emit(event) => on_event(event),
-                Action::CallTool(request) => drop(open.insert(request.id, request.agent)),
+                Action::CallTool(request) => {
+                    drop(open.insert(request.id, (request.agent, request.grant)))
+                }
                 _ => {}
             }
         }
         after_step(&run);
     }
-    Ok(Replayed { run, writes, unfinished: open.into_keys().collect() })
+    let unfinished = open.into_iter().map(|(call, (_, grant))| (call, grant)).collect();
+    Ok(Replayed { run, writes, unfinished })
 }
 
 /// Whether `name` is the agent at `trace_id`: that whole path, or its last part.

@@ -7,6 +7,7 @@ use std::{
 use paddock_agent::{AgentResult, CallId, StopReason, TaskState, TokenUsage};
 use serde::{Deserialize, Serialize};
 
+use super::Runs;
 use crate::{
     Error, Options, Result,
     error::Doing,
@@ -17,6 +18,7 @@ use crate::{
 /// One run's folder.
 #[derive(Debug, Clone)]
 pub struct SavedRun {
+    runs: Runs,
     id: String,
     folder: PathBuf,
 }
@@ -54,8 +56,8 @@ struct Outcome {
 }
 
 impl SavedRun {
-    pub(super) fn new(runs: &Path, id: String) -> Self {
-        Self { folder: runs.join(&id), id }
+    pub(super) fn new(runs: &Runs, id: String) -> Self {
+        Self { runs: runs.clone(), folder: runs.folder().join(&id), id }
     }
 
     pub fn id(&self) -> &str {
@@ -69,11 +71,13 @@ impl SavedRun {
 
     pub fn summary(&self) -> Result<RunSummary> {
         let Setup { started, title, workspace, .. } = self.setup()?;
+        // First, since a run notes its outcome before it stops being live.
+        let is_live = self.is_live();
         let noted = fs::read(self.outcome_file()).ok();
         let outcome = noted.and_then(|json| serde_json::from_slice::<Outcome>(&json).ok());
         let status = match &outcome {
             Some(outcome) => RunStatus::Ended(outcome.status),
-            None if self.is_live() => RunStatus::Running,
+            None if is_live => RunStatus::Running,
             None => RunStatus::Interrupted,
         };
         let (stop_reason, token_usage) = outcome.map(|it| (it.stop_reason, it.token_usage)).unzip();
@@ -105,6 +109,10 @@ impl SavedRun {
             return Err(Error::Usage(format!("run {} is still live", self.id)));
         }
         fs::remove_dir_all(&self.folder).doing(|| format!("remove {}", self.folder.display()))
+    }
+
+    pub(super) fn runs(&self) -> &Runs {
+        &self.runs
     }
 
     pub(crate) fn folder(&self) -> &Path {

@@ -5,13 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use paddock_agent::CallId;
 use paddock_grants::Workspace;
-use paddock_sandbox::changes::{self, Changes};
+use paddock_sandbox::changes::Changes;
 use serde::Serialize;
 
 use super::{
-    SavedRun,
+    SavedRun, SetAside,
     replay::{Replayed, find_agent, replay},
 };
 use crate::{Error, Result, error::Doing, state::write_private};
@@ -22,17 +21,18 @@ pub struct Undone {
     pub restored: Vec<String>,
     /// Changed since, by someone else.
     pub left_alone: Vec<String>,
-    /// Copies of what the rollback of an unfinished write replaced.
-    pub set_aside: Vec<PathBuf>,
+    pub set_aside: Vec<SetAside>,
 }
 
 impl SavedRun {
-    /// Restores what the run changed, or only what `agent` and those below it did.
-    pub fn undo(&self, agent: Option<&str>) -> Result<Undone> {
+    /// Restores what the run changed, or only what `agent` and those below it did. It waits for
+    /// any call that can write those files now.
+    pub async fn undo(&self, agent: Option<&str>) -> Result<Undone> {
         let (mut reader, setup) = self.claim()?;
         let replayed = replay(&mut reader, |_| (), |_| ())?;
         let changes = self.changes(&replayed, agent)?;
-        let set_aside = self.roll_back(&replayed.unfinished)?;
+        let paths = changes.iter().map(|change| change.path.clone()).collect();
+        let (_turn, set_aside) = self.roll_back_in_turn(&replayed.unfinished, paths).await?;
         let done = changes.undo().doing(|| format!("undo run {}", self.id()))?;
         let workspace = Workspace::new(setup.workspace);
         let shown = |paths: Vec<_>| {
@@ -65,13 +65,6 @@ impl SavedRun {
         let _ = fs::remove_file(self.undone_file());
     }
 
-    /// Whether it holds the only copy of a file that a kill left half written.
-    pub fn has_unfinished_write(&self) -> bool {
-        let calls = fs::read_dir(self.folder().join("changes")).into_iter().flatten().flatten();
-        let folders: Vec<_> = calls.map(|call| call.path()).collect();
-        Changes::load(&folders).is_ok_and(|changes| changes.has_unfinished())
-    }
-
     fn undone(&self) -> String {
         fs::read_to_string(self.undone_file()).unwrap_or_default()
     }
@@ -90,17 +83,5 @@ impl SavedRun {
         let calls = replayed.writes.iter().filter(|(_, agent)| is_below(*agent));
         let folders: Vec<_> = calls.map(|(call, _)| self.changes_of(*call)).collect();
         Changes::load(&folders).doing(|| format!("read the saved copies of run {}", self.id()))
-    }
-
-    /// Takes back whatever calls wrote that never reported. Returns copies of what that replaced.
-    pub(crate) fn roll_back(&self, unfinished: &[CallId]) -> Result<Vec<PathBuf>> {
-        let mut copies = Vec::new();
-        for folder in unfinished.iter().rev().map(|call| self.changes_of(*call)) {
-            let restored = changes::roll_back(&folder).doing(|| {
-                format!("roll back the unfinished write saved in {}", folder.display())
-            })?;
-            copies.extend(restored.copies);
-        }
-        Ok(copies)
     }
 }

@@ -139,9 +139,7 @@ fn host(value: &str, granted: &[NetRule]) -> (Risk, bool) {
     } else {
         Risk::Sensitive("a wildcard: hosts that it does not name".into())
     };
-    // A wildcard never reaches a private address.
-    let mut reaching = granted.iter().filter(|own| own.names_one_host() || !rule.may_be_private());
-    (risk, reaching.any(|own| own.intersect(&rule).as_ref() == Some(&rule)))
+    (risk, granted.iter().any(|own| own.covers(&rule)))
 }
 
 fn variable(name: &str) -> Risk {

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     Error, Notice, Result, RunHandle,
     driver::{Flight, Happening},
+    history::SetAside,
     state::is_locked,
 };
 
@@ -32,6 +33,7 @@ struct Follower<F> {
     aborted: BTreeSet<CallId>,
     endings: JoinSet<Result<()>>,
     remarks_read: u64,
+    set_aside: BTreeSet<SetAside>,
     /// When somebody was last seen at work; `None` once a stall has been told.
     active_at: Option<Instant>,
     inputs: u64,
@@ -57,6 +59,7 @@ impl Submission {
             aborted: BTreeSet::new(),
             endings: JoinSet::new(),
             remarks_read: 0,
+            set_aside: BTreeSet::new(),
             active_at: Some(Instant::now()),
             inputs: 0,
             on_stall,
@@ -97,14 +100,21 @@ impl<F: Fn()> Follower<F> {
 
     async fn look(&mut self) -> Result<Option<AgentResult>> {
         // Before the journal, so that a request's event is heard before its text.
-        let remarks = self.read_remarks().unwrap_or_default();
+        let mut remarks = self.read_remarks().unwrap_or_default();
         let least = if remarks.is_empty() { 0 } else { u64::MAX };
         let record = self.replica.look(least).await?;
         let board = &record.board;
+        if board.result.is_some() {
+            // Another run, or a command on one machine, may have rolled back this run's write.
+            remarks.extend(self.replica.saved.set_aside().into_iter().map(Remark::SetAside));
+        }
         for remark in remarks {
             self.flight.bus.publish(match remark {
                 Remark::Text(id, text) if board.requests.contains_key(&id) => Notice::Text(text),
-                Remark::Text(..) => continue,
+                Remark::SetAside(copy) if self.set_aside.insert(copy.clone()) => {
+                    Notice::SetAside(copy)
+                }
+                Remark::Text(..) | Remark::SetAside(_) => continue,
                 Remark::Compiling(plugin) => Notice::Compiling { plugin },
             });
         }

@@ -16,7 +16,6 @@ mod submit;
 mod takeover;
 mod ticket;
 mod worker;
-mod writers;
 
 use std::{io, time::Duration};
 

@@ -1,15 +1,20 @@
 //! One job, done by the worker that has claimed it.
 
-use std::{future::pending, io, sync::Arc};
+use std::{future::pending, io, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
-use paddock_agent::{CallId, RequestId};
+use paddock_agent::{CallId, Input, RequestId, TokenUsage};
 use paddock_sandbox::CallError;
 use tokio::sync::mpsc;
 
 use super::{
-    Job, TICK, apart, board::Nested, claim::Claim, member::Member, record::Record,
-    replica::Replica, ticket::Remark, writers::Writer,
+    Job, TICK, apart,
+    board::Nested,
+    claim::{Claim, Previous},
+    member::Member,
+    record::Record,
+    replica::Replica,
+    ticket::Remark,
 };
 use crate::{
     Approver, Listener, Notice, Result,
@@ -17,6 +22,7 @@ use crate::{
     driver::{Flight, Happening, has_effects, unknown_model},
     error::Doing,
     execute::Precautions,
+    history::WriterNote,
     state::{self, is_locked},
 };
 
@@ -26,7 +32,7 @@ struct Performance {
     flight: Flight,
     inbox: mpsc::UnboundedReceiver<Happening>,
     notices: Listener,
-    writer: Option<Writer>,
+    note: Option<WriterNote>,
 }
 
 /// Does `job`, or waits for the worker that is doing it. A job that has begun here goes on to its
@@ -68,10 +74,10 @@ async fn perform(member: Arc<Member>, job: Job, claim: &Claim) -> Result<()> {
     let (Replica { paddock, saved, .. }, notices) = (member.replica.clone(), bus.listen());
     let flight = Flight::new(paddock, saved, bus, Approver::default(), outbox);
     let mut performance =
-        Performance { member: member.clone(), job, flight, inbox, notices, writer: None };
+        Performance { member: member.clone(), job, flight, inbox, notices, note: None };
     let work = async {
         match job {
-            Job::Request(id) => performance.begin_request(id).await?,
+            Job::Request(id) => performance.begin_request(id, claim).await?,
             Job::Call(id) => performance.begin_call(id, claim).await?,
             _ => {}
         }
@@ -97,7 +103,13 @@ async fn serve_guest(member: &Arc<Member>, job: Job) -> Result<()> {
 }
 
 impl Performance {
-    async fn begin_request(&mut self, id: RequestId) -> Result<()> {
+    async fn begin_request(&mut self, id: RequestId, claim: &Claim) -> Result<()> {
+        if claim.previous != Previous::Nobody {
+            // The provider may bill the lost attempt, so the run charges its estimate for it.
+            let (reason, billed) = ("its worker was lost".into(), Some(TokenUsage::default()));
+            let lost = Input::ModelRetrying { request: id, delay: Duration::ZERO, reason, billed };
+            self.member.replica.commit_input(self.job, lost).await?;
+        }
         let member = self.member.clone();
         let prepare = move |record: &mut Record| {
             // Now that the claim is ours, the journal shows whether its last holder finished.
@@ -132,15 +144,10 @@ impl Performance {
             let (file, syncing) = (claim.path().to_owned(), || "note that a call has begun".into());
             apart(move || state::sync(&file).doing(syncing)).await?;
         }
-        let writer = || Writer::new(&replica.paddock, &replica.saved, id, request.grant.clone());
-        self.writer = request.grant.can_write().then(writer);
-        let writer = self.writer.clone();
-        let in_turn = async move {
-            let Some(writer) = writer else { return Ok(()) };
-            tokio::task::spawn_blocking(move || writer.begin()).await.map_err(io::Error::other)?
-        };
-        let (workspace, in_turn) = (member.workspace.clone(), in_turn.boxed());
-        self.flight.call_tool(request, Some(Precautions { workspace, in_turn }));
+        let note = || WriterNote::new(&replica.saved, id, request.grant.clone());
+        self.note = request.grant.can_write().then(note);
+        let (workspace, note) = (member.workspace.clone(), self.note.clone());
+        self.flight.call_tool(request, Some(Precautions { workspace, note }));
         Ok(())
     }
 
@@ -179,23 +186,20 @@ impl Performance {
     }
 
     async fn commit(&mut self, happening: Happening) -> Result<()> {
-        let writer = self.writer.take_if(|_| matches!(happening, Happening::Called { .. }));
-        let recorded = move || writer.iter().for_each(Writer::end);
+        self.pass_on_notices();
+        let note = self.note.take_if(|_| matches!(happening, Happening::Called { .. }));
+        let recorded = move || note.iter().for_each(WriterNote::remove);
         self.member.replica.commit(self.job, happening, recorded).await
     }
 
-    /// They are no part of the record, so it does no harm to lose some.
     fn pass_on_notices(&mut self) {
         let notices = self.notices.take(usize::MAX).now_or_never().unwrap_or_default();
         let remarks = notices.iter().filter_map(|notice| match (&**notice, self.job) {
             (Notice::Text(text), Job::Request(id)) => Some(Remark::Text(id, text.clone())),
             (Notice::Compiling { plugin }, _) => Some(Remark::Compiling(plugin.clone())),
+            (Notice::SetAside(copy), _) => Some(Remark::SetAside(copy.clone())),
             _ => None,
         });
-        let line = |remark| serde_json::to_string(&remark).ok().map(|json| json + "\n");
-        let lines: String = remarks.filter_map(line).collect();
-        if !lines.is_empty() {
-            let _ = state::append(&self.member.replica.saved.remarks_file(), lines.as_bytes());
-        }
+        self.member.replica.saved.remark(remarks);
     }
 }

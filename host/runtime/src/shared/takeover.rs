@@ -9,9 +9,9 @@ use super::{
     claim::{Claim, Previous},
     record::Record,
     replica::Replica,
-    writers::Writer,
+    ticket::Remark,
 };
-use crate::{Result, driver::Happening, error::Doing};
+use crate::{Result, driver::Happening, error::Doing, history::WriterNote};
 
 impl Replica {
     /// Waits until `job` is this process's to do. `None` for one that needs no claim.
@@ -49,9 +49,10 @@ impl Replica {
         drop(record);
 
         if previous != Previous::Nobody {
-            let lost = Writer::new(&self.paddock, &self.saved, id, call.request.grant.clone());
+            let lost = WriterNote::new(&self.saved, id, call.request.grant.clone());
             let rolling_back = || "roll back the write of a lost worker".to_owned();
-            apart(move || lost.recover_own().doing(rolling_back)).await?;
+            let copies = apart(move || lost.roll_back().doing(rolling_back)).await?;
+            self.saved.remark(copies.into_iter().map(Remark::SetAside));
         }
         if may_run && !call.is_aborted {
             return Ok(Some(call));

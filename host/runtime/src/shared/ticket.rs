@@ -6,7 +6,11 @@ use paddock_agent::{RequestId, RunConfig};
 use serde::{Deserialize, Serialize};
 
 use super::Job;
-use crate::{Paddock, history::SavedRun};
+use crate::{
+    Paddock,
+    history::{SavedRun, SetAside},
+    state,
+};
 
 /// Two releases might read one journal into different runs, so they never share one.
 pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -27,6 +31,7 @@ pub(super) struct Ticket {
 pub(super) enum Remark {
     Text(RequestId, String),
     Compiling(String),
+    SetAside(SetAside),
 }
 
 impl Paddock {
@@ -53,6 +58,15 @@ impl SavedRun {
 
     pub(super) fn remarks_file(&self) -> PathBuf {
         self.shared_folder().join("remarks")
+    }
+
+    /// Remarks are no part of the record, so it does no harm to lose some.
+    pub(super) fn remark(&self, remarks: impl Iterator<Item = Remark>) {
+        let line = |remark| serde_json::to_string(&remark).ok().map(|json| json + "\n");
+        let lines: String = remarks.filter_map(line).collect();
+        if !lines.is_empty() {
+            let _ = state::append(&self.remarks_file(), lines.as_bytes());
+        }
     }
 
     pub(super) fn claims_folder(&self) -> PathBuf {

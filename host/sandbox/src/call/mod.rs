@@ -117,7 +117,7 @@ async fn admit(plugin: &Arc<Loaded>, mut call: Call) -> Result<Job, CallError> {
     let linked = plugin.linked().await.map_err(CallError::Load)?;
 
     // The turn comes before the slot, so that whoever holds a plain slot waits for no other call.
-    let turn = plugin.shared.files.turn(&call.grant);
+    let turn = plugin.shared.files.turn(call.grant.writable_roots());
     let turn = if call.is_nested {
         // Its own caller may hold the turn, with a clock that is stopped.
         let in_time = tokio::time::timeout(plugin.limits.timeout, turn).await;

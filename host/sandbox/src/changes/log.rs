@@ -22,7 +22,7 @@ use crate::{
     store::{self, about},
 };
 
-const NAME: &str = "log";
+pub(super) const NAME: &str = "log";
 const MAGIC: &[u8] = b"paddock changes ";
 const HEADER: &[u8] = b"paddock changes 1\n";
 /// A record's length and checksum.

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 pub(crate) use self::recorder::{Place, Recorder};
 pub use self::{
     entry::{Content, Digest, Entry},
-    rollback::roll_back,
+    rollback::{copies_in, roll_back},
     undo::{Change, Changes},
 };
 

@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     Content, Entry, Restored,
-    log::{Log, Records},
+    log::{self, Log, Records},
     restore::{Overwrite, Step, restore},
 };
 use crate::store::{self, about};
@@ -35,6 +35,12 @@ pub fn roll_back(folder: &Path) -> io::Result<Restored> {
     let mut restored = finish(log, &records.before, &steps, left_alone)?;
     restored.copies.append(&mut copies);
     Ok(restored)
+}
+
+/// The [`Restored::copies`] of every rollback of the call with this `folder`.
+pub fn copies_in(folder: &Path) -> Vec<PathBuf> {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    files.filter(|file| file.file_name() != log::NAME).map(|file| file.path()).collect()
 }
 
 /// Rolls back a call that has only just stopped.

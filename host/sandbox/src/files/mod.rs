@@ -57,9 +57,9 @@ impl Files {
         Self { turns: Turns::new(state_dir.join("turns")), scratch: state_dir.join("calls").into() }
     }
 
-    /// Waits for every earlier call that can write where this one can. Cancel-safe.
-    pub async fn turn(&self, grant: &CallGrant) -> io::Result<Turn> {
-        match grant.writable_roots() {
+    /// Waits for every earlier writer that can write under `roots`. Cancel-safe.
+    pub async fn turn(&self, roots: &[PathBuf]) -> io::Result<Turn> {
+        match roots {
             [] => Ok(Turn::default()),
             roots => self.turns.take(roots).await,
         }
@@ -80,6 +80,14 @@ impl Files {
             recorder: Recorder::new(place),
             last_listed: None,
         }
+    }
+}
+
+impl Turn {
+    /// A turn for the host's own writes under `roots`, among the calls of every sandbox that has
+    /// this `state_dir`.
+    pub async fn take(state_dir: &Path, roots: &[PathBuf]) -> io::Result<Self> {
+        Files::new(state_dir).turn(roots).await
     }
 }
 

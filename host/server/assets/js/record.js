@@ -145,17 +145,17 @@ export class RunRecord {
         if (payload.withheld.length) step.notes.push(`Withheld: ${payload.withheld.join(", ")}`);
         break;
       case "tool.call_finished":
-        agent.finish(key, now, { outcome: step.outcome || `${exact(payload.bytes)} B` });
+      case "tool.error":
+        if (type === "tool.error") {
+          agent.finish(key, now, { outcome: step.outcome || "failed", hasFailed: true });
+          step.notes.push(payload.error);
+        } else agent.finish(key, now, { outcome: step.outcome || `${exact(payload.bytes)} B` });
         for (const url of payload.urls) step.notes.push(`Reached ${url}`);
         for (const file of payload.files) {
           step.notes.push(`Changed ${file}`);
           this.files.add(file);
           this.lastWrite = seq;
         }
-        break;
-      case "tool.error":
-        agent.finish(key, now, { outcome: step.outcome || "failed", hasFailed: true });
-        step.notes.push(payload.error);
         break;
       case "capability.denied":
         Object.assign(step, { outcome: "denied", hasFailed: true }).notes.push(payload.message);

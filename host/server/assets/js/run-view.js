@@ -53,21 +53,21 @@ export function drawRun(session) {
 }
 
 /** @param {Session} session */
-function drawHead({ info, record, isLive, compiling, problem }) {
-  setText(byId("run-problem"), problem);
+function drawHead({ info, record, isLive, compiling, problem, notes }) {
+  setText(byId("run-problem"), [problem, ...notes].filter(Boolean).join(" · "));
   if (!info) return;
   const status = isLive && record.questions.size ? "waiting" : info.status;
   const pill = byId("run-status");
   pill.dataset.status = status;
   setText(pill, status === "waiting" ? "needs approval" : status);
   setText(byId("run-goal"), oneLine(record.root?.goal ?? info.goal));
-  const notes = [
+  const facts = [
     when(info.started),
     info.run_id,
     isLive && !info.is_hosted && "driven by another process",
     isLive && compiling && `compiling the ${compiling} plugin`,
   ];
-  setText(byId("run-note"), notes.filter(Boolean).join(" · "));
+  setText(byId("run-note"), facts.filter(Boolean).join(" · "));
   byId("cancel").hidden = !info.is_hosted;
   byId("resume").hidden = isLive || info.status === "succeeded";
   followUp.hidden = isLive;

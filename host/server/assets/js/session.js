@@ -16,6 +16,8 @@ export class Session {
   draft = "";
   compiling = "";
   problem = "";
+  /** @type {Set<string>} What the user should know besides. */
+  notes = new Set();
   /** @type {Agent | undefined} */
   picked;
   /** @type {Step | undefined} A step to open and scroll to. */
@@ -112,6 +114,7 @@ export class Session {
   /** @param {Update} update */
   #hear(update) {
     if (update.kind === "compiling") this.compiling = update.plugin;
+    if (update.kind === "note") this.notes.add(update.note);
     if (update.kind === "events") {
       this.record.add(update.events);
       if (update.events.some(({ type }) => type === "tool.call_finished" || type === "tool.error"))

@@ -77,9 +77,8 @@ impl Server {
                 self.attend(job, context).await
             }
             None => {
-                // The library's refusal suggests the nearest name.
-                let refusal = self.0.caller.call(&request.name, "", CallOptions::default()).await;
-                Err(ErrorData::invalid_params(refusal.map_err(internal)?.content, None))
+                let unknown = self.0.caller.check(&request.name).err().map(|it| it.to_string());
+                Err(ErrorData::invalid_params(unknown.unwrap_or_default(), None))
             }
         }
     }
@@ -117,6 +116,7 @@ impl Server {
             Err(error) => return failure(error.to_string()),
         };
         (self.0.report)(&result.denials, &result.log);
+        result.set_aside.iter().for_each(|copy| (self.0.report)(&[], &copy.to_string()));
         match result.error {
             Some(_) => failure(result.content),
             None => CallToolResult::success(vec![ContentBlock::text(result.content)]),

@@ -114,8 +114,7 @@ impl Effects {
 }
 
 fn only_fetches(rule: &NetRule) -> bool {
-    let narrowed = |method| rule.intersect(&NetRule::method_only(method));
-    ["GET", "HEAD"].into_iter().any(|method| narrowed(method).as_ref() == Some(rule))
+    NetRule::fetching().iter().any(|fetching| fetching.contains(rule))
 }
 
 fn object(schema: &Value) -> JsonObject {

@@ -23,6 +23,7 @@ pub(super) enum Update<'a> {
     Events { events: &'a [Numbered<'a>] },
     Text { text: &'a str, restart: bool },
     Compiling { plugin: &'a str },
+    Note { note: String },
     End { run: RunInfo },
     Error { error: String },
 }

@@ -29,13 +29,16 @@ pub(super) async fn follow(feed: &mut Feed, run: &RunHandle) -> Result<()> {
                 Notice::Event(event) => {
                     seq += 1;
                     events.extend((seq > feed.after()).then_some(event));
-                    if restarts_text(event) {
+                    if event.restarts_text() {
                         (text, restart) = (String::new(), true);
                     }
                     compiling.take_if(|_| ends_call(event));
                 }
                 Notice::Text(more) => text.push_str(more),
                 Notice::Compiling { plugin } => compiling = Some(plugin),
+                Notice::SetAside(copy) => {
+                    feed.send(&Update::Note { note: copy.to_string() }).await?
+                }
             }
         }
         feed.send_events(&events).await?;
@@ -53,9 +56,4 @@ pub(super) async fn follow(feed: &mut Feed, run: &RunHandle) -> Result<()> {
 
 fn ends_call(event: &Event) -> bool {
     matches!(event.kind, EventKind::ToolCallFinished { .. } | EventKind::ToolError { .. })
-}
-
-fn restarts_text(event: &Event) -> bool {
-    matches!(event.kind, EventKind::ModelRequested { .. } | EventKind::ModelRetrying { .. })
-        && !event.trace_id.contains('/')
 }
