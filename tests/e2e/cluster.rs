@@ -5,6 +5,10 @@ mod bad_input;
 #[cfg(feature = "cluster")]
 mod connecting;
 #[cfg(feature = "cluster")]
+mod gate;
+#[cfg(feature = "cluster")]
+mod hangs;
+#[cfg(feature = "cluster")]
 mod losses;
 #[cfg(feature = "cluster")]
 mod rights;

@@ -51,9 +51,17 @@ fn a_mistake_on_a_line_that_may_hold_a_key_does_not_repeat_the_line() {
         "api_key = 'sk-hidden'",
         "headers = { Authorization = 'sk-hidden }",
         "base_url = https://user:sk-hidden@example.com",
+        "headers = 'sk-hidden'",
+        "[plugins.files.env]\nTOKEN = sk-hidden",
+        "[plugins.files]\nsecrets = ['sk-hidden']",
     ] {
         project.write("paddock.toml", format!("[model]\nname = 'ollama/a'\n{line}"));
-        project.paddock(&["tools"]).exits(2).stderr.has("paddock.toml:3").lacks("sk-hidden");
+        project
+            .paddock(&["tools"])
+            .exits(2)
+            .stderr
+            .has(&format!("paddock.toml:{}:", 2 + line.lines().count()))
+            .lacks("sk-hidden");
     }
 }
 
@@ -69,6 +77,31 @@ fn a_script_of_replies_reads_the_same_however_it_was_saved_or_is_refused() {
     }
     project.write("replies.toml", b"[[agents]]\nreplies = [{ text = 'caf\xe9' }]");
     run().exits(2).stderr.has("replies.toml").has("save it as UTF-8");
+}
+
+#[test]
+fn each_file_that_users_write_names_a_character_that_looks_like_another() {
+    let project = Project::new();
+    project.write("ok.toml", "[[agents]]\nreplies = [{ text = '{}' }]");
+    for (text, arguments) in [
+        ("hide =\u{a0}[]", &["tools", "--config", "file"][..]),
+        ("agents =\u{a0}[]", &["run", "go", "-m", "scripted/file"]),
+        ("{\u{a0}}", &["run", "go", "-m", "scripted/ok.toml", "--output-schema", "file"]),
+    ] {
+        project.write("file", text).paddock(arguments).exits(2).stderr.has("file:1:").has("U+00A0");
+        let unmarked =
+            text.replace('\u{a0}', " ").bytes().flat_map(|it| [it, 0]).collect::<Vec<_>>();
+        project.write("file", unmarked).paddock(arguments).exits(2).stderr.has("UTF-16");
+    }
+}
+
+#[test]
+fn standard_input_in_another_encoding_is_refused_and_not_mangled() {
+    let project = Project::new();
+    project.write("../call.json", b"{\"path\": \"file\", \"content\": \"caf\xe9\"}");
+    let refused = project.shell("$0 call write_file - --allow-write . < ../call.json").exits(2);
+    refused.stderr.has("standard input").has("UTF-8");
+    assert!(!project.exists("file"));
 }
 
 #[test]

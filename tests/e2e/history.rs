@@ -177,6 +177,19 @@ fn what_is_stored_of_a_run_is_for_its_owner_alone() {
 }
 
 #[test]
+fn runs_and_prune_keep_to_a_workspace_that_is_named() {
+    let model = ModelServer::start(|_| Reply::text("done"));
+    let project = Project::with_model(&model, "");
+    for folder in ["a", "b"] {
+        project.write(&format!("{folder}/file"), "");
+        project.paddock(&["run", &format!("goal {folder}"), "--workspace", folder]).ok();
+    }
+    project.paddock(&["runs", "--workspace", "b"]).ok().stdout.has("goal b").lacks("goal a");
+    project.paddock(&["prune", "--older-than", "0s", "--workspace", "a"]).ok();
+    project.paddock(&["runs"]).ok().stdout.has("goal b").lacks("goal a");
+}
+
+#[test]
 fn prune_deletes_old_runs_but_no_recent_or_live_one() {
     let model = ModelServer::start(|request| {
         if request.goal() == "live" { Reply::Hang } else { Reply::text("done") }

@@ -103,8 +103,10 @@ fn every_toml_block_in_the_docs_loads() {
             project.write("block.toml", block);
             let finished = project.paddock(&["tools", "--config", "block.toml"]);
             // The keys and values have been read by the time that a stranger's component is missed.
-            let lacks_only_its_component =
-                block.contains("source = ") && finished.stderr.contains("source = ");
+            let mut sources =
+                block.lines().zip(1..).filter(|(line, _)| line.starts_with("source = "));
+            let lacks_only_its_component = sources
+                .any(|(_, number)| finished.stderr.contains(&format!("block.toml:{number}:")));
             assert!(
                 finished.code == Some(0) || lacks_only_its_component,
                 "{path:?}: {}",

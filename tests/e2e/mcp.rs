@@ -173,6 +173,20 @@ fn an_offered_agent_runs_with_its_own_rights_and_a_failure_is_an_error() {
 }
 
 #[test]
+fn an_offered_agent_has_the_budget_and_depth_of_the_roots_child() {
+    let model = ModelServer::start(|request| Reply::text(request.tools().join(" ")));
+    let ask = |agent, more: &str| {
+        let lead = "[agents.lead]\ntools = [\"read_file\", \"call_sub_agent\"]";
+        let project = Project::with_model(&model, &format!("{AGENTS}{lead}\n{more}"));
+        Client::start(&project, &["--offer-agents"]).call(agent, json!({"goal": "go"}))
+    };
+    success(&ask("agent_lead", "")).has("call_sub_agent");
+    success(&ask("agent_reader", "")).lacks("call_sub_agent");
+    success(&ask("agent_lead", "[limits]\nmax_depth = 1")).lacks("call_sub_agent");
+    failure(&ask("agent_lead", "[agents.root]\ntoken_budget = 100")).has("budget");
+}
+
+#[test]
 fn cancelling_a_call_of_an_agent_stops_its_guest_and_rolls_it_back() {
     let model = ModelServer::start(|_| Reply::call("write_then", write_then_spin()));
     let agent = "safe_for_sub_agent = true\n[agents.spinner]\nfs_write = ['out']";

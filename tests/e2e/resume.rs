@@ -207,7 +207,7 @@ fn a_long_follow_up_keeps_its_start_and_its_end() {
         .paddock(&["resume", "last", "more", "--allow-write", ".."])
         .exits(2)
         .stderr
-        .has("only shrink");
+        .has("start a new run");
 }
 
 #[test]
@@ -226,4 +226,17 @@ fn after_an_undo_the_root_is_told_and_a_second_undo_still_restores() {
     model.last_of("go").said_by("user")[1].has("undone your changes to:\na\n").has("try again");
     project.paddock(&["undo", "last"]).ok();
     assert_eq!(project.read("a"), "original");
+}
+
+#[test]
+fn a_script_that_a_resume_names_is_found_from_the_current_folder() {
+    let project = Project::new();
+    let script =
+        |text| format!("[[agents]]\nreplies = [{{ text = 'one' }}, {{ text = '{text}' }}]");
+    project.write("replies.toml", script("outer")).write("inner/replies.toml", script("inner"));
+    let run = project.paddock(&["run", "go", "--json", "-m", "scripted/replies.toml"]).ok().json();
+    let id = run["run_id"].as_str().unwrap();
+    let resumed =
+        project.shell(&format!("cd inner && $0 resume {id} more -m scripted/replies.toml"));
+    assert_eq!(resumed.ok().stdout, "inner\n");
 }

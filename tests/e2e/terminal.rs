@@ -1,3 +1,6 @@
+use std::{io::Read, process::Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use crate::support::{Has, ModelServer, Project, Reply, call, delegate, wait_until};
@@ -101,4 +104,16 @@ fn sigterm_ends_a_chat_at_its_prompt() {
     terminal.wait_for("\x1b[?2004h", 2);
     terminal.process.terminate();
     terminal.exits(130);
+}
+
+#[test]
+fn sigterm_ends_a_run_whose_answer_nobody_reads() {
+    let model = ModelServer::start(|_| Reply::text("word ".repeat(100_000)));
+    let project = Project::with_model(&model, "");
+    let mut command = project.command(&["run", "go"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    wait_until("the process ends", || child.try_wait().unwrap().is_some());
+    assert_eq!(child.wait().unwrap().code(), Some(130));
 }

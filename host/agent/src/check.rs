@@ -1,6 +1,6 @@
 //! Mistakes in a configuration that are refused before a run starts.
 
-use paddock_grants::hint;
+use paddock_text::hint;
 
 use crate::{AgentSpec, RunConfig, is_reserved, schema};
 

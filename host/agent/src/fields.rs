@@ -1,6 +1,6 @@
 //! The arguments of the run's own tools, read with errors that name the field.
 
-use paddock_grants::hint;
+use paddock_text::hint;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 

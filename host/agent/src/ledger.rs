@@ -39,7 +39,7 @@ pub(crate) struct Account {
 }
 
 /// The most tokens that one request can use.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Size {
     pub input: u64,
     pub output: u64,

@@ -119,10 +119,12 @@ impl Tree {
         // The attempt has used up its reservation, so the next needs one of its own.
         self.close_failed(request_id, billed);
         let agent = &mut self.agents[id];
-        if let (None, Offer::Go(size)) =
-            (request.stop, self.ledger.offer(&agent.account, request.size))
-            && size.output == request.size.output
-        {
+        let Request { size, stop, .. } = request;
+        let fits = match self.ledger.offer(&agent.account, size) {
+            Offer::Go(offered) if offered == size => true,
+            _ => stop.is_some() && self.ledger.wrap_up_size(&agent.account, size) == size,
+        };
+        if fits {
             agent.phase = Phase::Asking;
             self.ledger.reserve(&agent.account, size);
             self.requests.insert(request_id, request);

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use paddock_grants::{Grant, Layer, Origin, Rights, hint};
+use paddock_grants::{Grant, Layer, Origin, Rights};
+use paddock_text::hint;
 
 use crate::{
     AgentSpec, CALL_SUB_AGENT, DelegationError, READ_ARTIFACT, RunConfig, ToolInfo,
@@ -151,7 +152,8 @@ impl Toolbox {
         })
     }
 
-    pub(crate) fn grant_for(&self, tool: &ToolInfo) -> Grant {
+    /// All that a call of `tool` by this agent can reach.
+    pub fn grant_for(&self, tool: &ToolInfo) -> Grant {
         tool.grant.intersect(self.grant())
     }
 

@@ -6,7 +6,6 @@ use console::style;
 use paddock_runtime::{
     Paddock,
     audit::{Audit, ToolReach},
-    read_text,
 };
 
 use crate::{
@@ -39,12 +38,14 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         terminal::out_styled(report(&audit))?;
     }
     let Some(file) = args.check else { return Ok(Status::Succeeded) };
-    let saved = serde_json::from_str(&read_text(&file)?).map_err(|error| {
-        exit::usage(format!(
-            "{} is not a report of `paddock audit --json`: {error}",
-            file.display()
-        ))
-    })?;
+    let saved = serde_json::from_str(&paddock_text::read(&file).map_err(exit::usage)?).map_err(
+        |error| {
+            exit::usage(format!(
+                "{} is not a report of `paddock audit --json`: {error}",
+                file.display()
+            ))
+        },
+    )?;
     let grown = audit.growth_since(&saved);
     if grown.is_empty() {
         terminal::note(&format!("no right has grown beyond {}", file.display()));

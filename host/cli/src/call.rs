@@ -3,7 +3,8 @@
 use paddock_runtime::CallOptions;
 
 use crate::{
-    exit::{Interrupts, Status},
+    exit::Status,
+    interrupts::Interrupts,
     setup::ToolSetup,
     terminal::{self, format},
 };

@@ -5,14 +5,12 @@ use std::{io, sync::Arc};
 use paddock_runtime::RunOptions;
 use rustix::termios::{self, OptionalActions};
 use rustyline::{DefaultEditor, error::ReadlineError};
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    sync::Mutex,
-};
+use tokio::sync::Mutex;
 
 use crate::{
     exit::{self, Status},
     history::{self, Scope},
+    interrupts::Interrupts,
     run::{self, Ended},
     setup::RunSetup,
     terminal::{self, format},
@@ -41,22 +39,22 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         terminal::note("Ctrl-C ends a turn, and Ctrl-D the conversation");
     }
     let editor = Arc::new(Mutex::new(DefaultEditor::new()?));
-    let mut terminated = signal(SignalKind::terminate())?;
     let usual_mode = termios::tcgetattr(io::stdin()).ok();
     loop {
-        let editor = editor.clone();
+        let (editor, mut interrupts) = (editor.clone(), Interrupts::catch()?);
         let reading = async {
             tokio::task::spawn_blocking(move || read_message(&mut editor.blocking_lock())).await
         };
         let message = tokio::select! {
             biased;
-            _ = terminated.recv() => {
+            () = interrupts.next() => {
                 // The editor is still reading, and cannot put the terminal back itself.
                 usual_mode.map(|mode| termios::tcsetattr(io::stdin(), OptionalActions::Now, &mode)).transpose()?;
                 exit::with(Ok(Status::Cancelled))
             }
             message = reading => message??,
         };
+        drop(interrupts);
         let Some(message) = message else { break };
         let turn = async {
             let approver = terminal::approver();

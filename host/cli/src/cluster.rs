@@ -36,7 +36,8 @@ mod present {
 
     use super::{Args, Target};
     use crate::{
-        exit::{Interrupts, Status},
+        exit::Status,
+        interrupts::Interrupts,
         run::{self, Output},
         terminal,
     };

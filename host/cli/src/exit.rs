@@ -1,9 +1,6 @@
 //! How the process ends.
 
-use std::io;
-
 use paddock_runtime::{Error, TaskState};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::terminal;
 
@@ -43,34 +40,4 @@ pub fn with(outcome: anyhow::Result<Status>) -> ! {
         status
     });
     std::process::exit(status as i32)
-}
-
-/// Ctrl-C and SIGTERM, from the moment this is made.
-pub struct Interrupts([Signal; 2]);
-
-impl Interrupts {
-    pub fn catch() -> io::Result<Self> {
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    pub async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-
-    /// Awaits `work`. The first interrupt calls `cancel`; a second ends the process at once.
-    pub async fn during<T>(&mut self, work: impl Future<Output = T>, cancel: impl FnOnce()) -> T {
-        let interrupted = async {
-            self.next().await;
-            cancel();
-            self.next().await;
-        };
-        tokio::select! {
-            result = work => result,
-            () = interrupted => with(Ok(Status::Cancelled)),
-        }
-    }
 }

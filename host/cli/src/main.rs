@@ -7,6 +7,7 @@ mod cluster;
 mod exit;
 mod history;
 mod init;
+mod interrupts;
 mod mcp;
 mod plugin;
 mod run;

@@ -13,7 +13,7 @@ use paddock_server::{
 };
 
 use crate::{
-    exit::Interrupts,
+    interrupts::Interrupts,
     run,
     setup::RunSetup,
     terminal::{self, format},

@@ -9,7 +9,7 @@ use paddock_server::{
 };
 use tokio::runtime::Runtime;
 
-use crate::{exit::Interrupts, setup::RunSetup, terminal};
+use crate::{interrupts::Interrupts, setup::RunSetup, terminal};
 
 /// Serve the web console and the HTTP API
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let paddock = args.setup.open().await?;
     let endpoint = Endpoint::bind(args.listen, args.allow_host).await?;
-    let mut interrupts = Interrupts::catch()?;
+    let interrupts = Interrupts::catch()?;
 
     let workspace = paddock.config().workspace().display();
     terminal::note(&format!(

@@ -77,11 +77,11 @@ impl RunSetup {
     /// Opens what a run was started with, changed by whatever these flags say.
     pub async fn reopen(&self, recorded: Options) -> anyhow::Result<Paddock> {
         let given = self.options();
-        let is_wider = given.allow_write.iter().any(|path| !recorded.allow_write.contains(path))
+        let is_changed = given.allow_write.iter().any(|path| !recorded.allow_write.contains(path))
             || given.allow_net.iter().any(|rule| !recorded.allow_net.contains(rule));
-        if is_wider {
+        if is_changed {
             return Err(exit::usage(
-                "a run's rights can only shrink; start a new run to allow more",
+                "a run keeps the --allow-write and --allow-net that it began with; start a new run to change them",
             ));
         }
         let config = given.config.map(std::path::absolute).transpose()?;
@@ -89,6 +89,7 @@ impl RunSetup {
         open(&Options {
             config: config.or(recorded.config),
             workspace: workspace.or(recorded.workspace),
+            model_folder: given.model.as_ref().map(|_| std::env::current_dir()).transpose()?,
             model: given.model.or(recorded.model),
             ..recorded
         })

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use futures::FutureExt;
-use paddock_runtime::{Error, Paddock, Result, RunHandle, RunOptions, shared::Agenda};
+use paddock_runtime::{
+    Error, Paddock, Result, RunHandle, RunOptions,
+    shared::{Agenda, Stall},
+};
 use temporalio_client::{
     Client, WorkflowGetResultOptions, WorkflowHandle, WorkflowStartOptions,
     WorkflowTerminateOptions, errors::WorkflowGetResultError,
@@ -54,11 +57,16 @@ impl Cluster {
                 return Err(Error::Usage(reason));
             }
         }
-        let stalled = format!(
-            "no worker is on the run: the server or the workers of {self} may be down. \
-             It goes on when they are back"
-        );
-        Ok(submission.follow(dropped, move || note(&stalled)))
+        let cluster = self.to_string();
+        Ok(submission.follow(dropped, move |stall| match stall {
+            Stall::Unattended => note(&format!(
+                "no worker is on the run: the server or the workers of {cluster} may be down. \
+                 It goes on when they are back"
+            )),
+            Stall::Hung => note(
+                "a worker hangs, and holds a part of the run. It goes on once that worker wakes or is killed",
+            ),
+        }))
     }
 
     async fn give_up_waiting(&self, note: impl Fn(&str)) -> String {

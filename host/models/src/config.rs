@@ -7,7 +7,7 @@ use std::{
 };
 
 use paddock_agent::{ModelInfo, Price};
-use paddock_grants::hint;
+use paddock_text::hint;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -87,7 +87,7 @@ impl Caller {
 
     /// All that a call of `tool` by this agent can reach.
     pub fn grant(&self, tool: &ToolInfo) -> Grant {
-        tool.grant.intersect(self.toolbox.grant())
+        self.toolbox.grant_for(tool)
     }
 
     /// Makes one call with a JSON object of `arguments`. A tool that this agent lacks, like any

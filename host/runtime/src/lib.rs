@@ -41,10 +41,8 @@ mod run;
 pub mod shared;
 mod sources;
 mod state;
-mod text;
 pub mod tree;
 mod trust;
-mod visible;
 
 pub use approval::Approver;
 pub use bus::{Listener, Notice};
@@ -59,9 +57,8 @@ pub use paddock_agent::{
 };
 pub use paddock_grants::{Access, Denial, Grant, NetRule, Rights};
 pub use paddock_sandbox::Compiler;
+pub use paddock_text::visible;
 pub use process::{init, sandbox};
 pub use run::{RunHandle, RunOptions};
-pub use text::read_text;
 pub use tokio_util::sync::CancellationToken;
 pub use trust::TrustRequest;
-pub use visible::visible;

@@ -7,7 +7,7 @@ use paddock_sandbox::{Compiler, Sandbox};
 use tokio::sync::OnceCell;
 
 use crate::{
-    Config, Error, Home, Options, Result, audit::Audit, catalog::Catalog, config::ModelChoice,
+    Config, Home, Options, Result, audit::Audit, catalog::Catalog, config::ModelChoice,
     history::Runs, plugin::ConfiguredPlugin, process, sources,
 };
 
@@ -22,7 +22,7 @@ pub(crate) struct Shared {
     pub workspace: Arc<Workspace>,
     /// Without AGENTS.md, which is read anew for each run.
     pub run_config: Arc<RunConfig>,
-    choices: BTreeMap<String, ModelChoice>,
+    pub choices: BTreeMap<String, ModelChoice>,
     models: OnceCell<BTreeMap<String, Model>>,
 }
 
@@ -105,9 +105,7 @@ impl Paddock {
             }
             let mut models = BTreeMap::new();
             for (key, choice) in choices {
-                let model =
-                    Model::start(&choice.config, &choice.base).await.map_err(Error::usage)?;
-                models.insert(key.clone(), model);
+                models.insert(key.clone(), choice.start().await?);
             }
             Ok(models)
         };

@@ -20,7 +20,7 @@ const TITLE_CHARS: usize = 200;
 /// What may differ from one run to the next. None of it can widen a right.
 #[derive(Debug, Clone, Default)]
 pub struct RunOptions {
-    /// Runs this named agent in the root's place, with its rights as the root's child.
+    /// Runs this named agent in the root's place, with its rights and limits as the root's child.
     pub agent: Option<String>,
     /// Narrows every grant of this run. Relative paths are relative to the workspace.
     pub rights: Rights,
@@ -157,11 +157,13 @@ impl Paddock {
     }
 
     pub(crate) fn configure(&self, mut config: RunConfig, setup: &Setup) -> Result<Arc<RunConfig>> {
-        if let Some((name, spec)) = setup.agent.as_ref().map(|name| (name, config.agents.get(name)))
-        {
+        let agent = setup.agent.as_ref().filter(|name| *name != "root");
+        if let Some(name) = agent {
             let toolbox = self.caller(Some(name))?.toolbox;
-            let spec = spec.unwrap_or(&config.root).clone();
-            config.root = stand_in(spec, &toolbox);
+            let spec = config.agents.get(name).cloned().unwrap_or_default();
+            config.root = stand_in(spec, &config.root, &toolbox);
+            let below = config.limits.max_depth.saturating_sub(1);
+            config.limits.max_depth = if toolbox.delegates() { below } else { 0 };
             config.ceiling = toolbox.grant().clone();
         }
         if setup.rights != Rights::default() {
@@ -175,13 +177,14 @@ impl Paddock {
 }
 
 /// `spec` as a root that has no more than it would have had as the root's child.
-fn stand_in(spec: AgentSpec, toolbox: &paddock_agent::Toolbox) -> AgentSpec {
+fn stand_in(spec: AgentSpec, root: &AgentSpec, toolbox: &paddock_agent::Toolbox) -> AgentSpec {
     let delegates = toolbox.delegates().then(|| paddock_agent::CALL_SUB_AGENT.to_owned());
     let name = |tool: &Arc<ToolInfo>| tool.spec.name.clone();
     AgentSpec {
         tools: Some(toolbox.tools().map(name).chain(delegates).collect()),
         may_delegate: Some(toolbox.may_delegate().map(name).collect()),
         rights: Rights::default(),
+        token_budget: spec.token_budget.into_iter().chain(root.token_budget).min(),
         ..spec
     }
 }

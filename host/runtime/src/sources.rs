@@ -46,7 +46,9 @@ pub(crate) async fn inspect(
     let wit = table.wit.as_ref().map(|file| resolve(&config.folder, file));
     let read = |source: Source| match sandbox.inspect(&source, wit.as_deref()) {
         Ok(inspection) => Ok((source, inspection)),
-        Err(error) => Err(blame(error.to_string())),
+        Err(error) => {
+            Err(blame(format!("cannot use {}: {error}", table.source.as_deref().unwrap_or(name))))
+        }
     };
     let address = match table.source.as_deref() {
         None => return read(built_in(name).map_err(blame)?),

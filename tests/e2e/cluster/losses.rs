@@ -1,36 +1,16 @@
 //! Workers, servers and workflows end; the run goes on.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, RwLock},
-};
+use std::collections::BTreeSet;
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::temporal::Temporal;
+use super::{gate::Gate, temporal::Temporal};
 use crate::support::{
     Counter, Has, ModelServer, Project, Reply, Request, call, delegate, wait_until,
 };
 
 const FILES: &str = "[plugins.files]\nfs_write = [\".\"]\nsafe_for_sub_agent = true\n";
 const BUDGET: u64 = 2_000_000;
-
-/// Holds back the model's answers until it is opened.
-#[derive(Clone, Default)]
-struct Gate(Arc<RwLock<bool>>);
-
-impl Gate {
-    fn open(&self) {
-        *self.0.write().unwrap() = true;
-    }
-
-    fn pass(&self) {
-        while !*self.0.read().unwrap() {
-            std::thread::sleep(std::time::Duration::from_millis(20));
-        }
-    }
-}
 
 /// Twenty sub-agents, each of which reads a file and writes a copy of it.
 fn copy_twenty(request: &Request, gates: &[Gate; 2]) -> Reply {
@@ -136,41 +116,6 @@ fn a_tree_that_would_spend_more_than_its_budget_on_two_workers_stops_within_it()
     let charged = model.requests().iter().map(Request::tokens).sum::<u64>();
     assert!((20_000..=60_000).contains(&charged), "{charged}");
     assert!(result["token_usage"]["total"].as_u64().unwrap() <= 60_000);
-}
-
-#[test]
-#[ignore = "needs temporal"]
-fn a_worker_that_hangs_is_overtaken_and_adds_nothing_when_it_wakes() {
-    let gates = [Gate::default(), Gate::default()];
-    let held = gates.clone();
-    let model = ModelServer::start(move |request| match (&request.0["user"], request.step()) {
-        (worker, 0) => {
-            held[0].pass();
-            Reply::call(
-                "write_file",
-                json!({"path": format!("out/{}", worker.as_str().unwrap()), "content": ""}),
-            )
-        }
-        _ => {
-            held[1].pass();
-            Reply::text("done")
-        }
-    });
-    let project = twenty_files(&model, BUDGET);
-    let temporal = Temporal::start();
-    let a = temporal.worker(&project, &["--config", "a.toml"]);
-    let run = temporal.send(&project, "go", &[]);
-    model.wait_for_requests(1);
-    a.signal(Signal::STOP);
-    let _b = temporal.worker(&project, &["--config", "b.toml"]);
-    gates[0].open();
-    model.wait_for_requests(3);
-    a.signal(Signal::CONT);
-    a.terminate();
-    a.finish().ok();
-    gates[1].open();
-    assert_eq!(run.finish().ok().json()["artifacts"]["files"], json!(["out/b"]));
-    assert!(!project.exists("out/a"));
 }
 
 #[test]

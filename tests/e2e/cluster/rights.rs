@@ -97,3 +97,23 @@ fn only_workers_need_the_key_and_it_is_in_neither_history_nor_state() {
         String::from_utf8_lossy(&content).lacks("sk-hidden");
     }
 }
+
+#[test]
+#[ignore = "needs temporal"]
+fn a_run_may_name_any_of_the_workers_models_but_cannot_set_the_price_that_its_limit_goes_by() {
+    let model = ModelServer::start(|request| Reply::text(request.0["user"].to_string()));
+    let table = |name, more| model.table().replace("[model]", name) + more;
+    let price = "price = { input = 0.0, output = 0.0 }\n";
+    let deep = table("[models.deep]", "body = { user = \"deep\" }\n");
+    let project = Project::configured(&format!("{}{deep}{price}", model.table()));
+    let capped = format!("{}{deep}[limits]\nmax_cost_usd = 1.0", table("[model]", price));
+    project.write("capped.toml", capped);
+    let temporal = Temporal::start();
+    let _worker = temporal.worker(&project, &[]);
+    temporal.send(&project, "go", &["--model", "deep"]).finish().ok().stdout.has("deep");
+    temporal.send(&project, "go", &[]).finish().ok().stdout.lacks("deep");
+
+    let _capped = temporal.worker(&project, &["--config", "capped.toml", "--task-queue", "capped"]);
+    let run = temporal.send(&project, "go", &["--model", "deep", "--task-queue", "capped"]);
+    run.finish().exits(2).stderr.has("no price for test");
+}

@@ -250,13 +250,23 @@ fn request_cut_short_while_it_waits_for_a_retry_is_not_charged() {
 }
 
 #[test]
-fn wrap_up_that_fails_after_it_was_billed_is_dropped_before_the_run_finishes() {
-    let mut driver = Driver::start(with(|config| config.limits.max_steps = 1));
-    driver.reply(ROOT, ModelReply { usage: usage(500, 10), ..uses(&["read"]) });
-    driver.finish("read", "text");
-    retrying(&mut driver, ROOT, 1, usage(600, 20));
+fn wrap_up_that_fails_after_it_was_billed_is_sent_again_only_if_the_budget_has_room() {
+    let fail_once = |billed| {
+        let mut driver = Driver::start(with(|config| {
+            (config.limits.max_steps, config.limits.max_total_tokens) = (1, 100_000);
+        }));
+        driver.reply(ROOT, ModelReply { usage: usage(500, 10), ..uses(&["read"]) });
+        driver.finish("read", "text");
+        retrying(&mut driver, ROOT, 1, usage(billed, 20));
+        driver
+    };
+    let spent = fail_once(99_400).result(ROOT).clone();
+    assert_eq!((spent.stop_reason, spent.token_usage.total), (StopReason::MaxSteps, 99_930));
+
+    let mut driver = fail_once(600);
+    driver.reply(ROOT, ModelReply { usage: usage(600, 30), ..say("the report") });
     let result = driver.result(ROOT);
-    assert_eq!((result.stop_reason, result.token_usage.total), (StopReason::MaxSteps, 1130));
+    assert_eq!((&*result.summary, result.token_usage.total), ("the report", 1760));
 }
 
 #[test]

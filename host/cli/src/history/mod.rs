@@ -7,7 +7,7 @@ pub mod runs;
 pub mod show;
 pub mod undo;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use paddock_runtime::{
     Home,
@@ -40,19 +40,32 @@ impl Which {
     }
 }
 
-fn all() -> anyhow::Result<Runs> {
-    Ok(Runs::new(&Home::locate()?))
+/// The workspace that the flags name, if they do.
+fn named_folder(setup: &Setup) -> Option<PathBuf> {
+    let beside_config = setup.config.as_deref().and_then(Path::parent);
+    setup.workspace.as_deref().or(beside_config).map(real_place)
+}
+
+fn real_place(folder: &Path) -> PathBuf {
+    let folder = Path::new(".").join(folder);
+    folder.canonicalize().unwrap_or(folder)
+}
+
+/// Every run, newest first; or if the flags name a workspace, only its runs.
+fn list(setup: &Setup) -> anyhow::Result<Vec<SavedRun>> {
+    let mut runs = Runs::new(&Home::locate()?).list()?;
+    if let Some(folder) = named_folder(setup) {
+        runs.retain(|run| run.summary().is_ok_and(|run| run.workspace == folder));
+    }
+    Ok(runs)
 }
 
 pub fn find(name: &str, setup: &Setup, scope: Scope) -> anyhow::Result<SavedRun> {
-    let runs = all()?;
+    let runs = Runs::new(&Home::locate()?);
     if name != "last" {
         return Ok(runs.find(name)?);
     }
-    let beside_config = setup.config.as_deref().and_then(Path::parent);
-    let here =
-        Path::new(".").join(setup.workspace.as_deref().or(beside_config).unwrap_or(".".as_ref()));
-    let here = here.canonicalize().unwrap_or(here);
+    let here = named_folder(setup).unwrap_or_else(|| real_place(".".as_ref()));
     let last = match runs.last_in(&here)? {
         None if scope == Scope::HereOrAnywhere => runs.list()?.into_iter().next(),
         last => last,

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::terminal;
+use crate::{setup::Setup, terminal};
 
 /// Delete old runs, which can then no longer be resumed or undone
 #[derive(clap::Args)]
@@ -15,11 +15,13 @@ pub struct Args {
     /// Only list what would be deleted
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    setup: Setup,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let mut count = 0;
-    for run in super::all()?.list()?.iter().skip(args.keep) {
+    for run in super::list(&args.setup)?.iter().skip(args.keep) {
         if run.is_live() || run.last_active()?.elapsed().unwrap_or_default() < args.older_than {
             continue;
         } else if run.has_unfinished_write() {

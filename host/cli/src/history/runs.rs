@@ -2,7 +2,10 @@ use std::time::{Duration, SystemTime};
 
 use paddock_runtime::history::RunSummary;
 
-use crate::terminal::{self, format, safe_line};
+use crate::{
+    setup::Setup,
+    terminal::{self, format, safe_line},
+};
 
 /// List runs, newest first
 #[derive(clap::Args)]
@@ -14,10 +17,12 @@ pub struct Args {
     /// Print them as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    setup: Setup,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let runs = super::all()?.list()?;
+    let runs = super::list(&args.setup)?;
     let most = if args.limit == 0 { usize::MAX } else { args.limit };
     let summaries: Vec<_> = (runs.iter().take(most))
         .filter_map(|run| {

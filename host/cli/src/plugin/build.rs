@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use paddock_runtime::{CONFIG_FILE, Home, read_text};
+use paddock_runtime::{CONFIG_FILE, Home};
 use paddock_sandbox::{LoadError, Manifest, Plugin, PluginSpec, Source, Tool};
 use serde_json::{Map, Value, json};
 
@@ -71,7 +71,7 @@ fn read_manifest(path: &Path) -> anyhow::Result<Option<String>> {
     if !path.exists() {
         return Ok(None);
     }
-    let text = read_text(path)?;
+    let text = paddock_text::read(path).map_err(usage)?;
     Manifest::parse(text.as_bytes()).map_err(|error| match error {
         LoadError::Manifest(cause) => usage(format!("{}: {cause}", path.display())),
         other => usage(format!("{}: {other}", path.display())),

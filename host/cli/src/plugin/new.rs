@@ -41,12 +41,7 @@ pub struct Args {
 
 pub async fn run(Args { folder, lang }: Args) -> anyhow::Result<()> {
     let name = plugin_name(&folder)?;
-    let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
-    if !is_name {
-        let rule = "start with a letter, and use only A-Z, a-z, 0-9, - and _";
-        return Err(usage(format!("{name:?} cannot name a plugin: {rule}")));
-    }
+    paddock_runtime::install::check_name(&name)?;
     let files = || COMMON.iter().chain(files(lang)).map(|(path, text)| (folder.join(path), text));
     if let Some((path, _)) = files().find(|(path, _)| path.exists()) {
         return Err(usage(format!("{} already exists; nothing was written", path.display())));

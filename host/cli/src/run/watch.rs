@@ -4,7 +4,7 @@ use paddock_runtime::{AgentResult, RunHandle};
 use paddock_server::tracing;
 
 use crate::{
-    exit::Interrupts,
+    interrupts::Interrupts,
     terminal,
     view::{Recorder, View},
 };

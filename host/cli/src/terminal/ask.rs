@@ -11,6 +11,7 @@ use paddock_runtime::{ApprovalRequest, Approver, visible};
 use rustix::fs::{Mode, OFlags};
 
 use super::{safe, screen::Hold};
+use crate::exit::usage;
 
 /// Standard input carried the message, so its not being a terminal says nothing of the user.
 static STDIN_WAS_READ: AtomicBool = AtomicBool::new(false);
@@ -22,14 +23,15 @@ pub fn can_ask() -> bool {
 }
 
 /// `argument`, or all of standard input if it is `-`.
-pub fn read_stdin(argument: String) -> io::Result<String> {
+pub fn read_stdin(argument: String) -> anyhow::Result<String> {
     if argument != "-" {
         return Ok(argument);
     }
     STDIN_WAS_READ.store(true, Ordering::Relaxed);
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    paddock_text::decode(&bytes)
+        .map_err(|cause| usage(format!("cannot read standard input: {cause}")))
 }
 
 /// Asks on the terminal, one question at a time. Anything but a yes is a no.

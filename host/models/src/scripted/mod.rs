@@ -3,9 +3,10 @@
 mod place;
 mod quote;
 
-use std::{fs, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
 use paddock_agent::{Bodies, ModelError, ModelErrorKind, ModelReply, ToolCall};
+use paddock_text::{line_at, mistake};
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
 use toml::Spanned;
@@ -18,6 +19,8 @@ pub(crate) struct Script {
     file: String,
     agents: Vec<Role>,
 }
+
+const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -65,16 +68,9 @@ pub(crate) struct Line {
 impl Script {
     pub fn load(path: &Path) -> Result<Self, SetupError> {
         let file = path.display().to_string();
-        let bytes = fs::read(path)
-            .map_err(|error| SetupError(format!("cannot read the script {file}: {error}")))?;
-        let (source, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if is_malformed {
-            let name = encoding.name();
-            return Err(SetupError(format!("{file} is not valid {name}; save it as UTF-8")));
-        }
+        let source = paddock_text::read_up_to(path, MAX_BYTES).map_err(SetupError)?;
         let mistake = |offset: usize, problem: &str| {
-            let line = 1 + source.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-            SetupError(format!("{file}:{line}: {problem}"))
+            SetupError(mistake(path, &source, line_at(&source, offset), problem))
         };
         let File { agents } = toml::from_str(&source)
             .map_err(|error| mistake(error.span().unwrap_or_default().start, error.message()))?;

@@ -3,16 +3,19 @@
 use std::{collections::BTreeMap, num::NonZero, path::Path};
 
 use paddock_agent::{AgentSpec, Instructions, Limits, RunConfig};
+use paddock_text::mistake;
 use serde_json::Value;
 
 use super::{Config, tables::AgentTable};
-use crate::{Error, Result, paths::resolve, read_text};
+use crate::{Error, Result, paths::resolve};
 
 /// Reads a JSON Schema from a file.
 pub fn read_schema(path: &Path) -> Result<Value> {
+    let text = paddock_text::read(path).map_err(Error::Usage)?;
+    let schema = serde_json::from_str(&text).map_err(|error| {
+        Error::Usage(mistake(path, &text, error.line(), format!("not valid JSON: {error}")))
+    })?;
     let refuse = |cause| Error::Usage(format!("{} is {cause}", path.display()));
-    let schema = serde_json::from_str(&read_text(path)?)
-        .map_err(|error| refuse(format!("not valid JSON: {error}")))?;
     paddock_agent::check_schema(&schema).map_err(refuse)?;
     Ok(schema)
 }
@@ -82,6 +85,6 @@ impl Config {
         if !path.is_file() || !may_read(&path) {
             return Ok(None);
         }
-        Ok(Some(Instructions { text: read_text(&path)?, path }))
+        Ok(Some(Instructions { text: paddock_text::read(&path).map_err(Error::Usage)?, path }))
     }
 }

@@ -5,11 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use paddock_grants::hint;
+use paddock_text::{hint, line_at, mistake};
 use serde::de::DeserializeOwned;
 use toml::de::DeTable;
 
-use crate::{Error, Result, read_text};
+use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Document {
@@ -19,7 +19,7 @@ pub(crate) struct Document {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), text: read_text(path)? })
+        Ok(Self { path: path.to_owned(), text: paddock_text::read(path).map_err(Error::Usage)? })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
@@ -43,64 +43,44 @@ impl Document {
     }
 
     fn error_at(&self, offset: Option<usize>, message: impl Display) -> Error {
-        let path = self.path.display();
-        let Some(before) = offset.and_then(|offset| self.text.get(..offset)) else {
-            return Error::Usage(format!("{path}: {message}"));
-        };
-        let index = before.matches('\n').count();
-        let line: String = self.text.lines().nth(index).unwrap_or("").chars().take(120).collect();
-        let number = index + 1;
-        let quote =
-            if PRIVATE_WORDS.iter().any(|word| line.contains(word)) { "…" } else { &line };
-        let pasted =
-            line.chars().find(|c| matches!(c, '\u{a0}' | '\u{200b}' | '\u{3000}' | '‘'..='”'));
-        let pasted = pasted.map(|c| {
-            format!(
-                "\n  it has U+{:04X}, which TOML takes for neither a space nor a quote",
-                u32::from(c)
-            )
-        });
-        let (quote, pasted) = (quote.trim(), pasted.unwrap_or_default());
-        Error::Usage(format!("{path}:{number}: {message}\n  line {number}: {quote}{pasted}"))
+        let Self { path, text } = self;
+        Error::Usage(match offset {
+            Some(offset) => mistake(path, text, line_at(text, offset), message),
+            None => format!("{}: {message}", path.display()),
+        })
     }
 }
 
-/// A line with one of these is not repeated in a message: it may hold a key or a password.
-const PRIVATE_WORDS: [&str; 6] = ["secrets", "value", "api_key", "headers", "base_url", "env ="];
-
-const PLAIN_WORDS: [(&str, &str); 8] = [
-    ("expected a sequence", "expected a list, in [ ]"),
-    ("expected a map", "expected a table"),
-    ("expected path string", "expected a path, in quotes"),
-    ("expected a nonzero u32", "expected a whole number above 0"),
-    ("expected a nonzero u64", "expected a whole number above 0"),
-    ("expected u32", "expected a whole number"),
-    ("expected u64", "expected a whole number"),
-    ("expected f64", "expected a number"),
-];
-
-/// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a suggestion.
+/// Puts serde's message in a user's words.
 fn reword(message: &str) -> String {
-    if message.starts_with("unknown field `hide`") {
-        return "`hide` goes at the top of paddock.toml, before the first table".to_owned();
-    } else if message.ends_with("expected struct ModelConfig") {
-        return "a model is a table: write [model], and below it name = \"…\"".to_owned();
-    } else if let Some((found, _)) = message.split_once("expected struct ") {
-        return format!("{found}expected a table");
-    }
-    let noun = match message.split('`').next() {
-        Some("unknown field ") => "key",
-        Some("unknown variant ") => "value",
-        _ => {
-            return PLAIN_WORDS
-                .iter()
-                .fold(message.trim_end().to_owned(), |text, (theirs, ours)| {
-                    text.replace(theirs, ours)
-                });
-        }
-    };
     let mut names = message.split('`').skip(1).step_by(2);
-    unknown(noun, names.next().unwrap_or_default(), names)
+    match (message.split('`').next(), names.next()) {
+        (Some("unknown field "), Some("hide")) => {
+            "`hide` goes at the top of paddock.toml, before the first table".to_owned()
+        }
+        (Some("unknown field "), Some(name)) => unknown("key", name, names),
+        (Some("unknown variant "), Some(name)) => unknown("value", name, names),
+        _ => match message.rsplit_once(", expected ") {
+            // What was found is left out, since it may be a key.
+            Some((found, wanted)) if found.starts_with("invalid ") => {
+                format!("expected {}", plainly(wanted.trim_end()))
+            }
+            _ => message.trim_end().to_owned(),
+        },
+    }
+}
+
+fn plainly(wanted: &str) -> &str {
+    match wanted {
+        "a sequence" => "a list, in [ ]",
+        "path string" => "a path, in quotes",
+        "a nonzero u32" | "a nonzero u64" => "a whole number above 0",
+        "u32" | "u64" => "a whole number",
+        "f64" => "a number",
+        "struct ModelConfig" => "a table: write [model], and below it name = \"…\"",
+        _ if wanted == "a map" || wanted.starts_with("struct ") => "a table",
+        _ => wanted,
+    }
 }
 
 /// Says that `name` is no known `noun`, and what may have been meant.

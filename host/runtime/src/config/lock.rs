@@ -5,7 +5,7 @@ use std::{
 
 use paddock_registry::{LOCK_FILE, Lock};
 
-use crate::{Error, Result, read_text};
+use crate::{Error, Result};
 
 /// `paddock.lock`, read at most once, so that what was trusted is what is fetched.
 #[derive(Debug, Clone)]
@@ -21,13 +21,7 @@ impl LockFile {
     }
 
     pub fn text(&self) -> Result<Option<&str>> {
-        let read = || {
-            self.path
-                .exists()
-                .then(|| read_text(&self.path))
-                .transpose()
-                .map_err(|error| error.to_string())
-        };
+        let read = || self.path.exists().then(|| paddock_text::read(&self.path)).transpose();
         self.text.get_or_init(read).as_ref().map(Option::as_deref).map_err(Error::usage)
     }
 

@@ -44,6 +44,9 @@ pub struct Options {
     pub workspace: Option<PathBuf>,
     /// Replaces the `[model]` table: a key of `[models]`, or `provider/name`.
     pub model: Option<String>,
+    /// What a file that `model` names is relative to. By default `folder`.
+    #[serde(skip)]
+    pub model_folder: Option<PathBuf>,
     /// Paths in the workspace that the `files` plugin may also write.
     pub allow_write: Vec<PathBuf>,
     /// Requests that the `web` plugin may also send.

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, env, path::PathBuf};
 
 use paddock_agent::{ModelInfo, RunConfig};
-use paddock_models::ModelConfig;
+use paddock_models::{Model, ModelConfig};
 
 use super::{Config, Document, tables::UserTables, unknown};
 use crate::{Error, Result};
@@ -36,7 +36,27 @@ fn keys(keys: &[&str]) -> SetBy {
     SetBy::Keys(keys.iter().map(ToString::to_string).collect())
 }
 
+impl ModelChoice {
+    /// Its key, if it is one of the project's `[models]`.
+    pub fn table(&self) -> Option<&str> {
+        match &self.set_by {
+            SetBy::Keys(keys) if keys[0] == "models" => Some(&keys[1]),
+            _ => None,
+        }
+    }
+
+    pub async fn start(&self) -> Result<Model> {
+        Model::start(&self.config, &self.base).await.map_err(Error::usage)
+    }
+}
+
 impl Config {
+    /// One of the project's `[models]`.
+    pub(crate) fn model_table(&self, name: &str) -> Option<ModelChoice> {
+        let (config, base) = (self.tables.models.get(name)?.clone(), self.folder.clone());
+        Some(ModelChoice { config, base, set_by: keys(&["models", name]) })
+    }
+
     /// The default model if one is set, and each that an agent names.
     pub(crate) fn models(&self) -> Result<BTreeMap<String, ModelChoice>> {
         let user_file = self.home.user_config();
@@ -52,7 +72,7 @@ impl Config {
         let user_default = choose(user.model.as_ref(), &self.home.config, SetBy::UserFile);
         let by_name = |name: &str, base: &PathBuf, set_by| {
             let mut defaults = project_default.iter().chain(&user_default);
-            choose(self.tables.models.get(name), &self.folder, keys(&["models", name]))
+            self.model_table(name)
                 .or_else(|| choose(user.models.get(name), &self.home.config, SetBy::UserFile))
                 .or_else(|| defaults.find(|choice| choice.config.name == name).cloned())
                 .or_else(|| choose(Some(&named_model(name)), base, set_by))
@@ -64,7 +84,9 @@ impl Config {
         let start = self.options.folder.as_ref().unwrap_or(&self.folder);
         let variable = env::var(VARIABLE).ok().filter(|name| !name.is_empty());
         let default = (self.options.model.as_ref())
-            .and_then(|name| by_name(name, start, SetBy::Flag))
+            .and_then(|name| {
+                by_name(name, self.options.model_folder.as_ref().unwrap_or(start), SetBy::Flag)
+            })
             .or_else(|| Some(of_agent("root")?.1))
             .or_else(|| project_default.clone())
             .or_else(|| by_name(&variable?, start, SetBy::Variable))

@@ -49,7 +49,7 @@ pub(crate) struct LimitsTable {
     pub max_total_tokens: Option<NonZero<u64>>,
     /// Turns in a row in which every call failed.
     pub max_consecutive_failures: Option<NonZero<u32>>,
-    /// Agents started in one run.
+    /// Sub-agents started in one run.
     pub max_agents: Option<NonZero<u32>>,
     /// Model requests in flight.
     pub max_parallel_requests: Option<NonZero<u32>>,

@@ -62,13 +62,8 @@ impl Runs {
 
     /// The newest run that was started from, or worked in, `folder`.
     pub fn last_in(&self, folder: &Path) -> Result<Option<SavedRun>> {
-        let is_here = |run: &SavedRun| {
-            run.setup().is_ok_and(|setup| {
-                setup.workspace == folder || setup.options.folder.as_deref() == Some(folder)
-            })
-        };
         // A journal that cannot be read is not passed over: `last` must not mean an older run.
-        Ok(self.list()?.into_iter().find(|run| is_here(run) || run.is_unreadable()))
+        Ok(self.list()?.into_iter().find(|run| run.is_in(folder) || run.is_unreadable()))
     }
 
     /// The run with exactly this id, without listing the others.

@@ -92,6 +92,13 @@ impl SavedRun {
         })
     }
 
+    /// Whether it was started from `folder`, or worked in it.
+    pub(super) fn is_in(&self, folder: &Path) -> bool {
+        self.setup().is_ok_and(|setup| {
+            setup.workspace == folder || setup.options.folder.as_deref() == Some(folder)
+        })
+    }
+
     /// Whether some process, or a cluster, is driving it now.
     pub fn is_live(&self) -> bool {
         self.cluster_file().exists() || is_locked(&self.journal())

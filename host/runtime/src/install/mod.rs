@@ -13,6 +13,7 @@ mod requests;
 use std::sync::{Arc, OnceLock};
 
 pub use component::{Report, inspect, push};
+pub use names::check_name;
 pub use paddock_registry::{Digest, Pin, Progress};
 pub(crate) use pins::pin;
 pub use pins::{Difference, differences};

@@ -7,16 +7,26 @@ use paddock_sandbox::{Sandbox, Source};
 
 use super::pin;
 use crate::{
-    Config, Result,
+    Config, Error, Result,
     catalog::{self, is_name_char},
     config::PluginTable,
     paths::resolve,
     sources,
 };
 
+/// Fails, with the rule, unless `name` will do for a plugin.
+pub fn check_name(name: &str) -> Result<()> {
+    let rule = "start with a letter, and use up to 64 ASCII letters, digits, `_` and `-`";
+    is_valid(name)
+        .then_some(())
+        .ok_or_else(|| Error::Usage(format!("{name:?} cannot name a plugin: {rule}")))
+}
+
 /// A command's tool has its plugin's name, so a plugin's name must do as a tool's.
 pub(super) fn is_valid(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(is_name_char) && !name.starts_with('-')
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.len() <= 64
+        && name.chars().all(is_name_char)
 }
 
 pub(super) fn suggest(file_name: &str) -> String {

@@ -61,18 +61,22 @@ impl Reader {
         }
     }
 
-    /// The next input and its time. A torn last record counts as the end.
+    /// The next input and its time. A torn last record counts as the end, and a damaged one is
+    /// met again after [`look_again`](Self::look_again).
     pub fn next_input(&mut self) -> Result<Option<(u64, Input)>> {
         loop {
-            let start = self.end;
-            match self.next_record()? {
-                None => return Ok(None),
-                Some((Kind::Input, time, json)) => return Ok(Some((time, self.parse(json)?))),
-                Some((Kind::Body, id, _)) if id == self.bodies.places.len() as u64 => {
+            let (start, line_number) = (self.end, self.line_number);
+            let read = match self.next_record() {
+                Ok(None) => Ok(None),
+                Ok(Some((Kind::Input, time, json))) => self.parse(json).map(|it| Some((time, it))),
+                Ok(Some((Kind::Body, id, _))) if id == self.bodies.places.len() as u64 => {
                     self.bodies.places.push(start..self.end);
+                    continue;
                 }
-                Some(_) => return Err(self.damaged("it is out of order")),
-            }
+                Ok(Some(_)) => Err(self.damaged("it is out of order")),
+                Err(error) => Err(error),
+            };
+            return read.inspect_err(|_| (self.end, self.line_number) = (start, line_number));
         }
     }
 

@@ -15,7 +15,7 @@ use super::{
     Reader, Setup, StoredBodies,
     record::{self, FORMAT, Kind, MAGIC},
 };
-use crate::{Error, Result, error::Doing};
+use crate::{Error, Result, error::Doing, state};
 
 /// Most bodies are wanted once, a moment after they were stored; this much stays in memory.
 const RECENT_BYTES: usize = 512 << 10;
@@ -112,13 +112,14 @@ impl Journal {
 
     /// Waits until what was flushed would outlive a power cut too.
     pub fn sync(&mut self) -> Result<()> {
-        if !self.folders_synced {
-            for folder in self.path.ancestors().skip(1).take(2) {
-                File::open(folder).and_then(|folder| folder.sync_all()).doing(|| self.writing())?;
-            }
-            self.folders_synced = true;
-        }
-        self.stored.file.sync_data().doing(|| self.writing())
+        let synced = if self.folders_synced {
+            self.stored.file.sync_data()
+        } else {
+            state::sync(&self.path)
+        };
+        synced.doing(|| self.writing())?;
+        self.folders_synced = true;
+        Ok(())
     }
 
     fn append(&mut self, kind: Kind, number: u64, value: &impl serde::Serialize) -> Result<()> {

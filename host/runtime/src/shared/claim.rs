@@ -48,7 +48,7 @@ impl Claim {
                 Err(TryLockError::Error(error)) => return Err(error),
                 Err(_) if pulses != heard.0 => heard = (pulses, Instant::now()),
                 Err(_) if may_overtake && heard.1.elapsed() > SILENCE => {
-                    break (file, Previous::Silent);
+                    break (replace(&path)?, Previous::Silent);
                 }
                 Err(_) => {}
             }
@@ -85,4 +85,13 @@ impl Drop for Claim {
         // Closing alone would not do while a child that is being started shares the file.
         let _ = self.file.unlock();
     }
+}
+
+/// Puts a locked file in the place of a silent worker's, whose lock then means nothing more.
+fn replace(path: &Path) -> io::Result<File> {
+    let draft = path.with_extension(getrandom::u64().map_err(io::Error::other)?.to_string());
+    let mut file = open_private(&draft)?;
+    file.lock()?;
+    file.write_all(b".")?;
+    fs::rename(draft, path).map(|()| file)
 }

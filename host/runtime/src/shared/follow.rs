@@ -5,26 +5,30 @@ use std::{
     fs::File,
     io::{self, Read, Seek, SeekFrom},
     pin::pin,
-    time::{Duration, Instant},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use paddock_agent::{AgentResult, CallId, Input};
 use tokio::{sync::mpsc, task::JoinSet};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Job, Submission, TICK, board::Board, record::Record, replica::Replica, ticket::Remark,
+    Job, Submission, TICK,
+    record::Record,
+    replica::Replica,
+    stall::{self, Stall},
+    ticket::Remark,
 };
 use crate::{
     Error, Notice, Result, RunHandle,
     driver::{Flight, Happening},
     history::SetAside,
-    state::is_locked,
 };
 
-/// How long a run may lie with nobody working on it before that is told.
-const STALL: Duration = Duration::from_secs(10);
-
-struct Follower<F> {
+struct Follower {
     replica: Replica,
     flight: Flight,
     inbox: mpsc::UnboundedReceiver<Happening>,
@@ -34,10 +38,7 @@ struct Follower<F> {
     endings: JoinSet<Result<()>>,
     remarks_read: u64,
     set_aside: BTreeSet<SetAside>,
-    /// When somebody was last seen at work; `None` once a stall has been told.
-    active_at: Option<Instant>,
-    inputs: u64,
-    on_stall: F,
+    is_asking: Arc<AtomicBool>,
     _presence: Option<File>,
 }
 
@@ -47,10 +48,11 @@ impl Submission {
     pub fn follow(
         mut self,
         dropped: impl Future<Output = String> + Send + 'static,
-        on_stall: impl Fn() + Send + 'static,
+        on_stall: impl Fn(Stall) + Send + 'static,
     ) -> RunHandle {
         let (outbox, inbox) = mpsc::unbounded_channel();
         let (Replica { paddock, saved, .. }, bus) = (self.replica.clone(), self.bus.clone());
+        let (is_asking, watched) = (Arc::<AtomicBool>::default(), saved.clone());
         let follower = Follower {
             replica: self.replica.clone(),
             flight: Flight::new(paddock, saved, bus.clone(), self.approver.clone(), outbox.clone()),
@@ -60,16 +62,20 @@ impl Submission {
             endings: JoinSet::new(),
             remarks_read: 0,
             set_aside: BTreeSet::new(),
-            active_at: Some(Instant::now()),
-            inputs: 0,
-            on_stall,
+            is_asking: is_asking.clone(),
             _presence: self.presence.take(),
         };
-        RunHandle::spawn(self.id().into(), bus, outbox, follower.follow(dropped))
+        let stalls = async move {
+            stall::watch(&watched, move || is_asking.load(Ordering::Relaxed), on_stall).await;
+        };
+        RunHandle::spawn(self.id().into(), bus, outbox, async move {
+            let _stalls = AbortOnDropHandle::new(tokio::spawn(stalls));
+            follower.follow(dropped).await
+        })
     }
 }
 
-impl<F: Fn()> Follower<F> {
+impl Follower {
     async fn follow(mut self, dropped: impl Future<Output = String>) -> Result<AgentResult> {
         let mut dropped = pin!(dropped);
         loop {
@@ -131,7 +137,7 @@ impl<F: Fn()> Follower<F> {
                 self.endings.spawn(self.replica.clone().end_aborted(*id));
             }
         }
-        self.watch_for_stall(board);
+        self.is_asking.store(!board.approvals.is_empty(), Ordering::Relaxed);
         Ok(board.result.clone())
     }
 
@@ -143,18 +149,5 @@ impl<F: Fn()> Follower<F> {
         let whole = lines.filter(|line| line.ends_with(b"\n"));
         let counted = whole.inspect(|line| self.remarks_read += line.len() as u64);
         Ok(counted.filter_map(|line| serde_json::from_slice(line).ok()).collect())
-    }
-
-    fn watch_for_stall(&mut self, board: &Board) {
-        if board.inputs != self.inputs || !board.approvals.is_empty() {
-            (self.inputs, self.active_at) = (board.inputs, Some(Instant::now()));
-        } else if self.active_at.is_some_and(|time| time.elapsed() > STALL) {
-            let jobs = board.agenda().jobs.into_iter();
-            let mut claims = jobs.filter_map(|job| self.flight.saved.claim_file(job));
-            self.active_at = claims.any(|file| is_locked(&file)).then(Instant::now);
-            if self.active_at.is_none() {
-                (self.on_stall)();
-            }
-        }
     }
 }

@@ -8,7 +8,9 @@ use paddock_models::Model;
 use tokio_util::task::TaskTracker;
 
 use super::{
+    apart,
     board::OpenCall,
+    models::Models,
     replica::Replica,
     ticket::{RELEASE, Ticket},
 };
@@ -27,26 +29,26 @@ pub(super) struct Member {
 
 impl Member {
     /// Fails if this worker is not set up as the run needs.
-    pub fn join(
+    pub async fn join(
         paddock: Paddock,
         own: Arc<RunConfig>,
-        own_models: &BTreeMap<String, Model>,
+        own_models: &Models,
         performances: TaskTracker,
         saved: SavedRun,
     ) -> Result<Self> {
-        let ticket = read_ticket(&saved)?;
+        let run = saved.clone();
+        let ticket = apart(move || read_ticket(&run)).await?;
         if ticket.config.workspace != own.workspace {
             let (asked, own) = (ticket.config.workspace.display(), own.workspace.display());
             return Err(Error::Usage(format!("its workspace is {own}, and the run's is {asked}")));
         }
         check_plugins(&ticket.plugins, &paddock.digests())?;
-        let models = ticket.config.models.iter();
-        let models = models.map(|(key, asked)| Ok((key.clone(), model(own_models, key, asked)?)));
-        let models = models.collect::<Result<_>>()?;
+        let models = own_models.for_run(&ticket).await?;
         let mut workspace = Workspace::clone(&paddock.0.workspace);
         ticket.hide.iter().try_for_each(|pattern| workspace.hide(pattern)).map_err(Error::usage)?;
         ticket.frozen.iter().for_each(|file| workspace.freeze(file));
-        let (replica, workspace) = (Replica::open(paddock, saved, None)?, Arc::new(workspace));
+        let replica = apart(move || Replica::open(paddock, saved, None)).await?;
+        let workspace = Arc::new(workspace);
         Ok(Self { replica, models, workspace, performances, own, ticket })
     }
 
@@ -105,14 +107,5 @@ fn check_plugins(asked: &BTreeMap<String, String>, own: &BTreeMap<String, String
             "it has another version of the plugin {name}: {own}, and the run has {digest}"
         ))),
         None => Err(Error::Usage(format!("its configuration has no plugin {name}"))),
-    })
-}
-
-/// A run names a model. Its address and key are the worker's.
-fn model(own: &BTreeMap<String, Model>, key: &str, asked: &ModelInfo) -> Result<Model> {
-    let mut candidates = own.get(key).into_iter().chain(own.values());
-    candidates.find(|model| model.info().name == asked.name).cloned().ok_or_else(|| {
-        let names: Vec<_> = own.values().map(|model| model.info().name.as_str()).collect();
-        Error::Usage(format!("it has no model {}, only {}", asked.name, names.join(", ")))
     })
 }

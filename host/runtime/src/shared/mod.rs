@@ -9,9 +9,11 @@ mod board;
 mod claim;
 mod follow;
 mod member;
+mod models;
 mod perform;
 mod record;
 mod replica;
+mod stall;
 mod submit;
 mod takeover;
 mod ticket;
@@ -23,6 +25,7 @@ use paddock_agent::{CallId, RequestId};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    stall::Stall,
     submit::Submission,
     worker::{Setback, Worker},
 };

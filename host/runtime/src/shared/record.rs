@@ -52,7 +52,15 @@ impl Record {
         !self.is_shared || self.board.result.is_some()
     }
 
+    /// Reads with no lock where it can, so that a process that is stopped seldom holds up the rest.
     pub fn catch_up(&mut self) -> Result<()> {
+        // Opening it anew is what makes a network file system show what others have written.
+        let _ = File::open(self.saved.journal());
+        // What looks damaged may be a torn record that is being replaced. And the run's end is not
+        // seen until its writer has let go, so that a resume or an undo can follow at once.
+        if self.read().is_ok() && self.board.result.is_none() && self.saved.is_shared() {
+            return Ok(());
+        }
         self.locked(File::try_lock_shared, |_| Ok(()))
     }
 
@@ -79,7 +87,7 @@ impl Record {
                 due.write(journal)
             })?;
             recorded();
-            record.read()
+            record.read_locked()
         })
     }
 
@@ -99,8 +107,8 @@ impl Record {
             let _ = self.file.unlock();
         }
         let start = Instant::now();
-        let claims = || fs::read_dir(self.saved.claims_folder()).into_iter().flatten().flatten();
-        while claims().any(|file| is_locked(&file.path())) && start.elapsed() < STOPPING_TIME {
+        let is_at_work = || self.saved.claim_files().any(|file| is_locked(&file));
+        while is_at_work() && start.elapsed() < STOPPING_TIME {
             thread::sleep(TICK);
         }
         self.saved.stop_sharing();
@@ -122,7 +130,7 @@ impl Record {
     ) -> Result<T> {
         let has_lock = self.lock(try_lock)?;
         self.is_shared = has_lock && self.saved.is_shared();
-        let result = self.read().and_then(|()| work(self));
+        let result = self.read_locked().and_then(|()| work(self));
         if has_lock {
             let _ = self.file.unlock();
         }
@@ -151,6 +159,11 @@ impl Record {
             self.board.apply(time, input);
         }
         self.read_at = Instant::now();
+        Ok(())
+    }
+
+    fn read_locked(&mut self) -> Result<()> {
+        self.read()?;
         // Whoever sees the end first, as its writer may have been killed.
         if let Some(result) = self.board.result.as_ref().filter(|_| self.is_shared) {
             self.saved.note_outcome(result);

@@ -37,9 +37,12 @@ impl Paddock {
         if !config.models.contains_key(RunConfig::DEFAULT_MODEL) {
             return Err(self.config().no_model());
         }
+        let tables = self.0.choices.iter();
+        let tables = tables.filter_map(|(key, choice)| Some((key.clone(), choice.table()?.into())));
         let ticket = Ticket {
             goal: goal.to_owned(),
             config,
+            model_tables: tables.collect(),
             plugins: self.digests(),
             hide: self.config().tables.hide.clone(),
             frozen: self.frozen_files(),

@@ -20,6 +20,8 @@ pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
 pub(super) struct Ticket {
     pub goal: String,
     pub config: Arc<RunConfig>,
+    /// For each of the run's models that is one of `[models]`, its key there.
+    pub model_tables: BTreeMap<String, String>,
     /// The digest of each plugin.
     pub plugins: BTreeMap<String, String>,
     pub hide: Vec<String>,
@@ -71,6 +73,10 @@ impl SavedRun {
 
     pub(super) fn claims_folder(&self) -> PathBuf {
         self.shared_folder().join("claims")
+    }
+
+    pub(super) fn claim_files(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        fs::read_dir(self.claims_folder()).into_iter().flatten().flatten().map(|file| file.path())
     }
 
     /// `None` for a job that is no more than a record, which the journal's lock keeps single.

@@ -1,18 +1,17 @@
 //! Does the jobs that a scheduler hands to this process.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use paddock_agent::{Input, RunConfig};
-use paddock_models::Model;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use tokio_util::task::TaskTracker;
 
-use super::{Agenda, Job, apart, member::Member, perform::see_to, record::Record};
+use super::{Agenda, Job, apart, member::Member, models::Models, perform::see_to, record::Record};
 use crate::{Error, Paddock, Result, history::SavedRun};
 
 /// A run with no job here for this long is forgotten, and read anew if another comes.
@@ -22,7 +21,7 @@ const MEMORY: Duration = Duration::from_secs(120);
 pub struct Worker {
     paddock: Paddock,
     config: Arc<RunConfig>,
-    models: Arc<BTreeMap<String, Model>>,
+    models: Models,
     members: Mutex<HashMap<String, (Arc<Member>, Instant)>>,
     performances: TaskTracker,
     on_join: Box<dyn Fn(&str) + Send + Sync>,
@@ -53,7 +52,7 @@ impl Worker {
         on_join: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self> {
         let config = Arc::new(paddock.prepare_run().await?);
-        let models = Arc::new(paddock.models().await?.clone());
+        let models = Models::new(paddock.clone()).await?;
         let (members, performances) = Default::default();
         Ok(Self { paddock, config, models, members, performances, on_join: Box::new(on_join) })
     }
@@ -72,7 +71,7 @@ impl Worker {
         let saved = self.paddock.runs().get(run).ok_or_else(|| {
             let state = self.paddock.config().home.state.display();
             Setback::Unfit(format!(
-                "the run is not in its state folder {state}, so that is not shared with the sender; give both the same PADDOCK_HOME"
+                "the run is not in its state folder {state}: it was deleted, or that folder is not shared with the sender, and both need the same PADDOCK_HOME"
             ))
         })?;
         let agenda = if job == Job::Release {
@@ -131,8 +130,8 @@ impl Worker {
         }
         members.retain(|_, (_, used)| used.elapsed() < MEMORY);
         let (paddock, config) = (self.paddock.clone(), self.config.clone());
-        let (models, jobs, run) = (self.models.clone(), self.performances.clone(), saved.clone());
-        let member = apart(move || Member::join(paddock, config, &models, jobs, run));
+        let member =
+            Member::join(paddock, config, &self.models, self.performances.clone(), saved.clone());
         let member = Arc::new(member.await?);
         members.insert(saved.id().to_owned(), (member.clone(), Instant::now()));
         (self.on_join)(saved.id());

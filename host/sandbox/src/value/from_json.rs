@@ -1,5 +1,5 @@
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64};
-use paddock_grants::hint;
+use paddock_text::hint;
 use serde_json::{Map, Number, Value};
 use wasmtime::component::Val;
 

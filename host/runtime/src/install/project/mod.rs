@@ -111,12 +111,9 @@ impl Project {
         }
         component.name = wish.name.unwrap_or(component.name);
         let name = &component.name;
-        if !names::is_valid(name) {
-            let rule = "a plugin's name has up to 64 ASCII letters, digits, `_` and `-`";
-            return Err(Error::Usage(format!(
-                "{name:?} will not do: {rule}; choose one with --name"
-            )));
-        } else if self.config.tables.plugins.contains_key(name) {
+        names::check_name(name)
+            .map_err(|error| Error::Usage(format!("{error}; choose one with --name")))?;
+        if self.config.tables.plugins.contains_key(name) {
             return Err(Error::Usage(format!(
                 "there is a plugin {name} already; `paddock plugin update {name}` replaces it, and --name adds another"
             )));

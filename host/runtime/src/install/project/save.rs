@@ -1,12 +1,12 @@
 //! Writes the configuration and the lock, and carries the user's trust over to them.
 
 use paddock_registry::{ConfigEdit, LOCK_FILE, Pin, replace_together};
+use paddock_text::MAX_FILE_BYTES;
 
 use super::{Project, with_text};
 use crate::{
     CONFIG_FILE, Config, Result,
     install::{explained, failed},
-    text::MAX_TEXT_BYTES,
 };
 
 impl Project {
@@ -23,11 +23,11 @@ impl Project {
             .map_err(explained)?;
         // With CRLF, as Git may check it out.
         let is_too_long =
-            |text: &String| (text.len() + text.lines().count()) as u64 > MAX_TEXT_BYTES;
+            |text: &String| (text.len() + text.lines().count()) as u64 > MAX_FILE_BYTES;
         if is_too_long(&text) || lock.as_ref().is_some_and(is_too_long) {
             let cause = format!(
                 "{CONFIG_FILE} or {LOCK_FILE} would grow beyond {} MiB",
-                MAX_TEXT_BYTES >> 20
+                MAX_FILE_BYTES >> 20
             );
             return Err(failed("install", name, cause));
         }
