@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod budgets;
 mod call;
+#[cfg(feature = "cluster")]
 mod cluster;
 mod configuration;
 mod console;
@@ -24,3 +25,5 @@ mod terminal;
 mod tracing;
 mod trust;
 mod web_research;
+#[cfg(not(feature = "cluster"))]
+mod without_cluster;

@@ -15,6 +15,7 @@ use temporalio_macros::activities;
 use temporalio_sdk::{
     Runtime, Worker, WorkerOptions,
     activities::{ActivityContext, ActivityError},
+    runtime::PollerBehavior,
 };
 
 use crate::{Cluster, connect::root_cause, workflow::RunWorkflow};
@@ -23,9 +24,11 @@ use crate::{Cluster, connect::root_cause, workflow::RunWorkflow};
 /// answers could fill every slot of every worker.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 /// Each is a write to the server's database, under the lock that all of a run's work there takes.
-const HEARTBEAT: Duration = Duration::from_secs(3);
+const HEARTBEAT: Duration = Duration::from_millis(1500);
 /// An unfit worker holds a job this long, so that a fit one is likely to get it next.
 const REFUSAL_PAUSE: Duration = Duration::from_millis(100);
+/// A worker that hangs still gets a job for each poll that it has open, and each costs a timeout.
+const OPEN_POLLS: usize = 1;
 /// How long a workflow waits for the worker that has it in memory.
 const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -117,6 +120,7 @@ impl Cluster {
             .deployment_options(release)
             .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
             .max_heartbeat_throttle_interval(HEARTBEAT / 2)
+            .activity_task_poller_behavior(PollerBehavior::SimpleMaximum(OPEN_POLLS))
             .register_activities(activities)
             .register_workflow::<RunWorkflow>()
             .map_err(|error| failed(&error))?

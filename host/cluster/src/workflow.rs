@@ -20,8 +20,9 @@ use temporalio_sdk::{
 
 use crate::work::{Activities, Order, PATIENCE};
 
-/// A job whose worker has not been heard from for this long is handed out again.
-const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(6);
+/// A job whose worker has not been heard from for this long is handed out again. The server
+/// may take a second longer, and a worker that hangs may be handed it once more: 8 seconds in all.
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Far below Temporal's limit of 51,200, as the worker that takes over replays them all.
 const MOST_EVENTS: u32 = 4000;
 /// Temporal's limit is 2,000.

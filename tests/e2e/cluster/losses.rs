@@ -64,7 +64,7 @@ fn a_tree_of_twenty_uses_two_workers_survives_a_kill_and_a_restart_and_ends_as_a
         Vec::from_iter(requests.filter(|it| it.goal() != "go" && it.step() == step))
     };
     let agents_at = |step| BTreeSet::from_iter(at_step(step).iter().map(|it| it.goal().to_owned()));
-    let mut temporal = Temporal::start();
+    let mut temporal = Temporal::with_settings(&[]);
     let [a, _b] = ["a.toml", "b.toml"].map(|file| temporal.worker(&project, &["--config", file]));
     let run = temporal.send(&project, "go", &[]);
 

@@ -20,8 +20,9 @@ pub fn free_address() -> String {
 }
 
 impl Temporal {
+    /// With eager activities, which are off by default.
     pub fn start() -> Self {
-        Self::with_settings(&[])
+        Self::with_settings(&["system.enableActivityEagerExecution=true"])
     }
 
     pub fn with_settings(settings: &[&str]) -> Self {

@@ -34,9 +34,10 @@ pub(super) enum Previous {
 }
 
 impl Claim {
-    /// Waits until nobody has the job, or with `may_overtake` until its worker is silent.
-    pub async fn take(path: PathBuf, may_overtake: bool) -> io::Result<Self> {
-        let mut heard = (0, Instant::now());
+    /// Waits until nobody has the job, or with `may_overtake` until its worker is silent. `clock` is
+    /// a file on the same file system.
+    pub async fn take(path: PathBuf, clock: &Path, may_overtake: bool) -> io::Result<Self> {
+        let mut heard: Option<(u64, Instant)> = None;
         let (file, previous) = loop {
             // Anew each time, which is what makes a network file system show its present size.
             let file = open_private(&path)?;
@@ -46,10 +47,14 @@ impl Claim {
                 Ok(()) if pulses == 0 => break (file, Previous::Nobody),
                 Ok(()) => break (file, Previous::Gone),
                 Err(TryLockError::Error(error)) => return Err(error),
-                Err(_) if pulses != heard.0 => heard = (pulses, Instant::now()),
-                Err(_) if may_overtake && heard.1.elapsed() > SILENCE => {
-                    break (replace(&path)?, Previous::Silent);
-                }
+                Err(_) if may_overtake => match heard {
+                    None => heard = Some((pulses, last_written(&file, clock)?)),
+                    Some((known, _)) if known != pulses => heard = Some((pulses, Instant::now())),
+                    Some((_, time)) if time.elapsed() > SILENCE => {
+                        break (replace(&path)?, Previous::Silent);
+                    }
+                    Some(_) => {}
+                },
                 Err(_) => {}
             }
             tokio::time::sleep(TICK).await;
@@ -85,6 +90,13 @@ impl Drop for Claim {
         // Closing alone would not do while a child that is being started shares the file.
         let _ = self.file.unlock();
     }
+}
+
+/// Goes by the file system's own clock, since those of machines differ.
+fn last_written(file: &File, clock: &Path) -> io::Result<Instant> {
+    open_private(clock)?.write_all(b".")?;
+    let age = fs::metadata(clock)?.modified()?.duration_since(file.metadata()?.modified()?);
+    Ok(Instant::now().checked_sub(age.unwrap_or_default()).unwrap_or_else(Instant::now))
 }
 
 /// Puts a locked file in the place of a silent worker's, whose lock then means nothing more.

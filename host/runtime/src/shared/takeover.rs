@@ -23,7 +23,8 @@ impl Replica {
                 .is_some_and(|call| call.request.grant.can_write()),
             _ => false,
         };
-        Claim::take(file, !writes).await.map(Some).doing(|| "claim a job".into())
+        let claim = Claim::take(file, &self.saved.clock_file(), !writes).await;
+        claim.map(Some).doing(|| "claim a job".into())
     }
 
     /// Clears up after whoever had the call before. Returns it if it is still to be made, and

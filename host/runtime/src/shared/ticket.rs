@@ -71,6 +71,11 @@ impl SavedRun {
         }
     }
 
+    /// Written only to learn the file system's time.
+    pub(super) fn clock_file(&self) -> PathBuf {
+        self.shared_folder().join("clock")
+    }
+
     pub(super) fn claims_folder(&self) -> PathBuf {
         self.shared_folder().join("claims")
     }
