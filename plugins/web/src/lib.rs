@@ -15,8 +15,7 @@ static WIT: [u8; include_bytes!("../../../wit/web/web.wit").len()] =
 
 #[used]
 #[unsafe(link_section = "paddock:manifest")]
-static MANIFEST: [u8; include_bytes!("../plugin.toml").len()] =
-    *include_bytes!("../plugin.toml");
+static MANIFEST: [u8; include_bytes!("../plugin.toml").len()] = *include_bytes!("../plugin.toml");
 
 struct Web;
 
