@@ -141,6 +141,15 @@ fn a_call_that_can_send_never_runs_twice_and_the_model_is_told() {
     assert_eq!(site.count("/hang"), 1);
 }
 
+/// A guest that loops goes on for long, except under `hasty.toml`.
+fn one_file(model: &ModelServer) -> Project {
+    let disk = "[plugins.disk]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\n";
+    let project = Project::with_model(model, &format!("{disk}timeout = \"2m\""));
+    project.write("file", "whole");
+    project.write("hasty.toml", format!("{disk}timeout = \"100ms\"\n{}", model.table()));
+    project
+}
+
 #[test]
 #[ignore = "needs temporal"]
 fn a_lost_write_is_rolled_back_before_another_run_builds_on_it_and_is_then_tried_again() {
@@ -149,10 +158,7 @@ fn a_lost_write_is_rolled_back_before_another_run_builds_on_it_and_is_then_tried
         ("edit", 0) => Reply::call("edit", json!({"path": "file", "old": "l", "new": "L"})),
         _ => Reply::text(request.results()[0]),
     });
-    let disk = "[plugins.disk]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\n";
-    let project = Project::with_model(&model, &format!("{disk}timeout = \"2m\""));
-    project.write("file", "whole");
-    project.write("hasty.toml", format!("{disk}timeout = \"100ms\"\n{}", model.table()));
+    let project = one_file(&model);
     let temporal = Temporal::start();
     let first = temporal.worker(&project, &[]);
     let _other = temporal.worker(&project, &["--task-queue", "other"]);
@@ -178,10 +184,7 @@ fn a_local_call_rolls_a_lost_write_back_first_and_everybody_is_told_where_a_late
         0 => Reply::call("write_then_loop", json!({"path": "file", "content": "half"})),
         _ => Reply::text("done"),
     });
-    let disk = "[plugins.disk]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\n";
-    let project = Project::with_model(&model, &format!("{disk}timeout = \"2m\""));
-    project.write("file", "whole");
-    project.write("hasty.toml", format!("{disk}timeout = \"100ms\"\n{}", model.table()));
+    let project = one_file(&model);
     let temporal = Temporal::start();
     let first = temporal.worker(&project, &[]);
     let run = temporal.send(&project, "go", &[]);
