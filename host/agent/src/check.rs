@@ -58,9 +58,7 @@ impl RunConfig {
         if self.limits.max_cost_usd.is_none() || model.price.is_some() {
             return Ok(());
         }
-        let table =
-            if name == Self::DEFAULT_MODEL { "model".into() } else { format!("models.{name}") };
-        let cure = format!("add price = {{ input = …, output = … }} under [{table}]");
+        let cure = "add price = { input = …, output = … } to its table";
         refuse("limits.max_cost_usd", format!("the model {} has no price; {cure}", model.name))
     }
 }
