@@ -117,3 +117,29 @@ fn a_run_may_name_any_of_the_workers_models_but_cannot_set_the_price_that_its_li
     let run = temporal.send(&project, "go", &["--model", "deep", "--task-queue", "capped"]);
     run.finish().exits(2).stderr.has("no price for test");
 }
+
+#[test]
+#[ignore = "needs temporal"]
+fn what_the_runs_hide_leads_to_is_hidden_on_a_worker_that_hides_nothing() {
+    let model = ModelServer::start(|request| match request.step() {
+        0 => Reply::Calls(
+            ["open", "linked", "roundabout"]
+                .map(|path| call("read_file", json!({"path": path})))
+                .into(),
+        ),
+        _ => Reply::text("done"),
+    });
+    let files = format!("[plugins.files]\nread_only = [\".\"]\n{}", model.table());
+    let project = Project::configured(&files);
+    project.write("open", "plain").write("linked", "closed").write("roundabout", "closed");
+    std::os::unix::fs::symlink("linked", project.folder.join("link")).unwrap();
+    let temporal = Temporal::start();
+    let _worker = temporal.worker(&project, &[]);
+    for (hide, hidden) in [("link", 1), ("in/../roundabout", 2)] {
+        project.write("hiding.toml", format!("hide = [{hide:?}]\n{files}"));
+        temporal.send(&project, "go", &["--config", "hiding.toml"]).finish().ok();
+        let last = model.last_of("go");
+        last.results()[0].has("plain");
+        last.results()[hidden].has("denied").lacks("closed");
+    }
+}

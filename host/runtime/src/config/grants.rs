@@ -75,24 +75,6 @@ impl Config {
         })
     }
 
-    /// The workspace, with what `hide` hides in it.
-    pub(crate) fn hiding(&self) -> Result<Workspace> {
-        let mut workspace = Workspace::new(self.workspace.clone());
-        for pattern in &self.tables.hide {
-            // A plain path may go through `~`, `..` or a link; what it leads to is hidden too.
-            let place = (!pattern.is_empty() && !pattern.contains(['*', '?', '[', '{']))
-                .then(|| resolve(&self.workspace, pattern));
-            if let Some(place) = place.filter(|place| *place != self.workspace.join(pattern)) {
-                workspace.hide_path(&place);
-                if pattern.starts_with('~') || pattern.split('/').any(|name| name == "..") {
-                    continue;
-                }
-            }
-            workspace.hide(pattern).map_err(|error| self.error(&["hide"], error))?;
-        }
-        Ok(workspace)
-    }
-
     /// What is hidden, never writable and never reachable. `scripts` are scripted models' files.
     pub(crate) fn safeguards(&self, scripts: impl Iterator<Item = PathBuf>) -> Result<Workspace> {
         let mut workspace = self.hiding()?;

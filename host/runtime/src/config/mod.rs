@@ -3,6 +3,7 @@
 mod agents;
 mod document;
 mod grants;
+mod hidden;
 mod lock;
 mod models;
 mod tables;
@@ -20,6 +21,7 @@ pub use self::agents::read_schema;
 use self::lock::LockFile;
 pub(crate) use self::{
     document::{Document, unknown},
+    hidden::Hidden,
     models::ModelChoice,
     tables::{PluginTable, Tables, ToolTable},
     values::{Selection, Size},

@@ -45,7 +45,7 @@ impl Member {
         check_plugins(&ticket.plugins, &paddock.digests())?;
         let models = own_models.for_run(&ticket).await?;
         let mut workspace = Workspace::clone(&paddock.0.workspace);
-        ticket.hide.iter().try_for_each(|pattern| workspace.hide(pattern)).map_err(Error::usage)?;
+        ticket.hidden.add_to(&mut workspace).map_err(Error::usage)?;
         ticket.frozen.iter().for_each(|file| workspace.freeze(file));
         let replica = apart(move || Replica::open(paddock, saved, None)).await?;
         let workspace = Arc::new(workspace);

@@ -44,7 +44,7 @@ impl Paddock {
             config,
             model_tables: tables.collect(),
             plugins: self.digests(),
-            hide: self.config().tables.hide.clone(),
+            hidden: self.config().hidden(),
             frozen: self.frozen_files(),
         };
         let saved = self.runs().create(setup.started)?;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Job;
 use crate::{
     Paddock,
+    config::Hidden,
     history::{SavedRun, SetAside},
     state,
 };
@@ -24,7 +25,7 @@ pub(super) struct Ticket {
     pub model_tables: BTreeMap<String, String>,
     /// The digest of each plugin.
     pub plugins: BTreeMap<String, String>,
-    pub hide: Vec<String>,
+    pub hidden: Hidden,
     pub frozen: Vec<PathBuf>,
 }
 
