@@ -60,9 +60,46 @@ impl fmt::Display for TrustRequest {
 }
 
 impl Config {
-    /// What the file asks for beyond its own folder, whether or not it has been trusted.
+    /// What the file asks for beyond its own folder, if anything, trusted or not.
     pub fn trust_request(&self) -> Option<TrustRequest> {
-        request(self)
+        let document = self.document.as_ref()?;
+        let mut review = Review { config: self, concerns: Vec::new(), covered: Sha256::new() };
+        for (name, table) in &self.tables.plugins {
+            review.plugin(name, table);
+        }
+        for model in self.models_in_file() {
+            let concerns = model.trust_concerns(&self.folder);
+            review
+                .concerns
+                .extend(concerns.iter().map(|what| format!("model {} {what}", model.name)));
+        }
+        for (name, agent) in &self.tables.agents {
+            review.loads(&format!("agent {name}"), agent.output_schema.as_deref());
+        }
+        let tokens = self.limits().max_total_tokens;
+        if tokens > HARMLESS_TOKENS {
+            review.note("it", "raises max_total_tokens to", tokens);
+        }
+        if review.concerns.is_empty() {
+            return None;
+        }
+
+        review.cover(document.text.as_bytes());
+        // The lock holds the digests of remote plugins, which are not fetched before they are trusted.
+        review.cover(self.lock.text().ok().flatten().unwrap_or_default().as_bytes());
+        let sandbox = self.home.sandbox(Compiler::InProcess);
+        let local = self.tables.plugins.values().filter_map(|table| table.source.as_deref());
+        for source in local.filter(|source| !sources::is_remote(source)) {
+            let inspection = sandbox.inspect(&Source::File(resolve(&self.folder, source)), None);
+            review.cover(inspection.as_ref().map_or("", |found| &found.digest).as_bytes());
+        }
+        let place = Sha256::digest(document.path.as_os_str().as_encoded_bytes());
+        Some(TrustRequest {
+            file: document.path.clone(),
+            concerns: review.concerns,
+            record: self.home.state.join("trust").join(hex::encode(place)),
+            fingerprint: hex::encode(review.covered.finalize()),
+        })
     }
 
     /// Fails if the file was merely found, and asks for what the user has not trusted it with.
@@ -73,46 +110,6 @@ impl Config {
             None => Ok(()),
         }
     }
-}
-
-/// `None` if the file stays within its folder.
-fn request(config: &Config) -> Option<TrustRequest> {
-    let document = config.document.as_ref()?;
-    let mut review = Review { config, concerns: Vec::new(), covered: Sha256::new() };
-    for (name, table) in &config.tables.plugins {
-        review.plugin(name, table);
-    }
-    for model in config.models_in_file() {
-        let concerns = model.trust_concerns(&config.folder);
-        review.concerns.extend(concerns.iter().map(|what| format!("model {} {what}", model.name)));
-    }
-    for (name, agent) in &config.tables.agents {
-        review.loads(&format!("agent {name}"), agent.output_schema.as_deref());
-    }
-    let tokens = config.limits().max_total_tokens;
-    if tokens > HARMLESS_TOKENS {
-        review.note("it", "raises max_total_tokens to", tokens);
-    }
-    if review.concerns.is_empty() {
-        return None;
-    }
-
-    review.cover(document.text.as_bytes());
-    // The lock holds the digests of remote plugins, which are not fetched before they are trusted.
-    review.cover(config.lock.text().ok().flatten().unwrap_or_default().as_bytes());
-    let sandbox = config.home.sandbox(Compiler::InProcess);
-    let local = config.tables.plugins.values().filter_map(|table| table.source.as_deref());
-    for source in local.filter(|source| !sources::is_remote(source)) {
-        let inspection = sandbox.inspect(&Source::File(resolve(&config.folder, source)), None);
-        review.cover(inspection.as_ref().map_or("", |found| &found.digest).as_bytes());
-    }
-    let place = Sha256::digest(document.path.as_os_str().as_encoded_bytes());
-    Some(TrustRequest {
-        file: document.path.clone(),
-        concerns: review.concerns,
-        record: config.home.state.join("trust").join(hex::encode(place)),
-        fingerprint: hex::encode(review.covered.finalize()),
-    })
 }
 
 struct Review<'a> {

@@ -1,10 +1,8 @@
 //! A run gets what both it and the worker allow.
 
-use std::sync::mpsc;
-
 use serde_json::json;
 
-use super::temporal::Temporal;
+use super::{gate::Gate, temporal::Temporal};
 use crate::support::{Has, ModelServer, Project, Reply, Running, call};
 
 const WIDE: &str = "hide = [\"*.run\"]\n[plugins.files]\nfs_write = [\".\"]\n";
@@ -25,10 +23,10 @@ fs_write = ["in", "out"]
 #[test]
 #[ignore = "needs temporal"]
 fn each_worker_narrows_each_call_and_the_run_narrows_it_further() {
-    let (open, gate) = mpsc::channel::<()>();
-    let gate = std::sync::Mutex::new(gate);
+    let gate = Gate::default();
+    let held = gate.clone();
     let model = ModelServer::start(move |request| {
-        let _ = gate.lock().unwrap().recv();
+        held.pass();
         let read = |path| call("read_file", json!({"path": path}));
         let write = |path| call("write_file", json!({"path": path, "content": "x"}));
         match request.step() {
@@ -67,7 +65,7 @@ fn each_worker_narrows_each_call_and_the_run_narrows_it_further() {
     let run = temporal.send(&project, "go", &[]);
     model.wait_for_requests(1);
     wide.kill();
-    drop(open);
+    gate.open();
     let _narrow = temporal.worker(&project, &["--config", "narrow.toml"]);
     run.finish().ok();
     let [listed, deleted] = check();

@@ -84,7 +84,7 @@ impl Member {
         if !tool.calls_tools {
             request.nested_tools.clear();
         }
-        request.grant = tool.grant.intersect(root.grant()).intersect(&request.grant);
+        request.grant = root.grant_for(tool).intersect(&request.grant);
         Ok(request)
     }
 }
