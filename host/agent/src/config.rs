@@ -4,7 +4,7 @@ use paddock_grants::{Grant, Rights};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Price;
+use crate::{Price, ToolSpec};
 
 /// All that a run needs to know of the configuration. It holds no secret.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -73,14 +73,6 @@ pub struct ModelInfo {
     pub context_window: u64,
     pub max_output_tokens: u64,
     pub price: Option<Price>,
-}
-
-/// A tool as a model is shown it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ToolSpec {
-    pub name: String,
-    pub description: String,
-    pub input_schema: Value,
 }
 
 /// A component's tool, and what its plugin's table says of it.

@@ -13,11 +13,9 @@ mod delegation;
 mod dispatch;
 mod ending;
 mod estimate;
-mod event;
 mod fields;
 mod halt;
 mod handles;
-mod ids;
 mod launch;
 mod ledger;
 mod merge;
@@ -30,31 +28,29 @@ mod resume;
 mod run;
 mod schema;
 mod sub_agent;
-mod task;
 mod text;
 mod toolbox;
 mod tree;
 mod turn;
-mod usage;
 mod window;
 mod wrap_up;
 
 pub use check::ConfigError;
-pub use config::{AgentSpec, Instructions, Limits, ModelInfo, RunConfig, ToolInfo, ToolSpec};
+pub use config::{AgentSpec, Instructions, Limits, ModelInfo, RunConfig, ToolInfo};
 pub use delegation::DelegationError;
-pub use event::{Event, EventKind};
-pub use ids::{AgentId, BodyId, CallId, RequestId};
 pub use message::{Message, ToolCall};
+pub use paddock_protocol::{
+    AgentId, AgentResult, Artifacts, BodyId, CallId, Event, EventKind, Price, RequestId,
+    StopReason, Task, TaskState, TokenUsage, ToolSpec,
+};
 pub use protocol::{
     Action, ApprovalRequest, Input, ModelError, ModelErrorKind, ModelReply, ModelRequest, Prompt,
     ToolOutcome, ToolRequest,
 };
 pub use run::Run;
 pub use schema::check_schema;
-pub use task::{AgentResult, Artifacts, StopReason, Task, TaskState};
 pub use text::{Bodies, Body, Text};
 pub use toolbox::{Admitted, Toolbox, UnknownTool};
-pub use usage::{Price, TokenUsage};
 
 /// The name of the tool that starts a sub-agent.
 pub const CALL_SUB_AGENT: &str = "call_sub_agent";

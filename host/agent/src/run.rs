@@ -38,7 +38,7 @@ impl Run {
 
     /// Every agent's task, in the order of starting.
     pub fn tasks(&self) -> impl Iterator<Item = (AgentId, &Task)> {
-        let agents = self.tree.iter().flat_map(|tree| &tree.agents);
+        let agents = self.tree.iter().flat_map(|tree| tree.agents.iter());
         (0..).map(AgentId).zip(agents.map(|agent| &agent.task))
     }
 

@@ -3,7 +3,7 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    ops::{Index, IndexMut},
+    ops::{Deref, DerefMut, Index, IndexMut},
     sync::Arc,
 };
 
@@ -23,7 +23,7 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct Tree {
     pub config: Arc<RunConfig>,
-    pub agents: Vec<Agent>,
+    pub agents: Agents,
     pub calls: BTreeMap<CallId, Call>,
     pub requests: BTreeMap<RequestId, Request>,
     pub calls_made: u64,
@@ -46,17 +46,35 @@ pub(crate) struct Tree {
     pub cache: Cache,
 }
 
-impl Index<AgentId> for Vec<Agent> {
-    type Output = Agent;
+/// Every agent, in the order of starting.
+#[derive(Debug, Default)]
+pub(crate) struct Agents(Vec<Agent>);
 
-    fn index(&self, id: AgentId) -> &Agent {
-        &self[id.0 as usize]
+impl Deref for Agents {
+    type Target = Vec<Agent>;
+
+    fn deref(&self) -> &Vec<Agent> {
+        &self.0
     }
 }
 
-impl IndexMut<AgentId> for Vec<Agent> {
+impl DerefMut for Agents {
+    fn deref_mut(&mut self) -> &mut Vec<Agent> {
+        &mut self.0
+    }
+}
+
+impl Index<AgentId> for Agents {
+    type Output = Agent;
+
+    fn index(&self, id: AgentId) -> &Agent {
+        &self.0[id.0 as usize]
+    }
+}
+
+impl IndexMut<AgentId> for Agents {
     fn index_mut(&mut self, id: AgentId) -> &mut Agent {
-        &mut self[id.0 as usize]
+        &mut self.0[id.0 as usize]
     }
 }
 
@@ -64,7 +82,7 @@ impl Tree {
     pub fn new(config: Arc<RunConfig>, now_ms: u64) -> Self {
         Self {
             config,
-            agents: Vec::new(),
+            agents: Agents::default(),
             calls: BTreeMap::new(),
             requests: BTreeMap::new(),
             calls_made: 0,

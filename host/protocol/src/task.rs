@@ -72,18 +72,18 @@ pub struct Artifacts {
 
 impl StopReason {
     /// Whether a later resume, perhaps with higher limits, could take the agent further.
-    pub(crate) fn is_resumable(self) -> bool {
+    pub fn is_resumable(self) -> bool {
         self.is_budget() || matches!(self, Self::Cancelled | Self::ProviderError | Self::MaxSteps)
     }
 
-    pub(crate) fn is_budget(self) -> bool {
+    pub fn is_budget(self) -> bool {
         matches!(
             self,
             Self::MaxTotalTokens | Self::TokenBudget | Self::MaxCostUsd | Self::MaxDuration
         )
     }
 
-    pub(crate) fn status(self) -> TaskState {
+    pub fn status(self) -> TaskState {
         match self {
             Self::Finished => TaskState::Succeeded,
             Self::Cancelled => TaskState::Cancelled,
@@ -92,7 +92,7 @@ impl StopReason {
     }
 
     /// What happened, for people and models.
-    pub(crate) fn explain(self) -> &'static str {
+    pub fn explain(self) -> &'static str {
         match self {
             Self::Finished => "the task is finished",
             Self::MaxSteps => "the limit on model requests (max_steps) was reached",

@@ -39,7 +39,7 @@ impl AgentId {
 
     /// The last part of its `trace_id`. Multiplying by an odd number permutes the low 16 bits, so
     /// names are unique and siblings are easy to tell apart.
-    pub(crate) fn name(self) -> String {
+    pub fn name(self) -> String {
         if self == Self::ROOT {
             return "root".to_owned();
         }

@@ -51,7 +51,7 @@ impl std::ops::AddAssign for TokenUsage {
 
 impl Price {
     /// What `usage` costs, in dollars.
-    pub(crate) fn cost(&self, usage: &TokenUsage) -> f64 {
+    pub fn cost(&self, usage: &TokenUsage) -> f64 {
         let cached = usage.cached_input.min(usage.input);
         let written = usage.cache_write.min(usage.input - cached);
         ((usage.input - cached - written) as f64 * self.input
@@ -62,7 +62,7 @@ impl Price {
     }
 
     /// The most that one token of input, and one of output, can cost.
-    pub(crate) fn worst_rates(&self) -> (f64, f64) {
+    pub fn worst_rates(&self) -> (f64, f64) {
         let input =
             self.cached_input.into_iter().chain(self.cache_write).fold(self.input, f64::max);
         (input / 1e6, self.output / 1e6)

@@ -1,0 +1,17 @@
+//! The plain data that Paddock's parts exchange. Nothing here does I/O.
+
+mod content;
+mod event;
+mod file_change;
+mod ids;
+mod task;
+mod tool;
+mod usage;
+
+pub use content::{Content, More, Part};
+pub use event::{Event, EventKind};
+pub use file_change::{ChangeKind, FileChange};
+pub use ids::{AgentId, BodyId, CallId, RequestId};
+pub use task::{AgentResult, Artifacts, StopReason, Task, TaskState};
+pub use tool::ToolSpec;
+pub use usage::{Price, TokenUsage};
