@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::{FutureExt, future::BoxFuture};
 use paddock_agent::{ApprovalRequest, CallId, ToolInfo, Toolbox};
 use paddock_grants::{Denial, Grant};
+use paddock_protocol::Content;
 use paddock_sandbox::NestedTools;
 use tokio_util::sync::CancellationToken;
 
@@ -154,7 +155,10 @@ impl Caller {
         let outcome = self.paddock.execute(execution, tell).await?;
 
         let error = outcome.result.as_ref().err().map(ToString::to_string);
-        let content = outcome.result.unwrap_or_else(|error| failure_text(&error, &outcome.denials));
+        let content = outcome
+            .result
+            .map(Content::into_text)
+            .unwrap_or_else(|error| failure_text(&error, &outcome.denials));
         let files = self.paddock.shown(&outcome.changed);
         let mut result = CallResult {
             content,
@@ -198,7 +202,7 @@ impl NestedTools for InnerCalls {
         self.names.clone()
     }
 
-    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<String, String>> {
+    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<Content, String>> {
         let (caller, options, effects) =
             (self.caller.clone(), self.options.clone(), self.effects.clone());
         let is_offered = self.names.contains(&name);
@@ -211,7 +215,7 @@ impl NestedTools for InnerCalls {
                 .await
                 .map_err(|error| error.to_string())?;
             effects.lock().await.absorb(&result);
-            if result.error.is_some() { Err(result.content) } else { Ok(result.content) }
+            if result.error.is_some() { Err(result.content) } else { Ok(result.content.into()) }
         }
         .boxed()
     }

@@ -5,6 +5,7 @@ use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Durati
 use futures::{FutureExt, future::BoxFuture};
 use paddock_agent::{AgentId, ApprovalRequest, CallId, Input, RequestId, ToolRequest};
 use paddock_models::{Model, Prepared, Progress};
+use paddock_protocol::Content;
 use paddock_sandbox::NestedTools;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -210,10 +211,14 @@ impl NestedTools for ThroughRun {
         self.names.clone()
     }
 
-    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<String, String>> {
+    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<Content, String>> {
         let (reply, answer) = oneshot::channel();
         let (caller, reply) = (self.caller, Some(reply));
         let _ = self.outbox.send(Happening::Nested { caller, name, arguments, reply });
-        answer.map(|answer| answer.unwrap_or_else(|_| Err("the run has ended".into()))).boxed()
+        answer
+            .map(|answer| {
+                answer.unwrap_or_else(|_| Err("the run has ended".into())).map(Content::from)
+            })
+            .boxed()
     }
 }

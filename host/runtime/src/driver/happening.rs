@@ -111,7 +111,7 @@ fn store(
     due.needs_sync |= !changed.is_empty();
     let aborted = matches!(result, Err(CallError::Cancelled));
     let (content, error) = match result {
-        Ok(text) => (text, None),
+        Ok(content) => (content.into_text(), None),
         Err(CallError::Storage(cause)) if is_full(cause.kind()) => {
             return Err(Error::Io { doing: "save a file's old content".into(), cause });
         }

@@ -68,7 +68,7 @@ pub fn run(plugin: &Plugin, call: Call) -> Outcome {
 
 /// What the model would read.
 pub fn text(outcome: Outcome) -> Result<String, String> {
-    outcome.result.map_err(|error| error.to_string())
+    outcome.result.map(|content| content.into_text()).map_err(|error| error.to_string())
 }
 
 #[track_caller]

@@ -7,6 +7,7 @@ use std::{
 
 use futures::future::BoxFuture;
 use paddock_grants::Rights;
+use paddock_protocol::Content;
 use paddock_sandbox::{Call, CallError, Limits, NestedTools, Plugin, PluginSpec};
 use serde_json::json;
 
@@ -28,9 +29,9 @@ impl NestedTools for Project {
         vec!["read_file".into(), "find_files".into()]
     }
 
-    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<String, String>> {
+    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<Content, String>> {
         let call = Call { arguments, is_nested: true, ..self.call(&name, &json!({})) };
-        Box::pin(async { harness::text(FILES.call(call).await) })
+        Box::pin(async { FILES.call(call).await.result.map_err(|error| error.to_string()) })
     }
 }
 

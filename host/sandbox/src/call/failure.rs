@@ -1,5 +1,6 @@
 //! Says why a guest gave no result.
 
+use paddock_protocol::Content;
 use wasmtime::{
     Trap,
     component::{ResourceTableError, Val},
@@ -61,13 +62,13 @@ pub(super) fn of_command(
     ended: Result<Option<Val>, Stop>,
     stdout: String,
     stderr: &str,
-) -> Result<String, CallError> {
+) -> Result<Content, CallError> {
     let status = match ended {
         Ok(returned) => i32::from(!matches!(returned, Some(Val::Result(Ok(_))))),
         Err(stop) => stop.exit_status().ok_or_else(|| stop.explain(plugin, stderr))?,
     };
     if status == 0 {
-        return Ok(stdout);
+        return Ok(stdout.into());
     }
     let exit = format!("{} exited with status {status}", plugin.name);
     Err(CallError::Tool(lines([&exit, tail(stderr, TAIL_OF_COMMAND), stdout.trim_end()])))

@@ -1,6 +1,7 @@
 use std::{io, path::PathBuf, sync::Arc};
 
 use paddock_grants::{Access, CallGrant};
+use paddock_protocol::Content;
 use wasmtime::component::{ResourceTable, Val};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
@@ -22,6 +23,7 @@ pub(crate) struct Guest {
     pub(super) plugin: Arc<Loaded>,
     pub(super) memory: MemoryMeter,
     pub(super) nested: Option<Arc<dyn NestedTools>>,
+    pub(super) largest_pieces: super::linker::LargestPieces,
     pub(super) report: Report,
     wasi: WasiCtx,
     net: NetGuard,
@@ -55,6 +57,7 @@ impl Guest {
             net: shared.network.guard(grant.clone(), limits, secrets.clone(), report.clone()),
             plugin,
             nested,
+            largest_pieces: Default::default(),
             wasi,
             table,
             grant,
@@ -76,7 +79,7 @@ impl Guest {
         &mut self,
         name: String,
         arguments: String,
-    ) -> wasmtime::Result<Result<String, String>> {
+    ) -> wasmtime::Result<Result<Content, String>> {
         let Self { plugin, nested: Some(tools), clock, report, .. } = self else {
             return Ok(Err("no tools can be called from here".to_owned()));
         };

@@ -1,5 +1,6 @@
 use std::{io, path::PathBuf, sync::Arc};
 
+use paddock_protocol::Content;
 use tokio::{sync::OwnedSemaphorePermit, task::yield_now};
 use wasmtime::{Store, UpdateDeadline, component::Val};
 
@@ -135,7 +136,7 @@ fn of_function(
     signature: &Signature,
     ended: Result<Option<Val>, Stop>,
     log: &str,
-) -> Result<String, CallError> {
+) -> Result<Content, CallError> {
     let returned = ended.map_err(|stop| stop.explain(plugin, log))?;
     value::render(signature.result.as_ref().zip(returned), saturate(plugin.limits.max_output))
         .map_err(|value::TooLarge| failure::limit(plugin, plugin.limits.output_breach()))?

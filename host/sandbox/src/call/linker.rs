@@ -1,5 +1,7 @@
 //! Everything that a guest can import. `inspect::imports` lists the same by name.
 
+use paddock_protocol::Content;
+use serde_json::{Map, Value};
 use wasmtime::{Engine, StoreContextMut, component::Linker};
 use wasmtime_wasi::{
     cli::{WasiCli, WasiCliView},
@@ -12,6 +14,9 @@ use super::Guest;
 use crate::files;
 
 type Context<'a> = StoreContextMut<'a, Guest>;
+
+/// For each tool that a guest has called, the arguments that ask it for its largest pieces.
+pub(super) type LargestPieces = std::collections::HashMap<String, Map<String, Value>>;
 
 pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     let mut linker = Linker::new(engine);
@@ -91,6 +96,8 @@ fn add_tools(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         Ok((guest.data().nested.as_ref().map(|tools| tools.names()).unwrap_or_default(),))
     })?;
     tools.func_wrap_async("call", |mut guest: Context<'_>, (name, arguments): (String, String)| {
-        Box::new(async move { Ok((guest.data_mut().call_tool(name, arguments).await?,)) })
+        Box::new(async move {
+            Ok((guest.data_mut().call_tool(name, arguments).await?.map(Content::into_text),))
+        })
     })
 }

@@ -14,10 +14,11 @@ use futures::future::BoxFuture;
 pub(crate) use guest::Guest;
 pub(crate) use linker::linker;
 use paddock_grants::{CallGrant, Denial};
+use paddock_protocol::Content;
 use tokio_util::sync::CancellationToken;
 
 use self::job::Job;
-use crate::{CallError, LoadError, Turn, plugin::Loaded, threads, value};
+use crate::{CallError, LoadError, Turn, net::Secrets, plugin::Loaded, threads, value};
 
 /// One use of a tool.
 pub struct Call {
@@ -38,14 +39,14 @@ pub struct Call {
 /// The tools that a guest may call.
 pub trait NestedTools: Send + Sync {
     fn names(&self) -> Vec<String>;
-    /// Either way the text is what a model would have read. The future is dropped if the guest
-    /// is stopped.
-    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<String, String>>;
+    /// An error is the text that a model would have read. The future is dropped if the guest is
+    /// stopped.
+    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<Content, String>>;
 }
 
 /// What a call did. The plugin's secrets are blanked in all of it.
 pub struct Outcome {
-    pub result: Result<String, CallError>,
+    pub result: Result<Content, CallError>,
     pub denials: Vec<Denial>,
     pub changed: Vec<PathBuf>,
     pub urls: Vec<String>,
@@ -83,7 +84,7 @@ pub(crate) async fn perform(
         log: String::new(),
         turn: Turn::default(),
     });
-    outcome.map_text(|text| plugin.secrets.blank(text))
+    outcome.blanked(&plugin.secrets)
 }
 
 async fn attempt(
@@ -133,8 +134,10 @@ async fn admit(plugin: &Arc<Loaded>, mut call: Call) -> Result<Job, CallError> {
 }
 
 impl Outcome {
-    fn map_text(self, map: impl Fn(String) -> String) -> Self {
-        let result = self.result.map(&map).map_err(|error| match error {
+    fn blanked(self, secrets: &Secrets) -> Self {
+        let map = |text| secrets.blank(text);
+        let result = self.result.map(|content| secrets.blank_content(content));
+        let result = result.map_err(|error| match error {
             CallError::Arguments(text) => CallError::Arguments(map(text)),
             CallError::Tool(text) => CallError::Tool(map(text)),
             CallError::Trap(text) => CallError::Trap(map(text)),
@@ -142,13 +145,13 @@ impl Outcome {
         });
         let denial = |denial: Denial| Denial {
             target: map(denial.target),
-            remedy: denial.remedy.map(&map),
+            remedy: denial.remedy.map(map),
             ..denial
         };
         Self {
             result,
             denials: self.denials.into_iter().map(denial).collect(),
-            urls: self.urls.into_iter().map(&map).collect(),
+            urls: self.urls.into_iter().map(map).collect(),
             log: map(self.log),
             ..self
         }

@@ -26,8 +26,12 @@ impl Blanker {
         Self(patterns.iter().map(|pattern| Finder::new(pattern).into_owned()).collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn text(&self, text: String) -> String {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return text;
         }
         String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
@@ -42,7 +46,7 @@ impl Blanker {
         .collect()
     }
 
-    fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
+    pub fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
         let mut blanked = bytes.to_vec();
         self.overwrite(&bytes.to_ascii_lowercase(), &mut blanked);
         blanked

@@ -4,6 +4,8 @@ use std::{fmt, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue, header};
+use paddock_protocol::{Content, More, Part};
+use serde_json::{Map, Value};
 use url::{Origin, Url};
 use wasmtime_wasi_http::{DEFAULT_FORBIDDEN_HEADERS, Error};
 
@@ -100,6 +102,40 @@ impl Secrets {
     /// `text` with every secret in it overwritten.
     pub fn blank(&self, text: String) -> String {
         self.blanker.text(text)
+    }
+
+    /// `content` with every secret in it overwritten.
+    pub fn blank_content(&self, content: Content) -> Content {
+        if self.blanker.is_empty() {
+            return content;
+        }
+        let part = |part| match part {
+            Part::Text(text) => Part::Text(self.blank(text)),
+            Part::Json(json) => {
+                // A number that is blanked is no longer JSON.
+                let json = self.blank(json);
+                let is_valid = serde_json::from_str::<serde::de::IgnoredAny>(&json).is_ok();
+                if is_valid { Part::Json(json) } else { Part::Text(json) }
+            }
+            Part::Bytes { media_type, data } => {
+                Part::Bytes { media_type: self.blank(media_type), data: self.blanker.bytes(&data) }
+            }
+        };
+        let arguments = |arguments: Map<String, Value>| {
+            serde_json::from_str(&self.blank(Value::Object(arguments).to_string())).ok()
+        };
+        let more = |more: Box<More>| {
+            Box::new(More {
+                reason: self.blank(more.reason),
+                next: more.next.and_then(arguments),
+                largest: more.largest.and_then(arguments),
+            })
+        };
+        Content {
+            parts: content.parts.into_iter().map(part).collect(),
+            notes: content.notes.into_iter().map(|note| self.blank(note)).collect(),
+            more: content.more.map(more),
+        }
     }
 
     pub(super) fn are_for(&self, url: &Url) -> bool {

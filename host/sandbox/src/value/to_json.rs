@@ -1,6 +1,7 @@
 use std::io;
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
+use paddock_protocol::{Content, Part};
 use serde::{Serialize, Serializer, ser::Error};
 use wasmtime::component::Val;
 
@@ -9,35 +10,38 @@ use super::{Case, SOME, Shape, json_name};
 /// The text would be longer than allowed.
 pub(crate) struct TooLarge;
 
-/// What a function returned, as a model reads it: its value, or the error that it reported.
+/// What a function returned: its value, or the error that it reported.
 pub(crate) fn render(
     returned: Option<(&Shape, Val)>,
     max_bytes: usize,
-) -> Result<Result<String, String>, TooLarge> {
-    let text = |value: Option<(&Shape, Val)>, without_value: &str| match value {
-        Some((shape, value)) => text(shape, value, max_bytes),
-        None => Ok(without_value.to_owned()),
+) -> Result<Result<Content, String>, TooLarge> {
+    let content = |value: Option<(&Shape, Val)>| match value {
+        Some((shape, value)) => content(shape, value, max_bytes),
+        None => Ok(Part::Json("null".to_owned()).into()),
     };
     match returned {
         Some((Shape::Result(cases), Val::Result(result))) => {
             let payload =
                 |name, value: Option<Box<Val>>| payload(cases, name).zip(value.map(|v| *v));
             match result {
-                Ok(value) => text(payload("ok", value), "null").map(Ok),
-                Err(error) => text(payload("err", error), "the tool failed").map(Err),
+                Ok(value) => content(payload("ok", value)).map(Ok),
+                Err(error) => match payload("err", error) {
+                    None => Ok(Err("the tool failed".to_owned())),
+                    error => Ok(Err(content(error)?.into_text())),
+                },
             }
         }
-        other => text(other, "null").map(Ok),
+        other => content(other).map(Ok),
     }
 }
 
-fn text(shape: &Shape, value: Val, max_bytes: usize) -> Result<String, TooLarge> {
+fn content(shape: &Shape, value: Val, max_bytes: usize) -> Result<Content, TooLarge> {
     if let Val::String(text) = value {
-        return if text.len() <= max_bytes { Ok(text) } else { Err(TooLarge) };
+        return if text.len() <= max_bytes { Ok(text.into()) } else { Err(TooLarge) };
     }
     let mut buffer = Bounded { bytes: Vec::new(), max_bytes };
     serde_json::to_writer(&mut buffer, &Typed(shape, &value)).map_err(|_| TooLarge)?;
-    Ok(String::from_utf8_lossy(&buffer.bytes).into_owned())
+    Ok(Part::Json(String::from_utf8_lossy(&buffer.bytes).into_owned()).into())
 }
 
 fn payload<'a>(cases: &'a [Case], name: &str) -> Option<&'a Shape> {

@@ -4,6 +4,7 @@ use std::{io::ErrorKind, net::TcpListener, sync::Arc, time::Duration};
 
 use futures::future::{BoxFuture, join_all};
 use paddock_grants::CallGrant;
+use paddock_protocol::Content;
 use paddock_sandbox::{Call, CallError, NestedTools, Plugin, Source};
 use serde_json::{Value, json};
 
@@ -19,7 +20,7 @@ impl NestedTools for Tools {
         vec!["sleep".to_owned()]
     }
 
-    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<String, String>> {
+    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<Content, String>> {
         let plugin = self.0.clone();
         let call = Call { is_nested: true, ..Call::new(name, arguments, self.1.clone()) };
         Box::pin(async move { plugin.call(call).await.result.map_err(|error| error.to_string()) })
@@ -37,7 +38,7 @@ fn caller(
     let tools = Arc::new(Tools(harness.load("rogue_limits"), harness.grant(&[], &[], &[])));
     async move |tool, arguments| {
         let call = Call { nested: Some(tools.clone()), ..harness.request(tool, arguments) };
-        caller.call(call).await.result
+        caller.call(call).await.result.map(Content::into_text)
     }
 }
 

@@ -14,7 +14,7 @@ fn rogue(harness: &Harness, adjust: impl FnOnce(&mut Limits)) -> Plugin {
     harness.load_with("rogue_limits", |spec| adjust(&mut spec.limits))
 }
 
-pub fn breached(result: Result<String, CallError>) -> &'static str {
+pub fn breached(result: Result<impl std::fmt::Debug, CallError>) -> &'static str {
     match result {
         Err(CallError::Limit { breach, .. }) => breach.key,
         other => panic!("no limit was breached: {other:?}"),

@@ -8,6 +8,7 @@ use std::{
 };
 
 use paddock_grants::{CallGrant, Grant, Layer, Origin, Rights, Workspace, normalize};
+use paddock_protocol::Content;
 use paddock_sandbox::{
     Call, CallError, Compiler, Outcome, Plugin, PluginSpec, Sandbox, SandboxConfig, Source,
 };
@@ -91,7 +92,7 @@ impl Harness {
         tool: &str,
         arguments: Value,
     ) -> Result<String, CallError> {
-        plugin.call(self.request(tool, arguments)).await.result
+        plugin.call(self.request(tool, arguments)).await.result.map(Content::into_text)
     }
 }
 

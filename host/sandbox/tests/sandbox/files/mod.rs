@@ -154,6 +154,7 @@ impl From<Outcome> for Done {
     fn from(outcome: Outcome) -> Self {
         let Outcome { result, denials: explained, changed, .. } = outcome;
         let denials = explained.iter().map(|d| format!("{:?} {}", d.access, d.target));
+        let result = result.map(|content| content.into_text());
         Self { result, denials: denials.collect(), explained, changed }
     }
 }

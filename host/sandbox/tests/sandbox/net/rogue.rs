@@ -93,7 +93,7 @@ fn layer(origin: Origin, network: &[&str]) -> Layer {
 /// The response as the guest saw it.
 #[track_caller]
 pub fn response_in(outcome: &Outcome) -> String {
-    outcome.result.as_ref().unwrap().chars().rev().collect()
+    outcome.result.as_ref().unwrap().to_text().chars().rev().collect()
 }
 
 #[track_caller]
