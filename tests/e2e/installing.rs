@@ -33,7 +33,7 @@ fn plain(number: u32) -> Vec<u8> {
 }
 
 fn built_in(name: &str) -> Vec<u8> {
-    fs::read(repository().join(format!("host/runtime/components/{name}.wasm"))).unwrap()
+    fs::read(repository().join(format!("host/config/components/{name}.wasm"))).unwrap()
 }
 
 /// With nothing downloaded yet.

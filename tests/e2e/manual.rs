@@ -93,7 +93,7 @@ fn every_toml_block_in_the_docs_loads() {
             paddock_sandbox::Manifest::parse(block.as_bytes()).unwrap();
         }
         for block in blocks(&text, "toml lock") {
-            paddock_registry::Lock::parse(block).unwrap();
+            paddock_registry::Lockfile::parse(block).unwrap();
         }
         for block in blocks(&text, "toml replies") {
             project.write("replies.toml", block);
@@ -144,7 +144,7 @@ fn every_configuration_key_is_documented_once() {
 #[test]
 fn every_event_and_exit_status_is_documented_once() {
     for (header, file, before, after) in [
-        ("| Type | When | Payload |", "host/agent/src/event.rs", "rename = \"", '"'),
+        ("| Type | When | Payload |", "host/protocol/src/event.rs", "rename = \"", '"'),
         ("| Status | Means |", "host/cli/src/exit.rs", " = ", ','),
     ] {
         let source = page(file);

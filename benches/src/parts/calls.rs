@@ -58,7 +58,7 @@ pub fn in_process(table: &mut Table) -> Result<()> {
     let own = read()?;
     for (name, component) in [
         ("bare Wasmtime, least guest", test_guest("reader")),
-        ("bare Wasmtime, same guest", repository("host/runtime/components/files.wasm")),
+        ("bare Wasmtime, same guest", repository("host/config/components/files.wasm")),
     ] {
         let floor = Floor::new(&component, "read-file", Some(project.path("")))?;
         let floor = repeat(CALLS * 4, || expecting(&text, || floor.call(&path)))?;

@@ -1,6 +1,6 @@
 //! How the process ends.
 
-use paddock_runtime::{Error, TaskState};
+use paddock_runtime::{Error, TaskState, config};
 
 use crate::terminal;
 
@@ -31,9 +31,12 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
 
 pub fn with(outcome: anyhow::Result<Status>) -> ! {
     let status = outcome.unwrap_or_else(|error| {
-        let (status, remedy) = match error.downcast_ref() {
-            Some(Error::Usage(_)) => (Status::Usage, ""),
-            Some(Error::Untrusted(_)) => (Status::Usage, TRUST_REMEDY),
+        let (status, remedy) = match (error.downcast_ref(), error.downcast_ref()) {
+            (Some(Error::Untrusted(_)), _) | (_, Some(config::Error::Untrusted(_))) => {
+                (Status::Usage, TRUST_REMEDY)
+            }
+            (_, Some(config::Error::Io { .. })) => (Status::Failed, ""),
+            (Some(Error::Usage(_) | Error::Config(_)), _) | (_, Some(_)) => (Status::Usage, ""),
             _ => (Status::Failed, ""),
         };
         terminal::error(&format!("{error:#}{remedy}"));

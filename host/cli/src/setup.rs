@@ -49,7 +49,7 @@ impl Setup {
     }
 
     /// Reads the configuration, but not its plugins.
-    pub fn load(&self) -> paddock_runtime::Result<Config> {
+    pub fn load(&self) -> paddock_runtime::config::Result<Config> {
         Config::load(&self.options(), Home::locate()?)
     }
 }

@@ -15,10 +15,10 @@ use crate::{
 ///
 /// Paths given to it are absolute, with links resolved.
 #[derive(Debug, Clone)]
-pub struct CallGrant(Arc<Inner>);
+pub struct CallGrant(Arc<CallRights>);
 
 #[derive(Debug)]
-struct Inner {
+struct CallRights {
     tool: String,
     grant: Grant,
     workspace: Arc<Workspace>,
@@ -41,7 +41,7 @@ impl CallGrant {
     pub fn new(tool: String, grant: Grant, workspace: Arc<Workspace>) -> Self {
         let roots = |access| grant.roots(access).unwrap_or_default();
         let (readable, writable) = (roots(Access::Read), roots(Access::Write));
-        Self(Arc::new(Inner { tool, grant, workspace, readable, writable }))
+        Self(Arc::new(CallRights { tool, grant, workspace, readable, writable }))
     }
 
     pub fn grant(&self) -> &Grant {

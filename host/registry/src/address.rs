@@ -10,26 +10,26 @@ const OCI_FORM: &str = "the form is oci://REGISTRY/NAME[:TAG][@DIGEST]";
 
 /// Where a component can be downloaded: `https://…`, `oci://…`, or `http://…` on this machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Address(pub(crate) Place);
+pub struct PluginAddress(pub(crate) AddressKind);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum AddressKind {
     Web(Url),
     Oci(Reference),
 }
 
-impl Address {
+impl PluginAddress {
     /// The last part of its path: a file's name, or a repository's.
     pub fn last_part(&self) -> &str {
         let path = match &self.0 {
-            Place::Web(url) => url.path(),
-            Place::Oci(reference) => reference.repository(),
+            AddressKind::Web(url) => url.path(),
+            AddressKind::Oci(reference) => reference.repository(),
         };
         path.rsplit('/').next().unwrap_or(path)
     }
 }
 
-impl FromStr for Address {
+impl FromStr for PluginAddress {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -41,8 +41,8 @@ impl FromStr for Address {
             "an address cannot hold a login, since it is saved in the project; use a registry and `docker login`"
         );
         match scheme {
-            "oci" => reference(authority, rest).map(Place::Oci),
-            "https" | "http" => url(text).map(Place::Web),
+            "oci" => reference(authority, rest).map(AddressKind::Oci),
+            "https" | "http" => url(text).map(AddressKind::Web),
             _ => bail!("{text:?} is not an address that starts with https:// or oci://"),
         }
         .map(Self)
@@ -51,7 +51,7 @@ impl FromStr for Address {
 
 fn url(text: &str) -> Result<Url> {
     let url = Url::parse(text).with_context(|| format!("{text:?} is not an address"))?;
-    http::check_step(None, &url)?;
+    http::check_https(None, &url)?;
     Ok(url)
 }
 

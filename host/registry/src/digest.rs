@@ -7,9 +7,9 @@ use sha2::{Digest as _, Sha256};
 /// The SHA-256 hash of a file, written `sha256:` and 64 hexadecimal digits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Digest([u8; 32]);
+pub struct PluginDigest([u8; 32]);
 
-impl Digest {
+impl PluginDigest {
     pub fn of(bytes: &[u8]) -> Self {
         Self::finish(Sha256::new_with_prefix(bytes))
     }
@@ -30,13 +30,13 @@ impl Digest {
     }
 }
 
-impl fmt::Display for Digest {
+impl fmt::Display for PluginDigest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "sha256:{}", self.hex())
     }
 }
 
-impl FromStr for Digest {
+impl FromStr for PluginDigest {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -47,7 +47,7 @@ impl FromStr for Digest {
     }
 }
 
-impl TryFrom<String> for Digest {
+impl TryFrom<String> for PluginDigest {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self> {
@@ -55,8 +55,8 @@ impl TryFrom<String> for Digest {
     }
 }
 
-impl From<Digest> for String {
-    fn from(digest: Digest) -> Self {
+impl From<PluginDigest> for String {
+    fn from(digest: PluginDigest) -> Self {
         digest.to_string()
     }
 }

@@ -38,7 +38,7 @@ impl ConfigEdit {
         Ok(())
     }
 
-    /// Removes the table of `plugin`, the tables below it, and the comments that touch them.
+    /// Removes the table of `plugin`, the tables below it, and the comments directly above them.
     pub fn remove(&mut self, plugin: &str) {
         let plugins = self.0.get_mut("plugins").and_then(Item::as_table_like_mut);
         let Some(Item::Table(removed)) = plugins.and_then(|plugins| plugins.remove(plugin)) else {
@@ -46,7 +46,7 @@ impl ConfigEdit {
         };
         let mut kept = Vec::new();
         each_table(&removed, &mut |table| {
-            kept.extend(table.position().zip(apart_from(table.decor())))
+            kept.extend(table.position().zip(detached_comments(table.decor())))
         });
         kept.sort();
         for (position, comments) in kept.into_iter().rev() {
@@ -124,8 +124,8 @@ impl ConfigEdit {
     }
 }
 
-/// The comments above a header that a blank line parts from it. They are about something else.
-fn apart_from(header: &Decor) -> Option<String> {
+/// The comments above a header that a blank line separates from it, and that are not about it.
+fn detached_comments(header: &Decor) -> Option<String> {
     let lines: Vec<&str> = header.prefix()?.as_str()?.split_inclusive('\n').collect();
     let blank = lines.iter().rposition(|line| line.ends_with('\n') && line.trim().is_empty())?;
     Some(lines[..blank].concat()).filter(|above| above.contains('#'))

@@ -12,12 +12,12 @@ use tempfile::NamedTempFile;
 
 /// A file as it was before a change was planned. It need not exist.
 #[derive(Debug)]
-pub struct Snapshot {
+pub struct FileSnapshot {
     path: PathBuf,
     bytes: Option<Vec<u8>>,
 }
 
-impl Snapshot {
+impl FileSnapshot {
     pub fn take(path: &Path) -> Result<Self> {
         ensure!(path.is_file() || !path.exists(), "{} is not a regular file", path.display());
         let bytes = match fs::read(path) {
@@ -76,15 +76,15 @@ impl Snapshot {
 
 /// Gives each file its new text, in order, or leaves them all as they were. It refuses if any has
 /// changed since its snapshot; one whose text is `None` is only checked for that.
-pub fn replace_together(changes: &[(&Snapshot, Option<&str>)]) -> Result<()> {
+pub fn replace_together(changes: &[(&FileSnapshot, Option<&str>)]) -> Result<()> {
     let Some((first, _)) = changes.first() else { return Ok(()) };
-    let turn = File::open(first.folder()).with_context(|| first.unwritable())?;
-    // Some network file systems cannot lock; the comparison below then stands alone.
-    let _ = turn.lock();
+    let folder_lock = File::open(first.folder()).with_context(|| first.unwritable())?;
+    // Some network file systems cannot lock; then only the comparison below guards the files.
+    let _ = folder_lock.lock();
 
     let mut staged = Vec::new();
     for (file, text) in changes {
-        let is_untouched = Snapshot::take(&file.path)?.bytes == file.bytes;
+        let is_untouched = FileSnapshot::take(&file.path)?.bytes == file.bytes;
         ensure!(
             is_untouched,
             "{} changed meanwhile, so nothing was saved; try again",
@@ -95,7 +95,7 @@ pub fn replace_together(changes: &[(&Snapshot, Option<&str>)]) -> Result<()> {
             staged.push((*file, file.stage(&bytes).with_context(|| file.unwritable())?));
         }
     }
-    let mut replaced: Vec<&Snapshot> = Vec::new();
+    let mut replaced: Vec<&FileSnapshot> = Vec::new();
     for (file, new) in staged {
         if let Err(error) = new.persist(&file.path) {
             for done in replaced {

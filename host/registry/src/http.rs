@@ -21,15 +21,15 @@ const SILENCE: Duration = Duration::from_secs(30);
 pub(crate) const TRANSFER_TIME: Duration = Duration::from_secs(20 * 60);
 
 #[derive(Default)]
-pub(crate) struct Http {
+pub(crate) struct HttpClients {
     local: OnceLock<Client>,
     remote: OnceLock<Client>,
 }
 
-impl Http {
-    /// A request to `url`, to which the answer of `from` has led, if any has.
+impl HttpClients {
+    /// A request to `url`. `from` is the address whose response pointed to it, if any.
     pub fn request(&self, method: Method, from: Option<&Url>, url: &Url) -> Result<RequestBuilder> {
-        check_step(from, url)?;
+        check_https(from, url)?;
         let local = is_loopback(url);
         let slot = if local { &self.local } else { &self.remote };
         let client = match slot.get() {
@@ -45,7 +45,7 @@ impl Http {
 
 fn client(local: bool) -> reqwest::Result<Client> {
     let redirects = redirect::Policy::custom(|attempt| {
-        match check_step(attempt.previous().last(), attempt.url()) {
+        match check_https(attempt.previous().last(), attempt.url()) {
             Ok(()) if attempt.previous().len() > MAX_REDIRECTS => {
                 attempt.error("too many redirects")
             }
@@ -59,8 +59,8 @@ fn client(local: bool) -> reqwest::Result<Client> {
     if local { builder.no_proxy() } else { builder }.build()
 }
 
-/// Plain HTTP stays on this machine, and nothing that began with HTTPS goes on without it.
-pub(crate) fn check_step(from: Option<&Url>, to: &Url) -> Result<()> {
+/// Allows plain HTTP only to this machine, and never after a redirect from HTTPS.
+pub(crate) fn check_https(from: Option<&Url>, to: &Url) -> Result<()> {
     if to.scheme() == "https" {
         return Ok(());
     }
@@ -77,8 +77,8 @@ pub(crate) fn check_step(from: Option<&Url>, to: &Url) -> Result<()> {
 pub(crate) async fn send(request: RequestBuilder) -> Result<Response> {
     let (client, request) = request.build_split();
     let request = request?;
-    let patience = if request.method() == Method::PUT { TRANSFER_TIME } else { SILENCE };
-    within(patience, client.execute(request)).await
+    let timeout = if request.method() == Method::PUT { TRANSFER_TIME } else { SILENCE };
+    within(timeout, client.execute(request)).await
 }
 
 /// A redirect's address may hold a signature, so errors leave it out.
@@ -91,7 +91,7 @@ async fn within<T>(time: Duration, work: impl Future<Output = reqwest::Result<T>
 }
 
 /// Hands the body to `sink` piece by piece, and stops as soon as it is known to be over `limit`.
-/// It may take `time` in all, so that a trickle cannot hold it open for ever.
+/// It may take `time` in all, so that a slow server cannot hold it open for ever.
 pub(crate) async fn receive(
     mut response: Response,
     limit: u64,
@@ -160,7 +160,7 @@ mod tests {
     #[test]
     fn plain_http_never_leaves_this_machine_nor_follows_https() {
         let allows = |from: &str, to: &str| {
-            check_step(from.parse().ok().as_ref(), &to.parse().unwrap()).is_ok()
+            check_https(from.parse().ok().as_ref(), &to.parse().unwrap()).is_ok()
         };
         assert!(allows("", "https://a.test") && allows("https://a.test", "https://b.test"));
         assert!(allows("", "http://localhost") && allows("http://127.0.0.1", "http://[::1]"));

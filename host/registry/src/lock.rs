@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::Digest;
+use crate::PluginDigest;
 
 /// The name of the lock, which lies beside the configuration.
 pub const LOCK_FILE: &str = "paddock.lock";
@@ -17,20 +17,20 @@ const HEADER: &str =
 /// Exactly which component each plugin is, and what the user was shown of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Lock {
+pub struct Lockfile {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub plugins: BTreeMap<String, Pin>,
+    pub plugins: BTreeMap<String, PluginPin>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Pin {
+pub struct PluginPin {
     /// As the configuration has it.
     pub source: String,
     /// Of the component itself, wherever it came from.
-    pub digest: Digest,
+    pub digest: PluginDigest,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub requests: Requests,
+    pub requests: RequestedRights,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tools: BTreeMap<String, ToolPin>,
 }
@@ -38,7 +38,7 @@ pub struct Pin {
 /// The rights that a plugin asks for. Only the configuration grants any.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Requests {
+pub struct RequestedRights {
     #[serde(skip_serializing_if = "is_default")]
     pub read_only: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -67,7 +67,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-impl Lock {
+impl Lockfile {
     pub fn parse(text: &str) -> Result<Self> {
         // Git may have checked it out with CRLF, which must not change a description.
         let text = &text.replace("\r\n", "\n");

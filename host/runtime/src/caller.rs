@@ -53,25 +53,24 @@ pub struct CallResult {
 impl Paddock {
     /// Acts as the root, or as the named `agent` started by the root.
     pub fn caller(&self, agent: Option<&str>) -> Result<Caller> {
-        let root = Toolbox::root(&self.0.run_config);
-        let (toolbox, trace_id) = match agent.filter(|name| *name != "root") {
-            None => (root, "root".to_owned()),
-            Some(name) => (root.named(name).map_err(Error::usage)?, format!("root/{name}")),
-        };
+        let toolbox = self.project().toolbox(agent)?;
+        let named = agent.filter(|name| *name != "root");
+        let trace_id = named.map_or("root".to_owned(), |name| format!("root/{name}"));
         Ok(Caller { paddock: self.clone(), toolbox: Arc::new(toolbox), trace_id: trace_id.into() })
     }
 
     /// The plugin of `tool`, if a call would have to wait for it to compile.
     pub fn needs_compiling(&self, tool: &str) -> Option<&str> {
-        let (configured, _) = self.0.catalog.route(tool)?;
-        let plugin = configured.load(&self.0.config, &self.0.sandbox).ok()?;
-        plugin.needs_compiling().then_some(&configured.name)
+        let tool = self.project().tool(tool).ok()?;
+        tool.plugin.needs_compiling().then_some(&tool.info.plugin)
     }
 
     /// Compiles the plugin of `tool` now, so that no call has to wait for that.
     pub async fn compile(&self, tool: &str) -> Result<()> {
-        let Some((configured, _)) = self.0.catalog.route(tool) else { return Ok(()) };
-        configured.load(&self.0.config, &self.0.sandbox)?.compile().await.map_err(Error::usage)
+        match self.project().tool(tool) {
+            Err(paddock_config::Error::UnknownTool(_)) => Ok(()),
+            tool => tool?.plugin.compile().await.map_err(Error::usage),
+        }
     }
 }
 

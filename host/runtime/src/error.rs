@@ -1,15 +1,18 @@
 use std::{io, path::PathBuf};
 
-use crate::TrustRequest;
+use crate::{TrustRequest, config};
 
 /// Why Paddock could not do what was asked. A run that fails is not one of these: it ends with an
 /// [`AgentResult`](crate::AgentResult) that says so.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The configuration or the request is wrong; the message says where and what to do.
+    /// The request is wrong; the message says where and what to do.
     #[error("{0}")]
     Usage(String),
-    /// A configuration that was merely found asks for more than its own folder.
+    /// The configuration is wrong, or lacks a model, a key or a secret.
+    #[error("{0}")]
+    Config(config::Error),
+    /// A configuration that the user did not name asks for more than its own folder.
     #[error("{0}")]
     Untrusted(Box<TrustRequest>),
     /// A journal is damaged, too new, or in use. It was left as it is.
@@ -23,6 +26,16 @@ pub enum Error {
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<config::Error> for Error {
+    fn from(error: config::Error) -> Self {
+        match error {
+            config::Error::Untrusted(request) => Self::Untrusted(request),
+            config::Error::Io { doing, cause } => Self::Io { doing, cause },
+            other => Self::Config(other),
+        }
+    }
+}
 
 impl Error {
     pub(crate) fn usage(message: impl ToString) -> Self {

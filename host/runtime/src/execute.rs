@@ -2,11 +2,12 @@
 
 use std::{fmt::Write, io, path::PathBuf, sync::Arc};
 
-use paddock_grants::{CallGrant, Denial, Grant, Workspace};
+use paddock_config::Project;
+use paddock_grants::{Denial, Grant};
 use paddock_sandbox::{Call, CallError, NestedTools, Outcome};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Notice, Paddock, Result, history::WriterNote, paddock::Shared};
+use crate::{Notice, Paddock, Result, history::WriterNote};
 
 /// A call that has been admitted and, where needed, approved.
 pub(crate) struct Execution {
@@ -22,8 +23,8 @@ pub(crate) struct Execution {
 
 /// What a worker adds to a call of somebody else's run.
 pub(crate) struct Precautions {
-    /// The worker's safeguards and those of the run.
-    pub workspace: Arc<Workspace>,
+    /// The worker's project, with the run's safeguards added.
+    pub project: Project,
     /// Left once the call has its turn, if it can write.
     pub note: Option<WriterNote>,
 }
@@ -35,24 +36,16 @@ impl Paddock {
         execution: Execution,
         mut tell: impl FnMut(Notice),
     ) -> Result<Outcome> {
-        let Shared { config, sandbox, catalog, workspace, .. } = &*self.0;
         let Execution { tool, arguments, grant, cancel, changes, nested, is_nested, precautions } =
             execution;
-        let (configured, route) = catalog
-            .route(&tool)
-            .ok_or_else(|| Error::Usage(format!("the configuration has no tool `{tool}`")))?;
-        let plugin = configured.load(config, sandbox)?;
-        if plugin.needs_compiling() {
-            tell(Notice::Compiling { plugin: configured.name.clone() });
+        let tool = self.project().tool(&tool)?;
+        if tool.plugin.needs_compiling() {
+            tell(Notice::Compiling { plugin: tool.info.plugin.clone() });
         }
-        // The tool's own grant again: whoever sent `grant` can only have narrowed it.
-        let grant = route.info.grant.intersect(&grant);
-        let label = format!("{}.{}", configured.name, route.export);
-        let (workspace, note) = match precautions {
-            Some(Precautions { workspace, note }) => (workspace, note),
-            None => (workspace.clone(), None),
+        let (grant, note) = match precautions {
+            Some(Precautions { project, note }) => (project.call_grant(&tool, &grant), note),
+            None => (self.project().call_grant(&tool, &grant), None),
         };
-        let grant = CallGrant::new(label, grant, workspace);
         let writer = (!grant.writable_roots().is_empty()).then(|| grant.grant().clone());
         let in_turn = async {
             let Some(grant) = writer else { return Ok(()) };
@@ -67,14 +60,14 @@ impl Paddock {
             copies.await??.into_iter().map(Notice::SetAside).for_each(tell);
             io::Result::Ok(())
         };
-        let tool = route.export.clone();
+        let (plugin, tool) = (tool.plugin, tool.export.to_owned());
         let call = Call { tool, arguments, grant, cancel, changes, nested, is_nested };
         Ok(plugin.call_after(call, in_turn).await)
     }
 
     /// Paths as they are shown: relative to the workspace where they are inside it.
     pub(crate) fn shown(&self, paths: &[PathBuf]) -> Vec<String> {
-        paths.iter().map(|path| self.0.workspace.display(path)).collect()
+        paths.iter().map(|path| self.project().display(path)).collect()
     }
 }
 

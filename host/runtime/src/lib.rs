@@ -20,45 +20,35 @@
 //! ```
 
 mod approval;
-pub mod audit;
 mod bus;
 mod caller;
-mod catalog;
-mod config;
 mod driver;
 mod error;
 mod execute;
 pub mod history;
-mod home;
-pub mod install;
 mod journal;
 mod paddock;
-mod paths;
-mod plugin;
-mod process;
 mod run;
 #[doc(hidden)]
 pub mod shared;
-mod sources;
 mod state;
 pub mod tree;
-mod trust;
 
 pub use approval::Approver;
 pub use bus::{Listener, Notice};
 pub use caller::{CallOptions, CallResult, Caller};
-pub use config::{CONFIG_FILE, Config, Options, read_schema};
 pub use error::{Error, Result};
-pub use home::Home;
 pub use paddock::Paddock;
 pub use paddock_agent::{
     AgentResult, AgentSpec, ApprovalRequest, Artifacts, CallId, Event, EventKind, Limits,
     StopReason, TaskState, TokenUsage, ToolInfo, ToolSpec,
 };
+pub use paddock_config::{
+    self as config, CONFIG_FILE, Config, Home, Options, TrustRequest, audit, init, install,
+    read_schema, sandbox,
+};
 pub use paddock_grants::{Access, Denial, Grant, NetRule, Rights};
 pub use paddock_sandbox::Compiler;
 pub use paddock_text::visible;
-pub use process::{init, sandbox};
 pub use run::{RunHandle, RunOptions};
 pub use tokio_util::sync::CancellationToken;
-pub use trust::TrustRequest;

@@ -113,7 +113,7 @@ impl Paddock {
             return Err(Error::usage("the message is empty"));
         }
         let (mut reader, setup) = saved.claim()?;
-        if setup.workspace != self.config().workspace {
+        if setup.workspace != self.config().workspace() {
             let (id, workspace) = (saved.id(), setup.workspace.display());
             return Err(Error::Usage(format!("run {id} belongs to the workspace {workspace}")));
         }
@@ -142,15 +142,14 @@ impl Paddock {
             return Err(Error::usage("the goal is empty"));
         }
         let RunOptions { agent, rights, output_schema, approver } = options;
-        let Rights { read_only, fs_write, network } = &rights;
         let config = self.config();
         let setup = Setup {
             started: now(),
             title: goal.chars().take(TITLE_CHARS).collect(),
-            workspace: config.workspace.clone(),
-            options: config.options.clone(),
+            workspace: config.workspace().to_owned(),
+            options: config.options().clone(),
             agent,
-            rights: config.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref()),
+            rights: self.project().resolve_rights(&rights),
             output_schema,
         };
         Ok((setup, approver))
@@ -171,7 +170,7 @@ impl Paddock {
                 config.ceiling.narrow(Layer { origin: Origin::Run, rights: setup.rights.clone() });
         }
         config.root.output_schema = setup.output_schema.clone().or(config.root.output_schema);
-        self.config().check(&config)?;
+        self.project().check(&config)?;
         Ok(Arc::new(config))
     }
 }

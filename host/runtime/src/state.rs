@@ -1,28 +1,13 @@
 //! Files in the state folder, which only their owner may read and other machines may share.
 
 use std::{
-    fs::{DirBuilder, File, TryLockError},
+    fs::{File, TryLockError},
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    os::unix::fs::OpenOptionsExt,
     path::Path,
 };
 
-/// Makes `folder` and its missing parents, for their owner alone.
-pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
-/// Writes `file` for its owner alone, making its folder if need be.
-pub(crate) fn write_private(file: &Path, content: &[u8]) -> io::Result<()> {
-    file.parent().map_or(Ok(()), create_private)?;
-    File::options()
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .mode(0o600)
-        .open(file)?
-        .write_all(content)
-}
+pub(crate) use paddock_config::private::{create_folder as create_private, write as write_private};
 
 /// Opens `file` to read and append, creating it for its owner alone if need be.
 pub(crate) fn open_private(file: &Path) -> io::Result<File> {

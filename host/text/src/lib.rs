@@ -1,4 +1,4 @@
-//! Text that people write for Paddock, and help with their mistakes. Errors are sentences for them.
+//! Reads the files that users write, and words their mistakes. Errors are meant for the user.
 
 mod hint;
 mod mistake;
@@ -6,6 +6,6 @@ mod read;
 mod visible;
 
 pub use hint::hint;
-pub use mistake::{line_at, mistake};
+pub use mistake::{Mistake, line_at, mistake};
 pub use read::{MAX_FILE_BYTES, decode, read, read_up_to};
 pub use visible::visible;

@@ -1,6 +1,6 @@
 //! `paddock plugin add`.
 
-use paddock_runtime::install::{Digest, NewPlugin, Project};
+use paddock_runtime::install::{Installer, NewPlugin, PluginDigest};
 
 use super::{
     consent::{self, Consent},
@@ -24,7 +24,7 @@ pub struct Args {
     prefix: Option<String>,
     /// Refuse the component unless it has this digest
     #[arg(long, value_name = "sha256:HEX")]
-    digest: Option<Digest>,
+    digest: Option<PluginDigest>,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
@@ -33,12 +33,12 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let Args { source, name, prefix, digest, consent, setup } = args;
-    let project = Project::open(&setup.options())?;
-    let proposal = project.propose_adding(NewPlugin { source, name, prefix, digest }).await?;
+    let installer = Installer::open(&setup.options())?;
+    let proposal = installer.propose_adding(NewPlugin { source, name, prefix, digest }).await?;
     let report = &proposal.report;
     terminal::out_styled(
         [inspect::overview(report), inspect::requests(&report.requests)].concat(),
     )?;
     let granted = consent.choose(&proposal, true).await;
-    consent::install(project, &proposal, &granted, "Added").await
+    consent::install(installer, &proposal, &granted, "Added").await
 }

@@ -1,6 +1,6 @@
 //! Asks which of a plugin's requests to grant, and installs it with those.
 
-use paddock_runtime::install::{Project, Proposal, Request, Right, Risk};
+use paddock_runtime::install::{Installer, Proposal, Right, RightRequest, Risk};
 
 use super::inspect::action;
 use crate::terminal;
@@ -18,9 +18,9 @@ pub struct Consent {
 impl Consent {
     /// The flags decide if there are any. Otherwise, if `may_ask`, the user is asked about each
     /// request that is new.
-    pub async fn choose<'a>(&self, proposal: &'a Proposal, may_ask: bool) -> Vec<&'a Request> {
-        let open = proposal.report.requests.iter().filter(|request| request.is_open());
-        let is_ordinary = |request: &&Request| request.risk == Risk::Ordinary;
+    pub async fn choose<'a>(&self, proposal: &'a Proposal, may_ask: bool) -> Vec<&'a RightRequest> {
+        let open = proposal.report.requests.iter().filter(|request| request.is_grantable());
+        let is_ordinary = |request: &&RightRequest| request.risk == Risk::Ordinary;
         if self.grant || self.grant_all {
             return open.filter(|request| self.grant_all || is_ordinary(request)).collect();
         } else if !may_ask || !terminal::can_ask() {
@@ -51,14 +51,14 @@ impl Consent {
 
 /// Installs the plugin, and says what it got and how to give it the rest.
 pub async fn install(
-    project: Project,
+    installer: Installer,
     proposal: &Proposal,
-    granted: &[&Request],
+    granted: &[&RightRequest],
     verb: &str,
 ) -> anyhow::Result<()> {
-    let (name, file) = (&proposal.report.name, project.file().display().to_string());
+    let (name, file) = (&proposal.report.name, installer.file().display().to_string());
     let compiling = terminal::spinner(&format!("compiling {name}"));
-    let applied = project.apply(proposal, granted).await;
+    let applied = installer.apply(proposal, granted).await;
     compiling.finish_and_clear();
     applied?;
 
@@ -66,12 +66,12 @@ pub async fn install(
     if !granted.is_empty() {
         terminal::out(&format!("Granted: {}.", actions(granted)))?;
     }
-    for Request { right, value, .. } in granted {
+    for RightRequest { right, value, .. } in granted {
         if *right == Right::Env && std::env::var_os(value).is_none() {
             terminal::note(&format!("{value} is not set, and {name} cannot be loaded without it"));
         }
     }
-    let open = proposal.report.requests.iter().filter(|request| request.is_open());
+    let open = proposal.report.requests.iter().filter(|request| request.is_grantable());
     let withheld: Vec<_> = open.filter(|request| !granted.contains(request)).collect();
     if !withheld.is_empty() {
         let all_ordinary = withheld.iter().all(|request| request.risk == Risk::Ordinary);
@@ -86,6 +86,6 @@ pub async fn install(
     Ok(())
 }
 
-fn actions(requests: &[&Request]) -> String {
+fn actions(requests: &[&RightRequest]) -> String {
     requests.iter().map(|request| action(request)).collect::<Vec<_>>().join(", ")
 }

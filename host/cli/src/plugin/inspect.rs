@@ -2,7 +2,7 @@
 
 use console::style;
 use paddock_runtime::{
-    install::{self, Report, Request, Right, Risk},
+    install::{self, PluginReport, Right, RightRequest, Risk},
     visible,
 };
 use serde_json::Value;
@@ -36,7 +36,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 /// Everything but the requests.
-pub(super) fn overview(report: &Report) -> Vec<String> {
+pub(super) fn overview(report: &PluginReport) -> Vec<String> {
     let mut lines = vec![
         style(whole_line(&report.name)).bold().to_string(),
         format!("  source  {}", whole_line(report.source.as_deref().unwrap_or("built in"))),
@@ -62,14 +62,14 @@ pub(super) fn overview(report: &Report) -> Vec<String> {
     lines
 }
 
-pub(super) fn requests(requests: &[Request]) -> Vec<String> {
+pub(super) fn requests(requests: &[RightRequest]) -> Vec<String> {
     let rows: Vec<_> = requests.iter().map(request_row).collect();
     let title = if rows.is_empty() { "It asks for no rights." } else { "It asks to" };
     heading(title).into_iter().chain(format::table(&rows)).collect()
 }
 
 /// What a request allows, in words that follow "to".
-pub(super) fn action(request: &Request) -> String {
+pub(super) fn action(request: &RightRequest) -> String {
     let verb = match request.right {
         Right::ReadOnly => "read",
         Right::FsWrite => "read and write",
@@ -93,7 +93,7 @@ fn heading(title: &str) -> [String; 2] {
     [String::new(), style(title).bold().to_string()]
 }
 
-fn request_row(request: &Request) -> [String; 3] {
+fn request_row(request: &RightRequest) -> [String; 3] {
     let (mark, remark) = match &request.risk {
         Risk::Ordinary => (style(" "), String::new()),
         Risk::Sensitive(why) => (

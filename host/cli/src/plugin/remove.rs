@@ -1,6 +1,6 @@
 //! `paddock plugin remove`.
 
-use paddock_runtime::install::Project;
+use paddock_runtime::install::Installer;
 
 use crate::{setup::Setup, terminal};
 
@@ -15,8 +15,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let project = Project::open(&args.setup.options())?;
-    let done = format!("Removed {} from {}.", args.name, project.file().display());
-    project.remove(&args.name)?;
+    let installer = Installer::open(&args.setup.options())?;
+    let done = format!("Removed {} from {}.", args.name, installer.file().display());
+    installer.remove(&args.name)?;
     Ok(terminal::out(&done)?)
 }

@@ -1,14 +1,14 @@
-//! Progress of downloads and uploads.
+//! TransferProgress of downloads and uploads.
 
 use std::{sync::Arc, time::Duration};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use paddock_runtime::install::Progress;
+use paddock_runtime::install::TransferProgress;
 
 use crate::terminal::{self, safe_line};
 
 /// A line on the terminal that goes away when the transfer ends.
-pub fn show_transfer(address: &str) -> Progress {
+pub fn show_transfer(address: &str) -> TransferProgress {
     if !terminal::is_live() {
         return Arc::new(|_, _| {});
     }

@@ -1,7 +1,7 @@
 //! `paddock plugin update`.
 
 use console::style;
-use paddock_runtime::install::{Difference, Digest, Project, differences};
+use paddock_runtime::install::{Difference, Installer, PluginDigest, differences};
 
 use super::{
     consent::{self, Consent},
@@ -22,7 +22,7 @@ pub struct Args {
     source: Option<String>,
     /// Refuse the component unless it has this digest
     #[arg(long, requires = "name", value_name = "sha256:HEX")]
-    digest: Option<Digest>,
+    digest: Option<PluginDigest>,
     /// Apply the changes without asking. This grants no rights
     #[arg(long, short)]
     yes: bool,
@@ -35,7 +35,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let names = match &args.name {
         Some(name) => vec![name.clone()],
-        None => Project::open(&args.setup.options())?.pinned()?,
+        None => Installer::open(&args.setup.options())?.pinned()?,
     };
     if names.is_empty() {
         terminal::out("No plugin is downloaded or pinned.")?;
@@ -57,8 +57,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 /// Returns false if a change was left unapplied.
 async fn update(args: &Args, name: &str) -> anyhow::Result<bool> {
-    let project = Project::open(&args.setup.options())?;
-    let proposal = project.propose_updating(name, args.source.as_deref(), args.digest.as_ref());
+    let installer = Installer::open(&args.setup.options())?;
+    let proposal = installer.propose_updating(name, args.source.as_deref(), args.digest.as_ref());
     let proposal = proposal.await?;
     let (report, shown) = (&proposal.report, whole_line(name));
     let is_same = proposal.old.as_ref() == Some(&proposal.new);
@@ -85,7 +85,7 @@ async fn update(args: &Args, name: &str) -> anyhow::Result<bool> {
     }
     let granted = args.consent.choose(&proposal, !args.yes).await;
     consent::install(
-        project,
+        installer,
         &proposal,
         &granted,
         if proposal.old.is_some() { "Updated" } else { "Pinned" },

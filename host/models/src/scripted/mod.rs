@@ -70,7 +70,7 @@ impl Script {
         let file = path.display().to_string();
         let source = paddock_text::read_up_to(path, MAX_BYTES).map_err(SetupError)?;
         let mistake = |offset: usize, problem: &str| {
-            SetupError(mistake(path, &source, line_at(&source, offset), problem))
+            SetupError(mistake(path, &source, line_at(&source, offset), problem).to_string())
         };
         let File { agents } = toml::from_str(&source)
             .map_err(|error| mistake(error.span().unwrap_or_default().start, error.message()))?;

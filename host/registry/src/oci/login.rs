@@ -7,31 +7,31 @@ use reqwest::{Method, RequestBuilder, header::CONTENT_TYPE};
 use serde::Deserialize;
 use url::{Url, form_urlencoded};
 
-use crate::http::{self, Http};
+use crate::http::{self, HttpClients};
 
 /// The name under which Docker keeps the login for Docker Hub.
 const DOCKER_HUB: &str = "https://index.docker.io/v1/";
 
-pub(super) struct Login {
+pub(super) struct DockerLogin {
     registry: String,
     /// A public repository needs none, so its absence matters only once the registry refuses.
     credential: Result<DockerCredential, Missing>,
 }
 
 /// What goes with each request to the registry.
-pub(super) enum Pass {
+pub(super) enum Authorization {
     Token(String),
     Password(String, String),
 }
 
 #[derive(Deserialize)]
-struct Tokens {
+struct TokenResponse {
     token: Option<String>,
     access_token: Option<String>,
 }
 
-impl Pass {
-    pub fn show(&self, request: RequestBuilder) -> RequestBuilder {
+impl Authorization {
+    pub fn add_to(&self, request: RequestBuilder) -> RequestBuilder {
         match self {
             Self::Token(token) => request.bearer_auth(token),
             Self::Password(user, password) => request.basic_auth(user, Some(password)),
@@ -39,7 +39,7 @@ impl Pass {
     }
 }
 
-impl Login {
+impl DockerLogin {
     /// Reads Docker's `config.json`, and runs the credential helper that it names.
     pub async fn find(registry: &str) -> Result<Self> {
         let server = if registry == "docker.io" { DOCKER_HUB } else { registry }.to_owned();
@@ -53,19 +53,21 @@ impl Login {
     /// `challenge` is the `WWW-Authenticate` header that came from `registry`.
     pub async fn answer(
         &self,
-        http: &Http,
+        http: &HttpClients,
         registry: &Url,
         challenge: &str,
         scope: &str,
-    ) -> Result<Pass> {
+    ) -> Result<Authorization> {
         let challenges = http_auth::parse_challenges(challenge).unwrap_or_default();
         match (
             challenges.iter().find(|one| one.scheme.eq_ignore_ascii_case("bearer")),
             &self.credential,
         ) {
-            (Some(bearer), _) => self.token(http, registry, bearer, scope).await.map(Pass::Token),
+            (Some(bearer), _) => {
+                self.token(http, registry, bearer, scope).await.map(Authorization::Token)
+            }
             (None, Ok(DockerCredential::UsernamePassword(user, password))) => {
-                Ok(Pass::Password(user.clone(), password.clone()))
+                Ok(Authorization::Password(user.clone(), password.clone()))
             }
             (None, _) => bail!(self.refused()),
         }
@@ -73,7 +75,7 @@ impl Login {
 
     async fn token(
         &self,
-        http: &Http,
+        http: &HttpClients,
         registry: &Url,
         bearer: &ChallengeRef<'_>,
         scope: &str,
@@ -116,7 +118,7 @@ impl Login {
             status if matches!(status.as_u16(), 400 | 401 | 403) => bail!(self.refused()),
             status => bail!("the registry's token service answered {status}"),
         }
-        let tokens = serde_json::from_slice::<Tokens>(&http::document(response).await?).ok();
+        let tokens = serde_json::from_slice::<TokenResponse>(&http::document(response).await?).ok();
         let token = tokens.and_then(|tokens| tokens.token.or(tokens.access_token));
         token.context("the registry's token service sent no token")
     }

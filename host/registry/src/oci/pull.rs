@@ -10,7 +10,7 @@ use oci_client::{
 use reqwest::{Method, header::ACCEPT};
 
 use super::{LAYER_TYPE, repository::Repository};
-use crate::{Digest, http, store::Download};
+use crate::{PluginDigest, cache::PendingDownload, http};
 
 const MANIFEST_TYPES: [&str; 4] = [
     OCI_IMAGE_MEDIA_TYPE,
@@ -20,41 +20,50 @@ const MANIFEST_TYPES: [&str; 4] = [
 ];
 
 /// Starts to download the component that `reference` names now.
-pub(crate) async fn pull(reference: &Reference, expected: Option<&Digest>) -> Result<Download> {
+pub(crate) async fn pull(
+    reference: &Reference,
+    expected: Option<&PluginDigest>,
+) -> Result<PendingDownload> {
     let mut repository = Repository::new(reference, "pull")?;
     let mut found = match reference.digest() {
         Some(digest) => manifest(&mut repository, digest, Some(digest.parse()?)).await?,
         None => manifest(&mut repository, reference.tag().unwrap_or("latest"), None).await?,
     };
     if let OciManifest::ImageIndex(index) = &found {
-        let digest: Digest = wasm_entry(index)?.digest.parse()?;
+        let digest: PluginDigest = wasm_entry(index)?.digest.parse()?;
         found = manifest(&mut repository, &digest.to_string(), Some(digest)).await?;
     }
     let OciManifest::Image(image) = found else {
         bail!("it is an index of indexes, not a component")
     };
     let layer = wasm_layer(&image.layers)?;
-    let digest: Digest = layer.digest.parse()?;
+    let digest: PluginDigest = layer.digest.parse()?;
     digest.check(expected)?;
-    Ok(Download { size: layer.size.try_into().ok(), ..blob(&mut repository, &digest).await? })
+    Ok(PendingDownload {
+        size: layer.size.try_into().ok(),
+        ..blob(&mut repository, &digest).await?
+    })
 }
 
 /// Starts to download a component by its own digest, whatever the tag names now.
-pub(crate) async fn pull_blob(reference: &Reference, digest: &Digest) -> Result<Download> {
+pub(crate) async fn pull_blob(
+    reference: &Reference,
+    digest: &PluginDigest,
+) -> Result<PendingDownload> {
     blob(&mut Repository::new(reference, "pull")?, digest).await
 }
 
-async fn blob(repository: &mut Repository, digest: &Digest) -> Result<Download> {
+async fn blob(repository: &mut Repository, digest: &PluginDigest) -> Result<PendingDownload> {
     let response =
         repository.send(Method::GET, &format!("blobs/{digest}"), |request| request).await?;
     let response = repository.accept(response).await?;
-    Ok(Download { size: response.content_length(), digest: Some(*digest), response })
+    Ok(PendingDownload { size: response.content_length(), digest: Some(*digest), response })
 }
 
 async fn manifest(
     repository: &mut Repository,
     name: &str,
-    digest: Option<Digest>,
+    digest: Option<PluginDigest>,
 ) -> Result<OciManifest> {
     let (path, types) = (format!("manifests/{name}"), MANIFEST_TYPES.join(", "));
     let response =
@@ -62,7 +71,7 @@ async fn manifest(
     let response = repository.accept(response).await?;
     let read = async {
         let body = http::document(response).await?;
-        Digest::of(&body).check(digest.as_ref())?;
+        PluginDigest::of(&body).check(digest.as_ref())?;
         serde_json::from_slice(&body).ok().context("it is not an OCI manifest")
     };
     read.await.context("cannot read its manifest")

@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 use wasmparser::{Parser, Payload};
 
 use super::{CONFIG_TYPE, LAYER_TYPE, repository::Repository};
-use crate::{Address, Digest, Progress, address::Place};
+use crate::{PluginAddress, PluginDigest, TransferProgress, address::AddressKind};
 
 const PIECE_BYTES: usize = 64 << 10;
 
 /// The names that a component imports and exports, which registries show.
 #[derive(Default, serde::Serialize)]
-struct World {
+struct WorldNames {
     imports: Vec<String>,
     exports: Vec<String>,
 }
@@ -25,12 +25,12 @@ struct World {
 /// Publishes a component or a preview 1 module under the tag in `address`, and returns the digest
 /// of its manifest. `file_name` is what other tools call it when they download it.
 pub async fn push(
-    address: &Address,
+    address: &PluginAddress,
     wasm: Vec<u8>,
     file_name: &str,
-    progress: Progress,
-) -> Result<Digest> {
-    let Place::Oci(reference) = &address.0 else {
+    progress: TransferProgress,
+) -> Result<PluginDigest> {
+    let AddressKind::Oci(reference) = &address.0 else {
         bail!("only an oci:// address can be pushed to")
     };
     ensure!(reference.digest().is_none(), "push to a tag; the digest follows from the content");
@@ -57,11 +57,11 @@ pub async fn push(
     };
     let response = repository.send(Method::PUT, &path, fill).await?;
     repository.accept(response).await?;
-    Ok(Digest::of(manifest.as_bytes()))
+    Ok(PluginDigest::of(manifest.as_bytes()))
 }
 
-fn world(component: &[u8]) -> Result<World> {
-    let (mut world, mut depth) = (World::default(), 0);
+fn world(component: &[u8]) -> Result<WorldNames> {
+    let (mut world, mut depth) = (WorldNames::default(), 0);
     for payload in Parser::new(0).parse_all(component) {
         match payload? {
             Payload::Version { .. } => depth += 1,
@@ -87,9 +87,9 @@ async fn upload(
     repository: &mut Repository,
     media_type: &str,
     bytes: Bytes,
-    progress: Option<Progress>,
+    progress: Option<TransferProgress>,
 ) -> Result<Value> {
-    let digest = Digest::of(&bytes);
+    let digest = PluginDigest::of(&bytes);
     let empty = |request: RequestBuilder| request.header(CONTENT_LENGTH, 0);
     let started = repository.send(Method::POST, "blobs/uploads/", empty).await?;
     let started = repository.accept(started).await?;
@@ -100,14 +100,16 @@ async fn upload(
 
     let fill = |request: RequestBuilder| {
         let request = request.header(CONTENT_TYPE, "application/octet-stream");
-        request.header(CONTENT_LENGTH, bytes.len()).body(watched(bytes.clone(), progress.clone()))
+        request
+            .header(CONTENT_LENGTH, bytes.len())
+            .body(body_with_progress(bytes.clone(), progress.clone()))
     };
     let response = repository.send(Method::PUT, location.as_str(), fill).await?;
     repository.accept(response).await?;
     Ok(json!({"mediaType": media_type, "digest": digest, "size": bytes.len()}))
 }
 
-fn watched(bytes: Bytes, progress: Option<Progress>) -> Body {
+fn body_with_progress(bytes: Bytes, progress: Option<TransferProgress>) -> Body {
     let Some(progress) = progress else { return bytes.into() };
     let pieces = (0..bytes.len()).step_by(PIECE_BYTES).map(move |start| {
         let end = bytes.len().min(start + PIECE_BYTES);

@@ -5,17 +5,17 @@ use oci_client::{Reference, errors::OciEnvelope};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, header::WWW_AUTHENTICATE};
 use url::Url;
 
-use super::login::{Login, Pass};
-use crate::http::{self, Http};
+use super::login::{Authorization, DockerLogin};
+use crate::http::{self, HttpClients};
 
 pub(super) struct Repository {
-    http: Http,
+    http: HttpClients,
     registry: String,
     /// `…/v2/NAME/`
     base: Url,
     scope: String,
-    login: Option<Login>,
-    pass: Option<Pass>,
+    login: Option<DockerLogin>,
+    authorization: Option<Authorization>,
 }
 
 impl Repository {
@@ -28,12 +28,12 @@ impl Repository {
         };
         let plain = with("http")?;
         Ok(Self {
-            http: Http::default(),
+            http: HttpClients::default(),
             registry: reference.registry().to_owned(),
             base: if paddock_grants::is_loopback(&plain) { plain } else { with("https")? },
             scope: format!("repository:{name}:{actions}"),
             login: None,
-            pass: None,
+            authorization: None,
         })
     }
 
@@ -55,16 +55,17 @@ impl Repository {
             challenges.filter_map(|value| value.to_str().ok()).collect::<Vec<_>>().join(", ");
         let login = match &mut self.login {
             Some(login) => login,
-            none => none.insert(Login::find(&self.registry).await?),
+            none => none.insert(DockerLogin::find(&self.registry).await?),
         };
-        self.pass = Some(login.answer(&self.http, &self.base, &challenge, &self.scope).await?);
+        self.authorization =
+            Some(login.answer(&self.http, &self.base, &challenge, &self.scope).await?);
         http::send(fill(self.request(method, &url)?)).await
     }
 
     fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder> {
         let request = self.http.request(method, Some(&self.base), url)?;
-        Ok(match &self.pass {
-            Some(pass) if self.is_own(url) => pass.show(request),
+        Ok(match &self.authorization {
+            Some(authorization) if self.is_own(url) => authorization.add_to(request),
             _ => request,
         })
     }

@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex};
 
 use axum::{Router, body::Body, response::Redirect, routing::get};
-use paddock_registry::{Address, Digest};
+use paddock_registry::{PluginAddress, PluginDigest};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpListener,
@@ -39,16 +39,19 @@ async fn a_download_follows_redirects_reports_progress_and_is_kept_under_its_dig
     let seen = last.clone();
     let progress = Arc::new(move |done, of| *seen.lock().unwrap() = (done, of));
     let digest = cache.store.fetch(&address, None, progress).await.unwrap();
-    assert_eq!(digest, Digest::of(b"component"));
+    assert_eq!(digest, PluginDigest::of(b"component"));
     assert_eq!(std::fs::read(cache.store.path(&digest)).unwrap(), b"component");
     assert_eq!(*last.lock().unwrap(), (9, Some(9)));
 }
 
 #[tokio::test]
 async fn a_wrong_digest_is_refused_and_both_are_named() {
-    let expected = Digest::of(b"another");
+    let expected = PluginDigest::of(b"another");
     let error = Cache::new().refusal(&format!("{}/tool.wasm", site().await), Some(&expected)).await;
-    assert_says(&error, &format!("expected {expected}, but got {}", Digest::of(b"component")));
+    assert_says(
+        &error,
+        &format!("expected {expected}, but got {}", PluginDigest::of(b"component")),
+    );
 }
 
 #[tokio::test]
@@ -89,7 +92,7 @@ fn a_bad_address_is_refused_with_its_cause() {
         ("oci://ghcr.io/Acme/tool", "lower case"),
         ("https://me:hunter2@example.test/a.wasm", "cannot hold a login"),
     ] {
-        let error = format!("{:#}", address.parse::<Address>().unwrap_err());
+        let error = format!("{:#}", address.parse::<PluginAddress>().unwrap_err());
         assert_says(&error, cause);
         assert!(!error.contains("hunter2"));
     }
@@ -101,11 +104,13 @@ fn no_text_panics_the_parsers_or_passes_for_a_digest() {
     for _ in 0..2000 {
         let start =
             random.choice(["", "oci://", "oci://a.test/", "https://", "https://a.test/"]).unwrap();
-        if let Ok(address) = format!("{start}{}", awkward_text(&mut random)).parse::<Address>() {
+        if let Ok(address) =
+            format!("{start}{}", awkward_text(&mut random)).parse::<PluginAddress>()
+        {
             assert!(!address.last_part().contains(['/', '\n', '\u{1b}']), "{address:?}");
         }
-        let digest = Digest::of(&random.u64(..).to_le_bytes());
-        assert_eq!(digest.to_string().parse::<Digest>().unwrap(), digest);
-        assert!(format!("{digest}/{}", awkward_text(&mut random)).parse::<Digest>().is_err());
+        let digest = PluginDigest::of(&random.u64(..).to_le_bytes());
+        assert_eq!(digest.to_string().parse::<PluginDigest>().unwrap(), digest);
+        assert!(format!("{digest}/{}", awkward_text(&mut random)).parse::<PluginDigest>().is_err());
     }
 }

@@ -1,6 +1,6 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use paddock_registry::{ConfigEdit, Snapshot, replace_together};
+use paddock_registry::{ConfigEdit, FileSnapshot, replace_together};
 use tempfile::TempDir;
 
 use crate::{assert_says, awkward_text};
@@ -107,7 +107,8 @@ fn a_file_keeps_its_encoding_line_endings_mode_and_link() {
     for encode in encodings {
         fs::write(&file, encode("a = 1\n")).unwrap();
         fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
-        replace_together(&[(&Snapshot::take(&link).unwrap(), Some("a = 1\nb = 'é'\n"))]).unwrap();
+        replace_together(&[(&FileSnapshot::take(&link).unwrap(), Some("a = 1\nb = 'é'\n"))])
+            .unwrap();
         assert_eq!(fs::read(&file).unwrap(), encode("a = 1\nb = 'é'\n"));
         assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
     }
@@ -118,7 +119,7 @@ fn nothing_is_saved_if_one_file_cannot_be_or_has_changed_meanwhile() {
     let folder = TempDir::new().unwrap();
     let (lock, config) = (folder.path().join("lock"), folder.path().join("config"));
     fs::write(&config, "old").unwrap();
-    let snapshots = [&lock, &config].map(|file| Snapshot::take(file).unwrap());
+    let snapshots = [&lock, &config].map(|file| FileSnapshot::take(file).unwrap());
     let refusal =
         || replace_together(&snapshots.each_ref().map(|file| (file, Some("new")))).unwrap_err();
 

@@ -1,8 +1,8 @@
-use paddock_registry::{Digest, Lock, Pin, Requests, ToolPin};
+use paddock_registry::{Lockfile, PluginDigest, PluginPin, RequestedRights, ToolPin};
 
 use crate::{assert_says, awkward_text};
 
-fn any_lock(random: &mut fastrand::Rng) -> Lock {
+fn any_lock(random: &mut fastrand::Rng) -> Lockfile {
     let list = |random: &mut fastrand::Rng| {
         (0..random.u8(..3)).map(|_| awkward_text(random)).collect::<Vec<_>>()
     };
@@ -12,10 +12,10 @@ fn any_lock(random: &mut fastrand::Rng) -> Lock {
         permission: random.bool().then(|| list(random)),
         needs_env: list(random),
     };
-    let pin = |random: &mut fastrand::Rng| Pin {
+    let pin = |random: &mut fastrand::Rng| PluginPin {
         source: awkward_text(random),
-        digest: Digest::of(&[random.u8(..)]),
-        requests: Requests {
+        digest: PluginDigest::of(&[random.u8(..)]),
+        requests: RequestedRights {
             read_only: list(random),
             fs_write: list(random),
             network: list(random),
@@ -24,7 +24,7 @@ fn any_lock(random: &mut fastrand::Rng) -> Lock {
         },
         tools: list(random).into_iter().map(|name| (name, tool(random))).collect(),
     };
-    Lock { plugins: list(random).into_iter().map(|name| (name, pin(random))).collect() }
+    Lockfile { plugins: list(random).into_iter().map(|name| (name, pin(random))).collect() }
 }
 
 #[test]
@@ -33,8 +33,11 @@ fn any_lock_reads_back_the_same_also_with_a_bom_and_crlf() {
     for _ in 0..500 {
         let lock = any_lock(&mut random);
         let text = lock.to_text().unwrap();
-        assert_eq!(Lock::parse(&text).unwrap(), lock);
-        assert_eq!(Lock::parse(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(), lock);
+        assert_eq!(Lockfile::parse(&text).unwrap(), lock);
+        assert_eq!(
+            Lockfile::parse(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(),
+            lock
+        );
     }
 }
 
@@ -47,8 +50,8 @@ fn a_damaged_lock_is_an_error_or_a_lock_that_can_be_written_again() {
             text.floor_char_boundary(random.usize(..text.len())),
             &awkward_text(&mut random),
         );
-        if let Ok(lock) = Lock::parse(&text) {
-            assert_eq!(Lock::parse(&lock.to_text().unwrap()).unwrap(), lock);
+        if let Ok(lock) = Lockfile::parse(&text) {
+            assert_eq!(Lockfile::parse(&lock.to_text().unwrap()).unwrap(), lock);
         }
     }
 }
@@ -65,6 +68,6 @@ fn a_lock_that_cannot_be_used_says_why() {
         ("version = 1\n<<<<<<< HEAD", "line 2"),
         ("version = 1\n[plugins.a]\nsource = 'x'\ndigest = '../../x'", "is not a digest"),
     ] {
-        assert_says(&format!("{:#}", Lock::parse(text).unwrap_err()), cause);
+        assert_says(&format!("{:#}", Lockfile::parse(text).unwrap_err()), cause);
     }
 }

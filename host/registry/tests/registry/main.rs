@@ -7,7 +7,7 @@ mod oci;
 
 use std::sync::Arc;
 
-use paddock_registry::{Digest, Progress, Store};
+use paddock_registry::{DownloadCache, PluginDigest, TransferProgress};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
@@ -16,13 +16,13 @@ const LIMIT: u64 = 64 << 10;
 /// A store in a folder of its own.
 struct Cache {
     folder: TempDir,
-    store: Store,
+    store: DownloadCache,
 }
 
 impl Cache {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        Self { store: Store::new(folder.path().to_owned(), LIMIT), folder }
+        Self { store: DownloadCache::new(folder.path().to_owned(), LIMIT), folder }
     }
 
     async fn fetch(&self, address: &str) -> Vec<u8> {
@@ -31,7 +31,7 @@ impl Cache {
     }
 
     /// Why the download failed. It must have left nothing behind.
-    async fn refusal(&self, address: &str, expected: Option<&Digest>) -> String {
+    async fn refusal(&self, address: &str, expected: Option<&PluginDigest>) -> String {
         let error =
             self.store.fetch(&address.parse().unwrap(), expected, quiet()).await.unwrap_err();
         assert_eq!(self.folder.path().read_dir().unwrap().count(), 0);
@@ -39,7 +39,7 @@ impl Cache {
     }
 }
 
-fn quiet() -> Progress {
+fn quiet() -> TransferProgress {
     Arc::new(|_, _| {})
 }
 

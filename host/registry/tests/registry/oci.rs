@@ -10,7 +10,7 @@ use axum::{
     http::{Method, StatusCode, Uri},
     response::{IntoResponse, Response},
 };
-use paddock_registry::{Digest, push};
+use paddock_registry::{PluginDigest, push};
 use serde_json::{Value, json};
 
 use crate::{Cache, LIMIT, assert_says, quiet, serve};
@@ -59,7 +59,7 @@ impl Registry {
 
     /// Stores a blob or a manifest under its digest, and returns its descriptor.
     fn keep(&self, kind: &str, media_type: &str, bytes: &[u8]) -> Value {
-        let digest = Digest::of(bytes);
+        let digest = PluginDigest::of(bytes);
         self.put(&format!("{kind}/{digest}"), bytes);
         json!({"mediaType": media_type, "digest": digest, "size": bytes.len()})
     }
@@ -91,7 +91,7 @@ async fn a_push_has_the_wasm_artifact_layout_and_can_be_fetched() {
     let config =
         registry.json(&format!("blobs/{}", manifest["config"]["digest"].as_str().unwrap()));
     assert_eq!((&config["architecture"], &config["os"]), (&json!("wasm"), &json!("wasip2")));
-    assert_eq!(config["layerDigests"], json!([Digest::of(&component)]));
+    assert_eq!(config["layerDigests"], json!([PluginDigest::of(&component)]));
     assert_eq!(config["component"], json!({"imports": ["clock"], "exports": ["greet"]}));
     assert_eq!(Cache::new().fetch(&format!("{address}:1")).await, component);
 }
@@ -124,7 +124,7 @@ async fn a_pinned_component_is_restored_after_its_tag_has_moved() {
     let (registry, address) = Registry::start().await;
     registry.tag("latest", &[registry.wasm(b"first")]);
     registry.tag("latest", &[registry.wasm(b"second")]);
-    let (cache, pinned) = (Cache::new(), Digest::of(b"first"));
+    let (cache, pinned) = (Cache::new(), PluginDigest::of(b"first"));
     assert_says(&cache.refusal(&address, Some(&pinned)).await, "wrong digest");
     cache.store.restore(&address.parse().unwrap(), &pinned, quiet()).await.unwrap();
     assert_eq!(std::fs::read(cache.store.path(&pinned)).unwrap(), b"first");
@@ -137,7 +137,7 @@ async fn a_registry_that_serves_other_bytes_than_it_names_is_caught() {
     let by_digest = format!("{address}@{}", manifest["digest"].as_str().unwrap());
     assert_eq!(Cache::new().fetch(&by_digest).await, b"honest");
 
-    let blob = format!("blobs/{}", Digest::of(b"honest"));
+    let blob = format!("blobs/{}", PluginDigest::of(b"honest"));
     registry.put(&blob, b"forged");
     assert_says(&Cache::new().refusal(&address, None).await, "wrong digest");
     registry.put(&blob, b"hon");

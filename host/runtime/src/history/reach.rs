@@ -17,6 +17,6 @@ impl Paddock {
         let run = run.replayed()?.run;
         let id = find_agent(&run, agent)?;
         let toolbox = run.toolbox(id).ok_or_else(|| Error::usage("the run has not begun"))?;
-        Ok(self.agent_reach(run.trace_id(id), toolbox.tools(), toolbox.grant()))
+        Ok(self.project().agent_reach(run.trace_id(id), &toolbox))
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, sync::Arc};
 
 use paddock_agent::{AgentId, Input, ModelInfo, RunConfig, ToolRequest, Toolbox};
-use paddock_grants::Workspace;
+use paddock_config::Project;
 use paddock_models::Model;
 use tokio_util::task::TaskTracker;
 
@@ -20,7 +20,7 @@ pub(super) struct Member {
     pub replica: Replica,
     /// The worker's models, by the run's keys for them.
     pub models: BTreeMap<String, Model>,
-    pub workspace: Arc<Workspace>,
+    pub project: Project,
     /// The jobs that the worker has begun, of any run.
     pub performances: TaskTracker,
     own: Arc<RunConfig>,
@@ -42,14 +42,11 @@ impl Member {
             let (asked, own) = (ticket.config.workspace.display(), own.workspace.display());
             return Err(Error::Usage(format!("its workspace is {own}, and the run's is {asked}")));
         }
-        check_plugins(&ticket.plugins, &paddock.digests())?;
+        check_plugins(&ticket.plugins, &paddock.project().plugin_digests())?;
         let models = own_models.for_run(&ticket).await?;
-        let mut workspace = Workspace::clone(&paddock.0.workspace);
-        ticket.hidden.add_to(&mut workspace).map_err(Error::usage)?;
-        ticket.frozen.iter().for_each(|file| workspace.freeze(file));
+        let project = paddock.project().with_safeguards(&ticket.safeguards)?;
         let replica = apart(move || Replica::open(paddock, saved, None)).await?;
-        let workspace = Arc::new(workspace);
-        Ok(Self { replica, models, workspace, performances, own, ticket })
+        Ok(Self { replica, models, project, performances, own, ticket })
     }
 
     /// The run's first input: what was asked for, as far as this worker allows it.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use paddock_config::ModelChoice;
 use paddock_models::Model;
 use tokio::sync::OnceCell;
 
@@ -12,15 +13,18 @@ use crate::{Error, Paddock, Result};
 pub(super) struct Models {
     paddock: Paddock,
     /// Of its `[models]`. One that its own agents do not use is started when a run names it.
-    tables: HashMap<String, OnceCell<Model>>,
+    tables: HashMap<String, (ModelChoice, OnceCell<Model>)>,
 }
 
 impl Models {
     pub async fn new(paddock: Paddock) -> Result<Self> {
-        let names = paddock.config().tables.models.keys();
-        let mut tables: HashMap<_, _> = names.map(|name| (name.clone(), OnceCell::new())).collect();
-        for (choice, model) in paddock.0.choices.values().zip(paddock.models().await?.values()) {
-            tables.extend(choice.table().map(|name| (name.to_owned(), model.clone().into())));
+        let tables = paddock.project().model_tables();
+        let mut tables: HashMap<_, _> =
+            tables.map(|(name, choice)| (name.to_owned(), (choice, OnceCell::new()))).collect();
+        let choices = paddock.project().models().values();
+        for (choice, model) in choices.zip(paddock.models().await?.values()) {
+            let started = (choice.clone(), model.clone().into());
+            tables.extend(choice.table().map(|name| (name.to_owned(), started)));
         }
         Ok(Self { paddock, tables })
     }
@@ -53,9 +57,8 @@ impl Models {
     }
 
     async fn of_table(&self, name: Option<&String>) -> Result<Option<&Model>> {
-        let config = self.paddock.config();
-        let found = name.and_then(|name| self.tables.get(name).zip(config.model_table(name)));
-        let Some((started, choice)) = found else { return Ok(None) };
-        started.get_or_try_init(|| choice.start()).await.map(Some)
+        let found = name.and_then(|name| self.tables.get(name));
+        let Some((choice, started)) = found else { return Ok(None) };
+        Ok(Some(started.get_or_try_init(|| choice.start()).await?))
     }
 }

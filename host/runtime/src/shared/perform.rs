@@ -146,8 +146,8 @@ impl Performance {
         }
         let note = || WriterNote::new(&replica.saved, id, request.grant.clone());
         self.note = request.grant.can_write().then(note);
-        let (workspace, note) = (member.workspace.clone(), self.note.clone());
-        self.flight.call_tool(request, Some(Precautions { workspace, note }));
+        let (project, note) = (member.project.clone(), self.note.clone());
+        self.flight.call_tool(request, Some(Precautions { project, note }));
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::{fs::File, io};
 
-use paddock_agent::{Input, RunConfig};
+use paddock_agent::Input;
 
 use super::{
     Job,
@@ -33,19 +33,16 @@ impl Paddock {
     /// Prepares a run for the workers of `cluster`, which is named in messages.
     pub fn submit(&self, goal: &str, options: RunOptions, cluster: &str) -> Result<Submission> {
         let (setup, approver) = self.set_up(goal, options)?;
-        let config = self.configure(self.describe_run()?, &setup)?;
-        if !config.models.contains_key(RunConfig::DEFAULT_MODEL) {
-            return Err(self.config().no_model());
-        }
-        let tables = self.0.choices.iter();
+        let config = self.configure(self.project().run_config_with_instructions()?, &setup)?;
+        self.project().require_default_model()?;
+        let tables = self.project().models().iter();
         let tables = tables.filter_map(|(key, choice)| Some((key.clone(), choice.table()?.into())));
         let ticket = Ticket {
             goal: goal.to_owned(),
             config,
             model_tables: tables.collect(),
-            plugins: self.digests(),
-            hidden: self.config().hidden(),
-            frozen: self.frozen_files(),
+            plugins: self.project().plugin_digests(),
+            safeguards: self.project().export_safeguards(),
         };
         let saved = self.runs().create(setup.started)?;
         Journal::create(&saved.journal(), &setup)?.flush()?;

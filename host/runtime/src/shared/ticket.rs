@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use crate::{
-    Paddock,
-    config::Hidden,
+    config::ExportedSafeguards,
     history::{SavedRun, SetAside},
     state,
 };
@@ -25,8 +24,7 @@ pub(super) struct Ticket {
     pub model_tables: BTreeMap<String, String>,
     /// The digest of each plugin.
     pub plugins: BTreeMap<String, String>,
-    pub hidden: Hidden,
-    pub frozen: Vec<PathBuf>,
+    pub safeguards: ExportedSafeguards,
 }
 
 /// A line of the file through which workers tell the submitter what is not part of the record.
@@ -35,13 +33,6 @@ pub(super) enum Remark {
     Text(RequestId, String),
     Compiling(String),
     SetAside(SetAside),
-}
-
-impl Paddock {
-    pub(super) fn digests(&self) -> BTreeMap<String, String> {
-        let plugins = self.0.catalog.plugins.iter();
-        plugins.map(|plugin| (plugin.name.clone(), plugin.inspection.digest.clone())).collect()
-    }
 }
 
 impl SavedRun {

@@ -69,7 +69,7 @@ impl Worker {
         patience: impl Future<Output = ()>,
     ) -> Result<Agenda, Setback> {
         let saved = self.paddock.runs().get(run).ok_or_else(|| {
-            let state = self.paddock.config().home.state.display();
+            let state = self.paddock.config().home().state.display();
             Setback::Unfit(format!(
                 "the run is not in its state folder {state}: it was deleted, or that folder is not shared with the sender, and both need the same PADDOCK_HOME"
             ))

@@ -19,7 +19,7 @@ use crate::{
 static SCRIPT: LazyLock<Plugin> = LazyLock::new(|| load(Limits::default()));
 
 fn load(limits: Limits) -> Plugin {
-    let spec = harness::spec("script", include_bytes!("../../components/script.wasm"));
+    let spec = harness::spec("script", include_bytes!("../../../config/components/script.wasm"));
     SANDBOX.load(PluginSpec { calls_tools: true, limits, ..spec }).unwrap()
 }
 

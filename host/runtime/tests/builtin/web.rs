@@ -20,7 +20,7 @@ struct Site {
 }
 
 fn web() -> PluginSpec {
-    spec("web", include_bytes!("../../components/web.wasm"))
+    spec("web", include_bytes!("../../../config/components/web.wasm"))
 }
 
 fn response(status: u16, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {

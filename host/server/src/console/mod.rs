@@ -82,7 +82,7 @@ async fn blocking<T: Send + 'static>(
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::Usage(_) => StatusCode::BAD_REQUEST,
+            Error::Usage(_) | Error::Config(_) => StatusCode::BAD_REQUEST,
             Error::Journal { .. } => StatusCode::CONFLICT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{self, Project, SANDBOX, assert_fails};
 
-const COMPONENT: &[u8] = include_bytes!("../../../components/files.wasm");
+const COMPONENT: &[u8] = include_bytes!("../../../../config/components/files.wasm");
 
 pub static FILES: LazyLock<Plugin> =
     LazyLock::new(|| SANDBOX.load(harness::spec("files", COMPONENT)).unwrap());

@@ -1,0 +1,192 @@
+//! The tools of all plugins, each with the grant that its tables give it.
+
+use std::{collections::HashMap, sync::Arc};
+
+use paddock_agent::{ToolInfo, ToolSpec, is_reserved};
+use paddock_grants::{Grant, Layer, NetRule, Origin, Permission, Rights};
+use paddock_sandbox::Tool;
+
+use crate::{
+    Config, Result,
+    config::{ToolTable, unknown},
+    plugin::ConfiguredPlugin,
+};
+
+/// Says why no plugin can have a tool of this `name`, if it is Paddock's own or has an `owner`.
+pub(crate) fn clash(name: &str, owner: Option<&str>) -> Option<String> {
+    if is_reserved(name) {
+        return Some(format!("Paddock also has a tool `{name}`"));
+    }
+    owner.map(|plugin| format!("plugin {plugin} also has a tool `{name}`"))
+}
+
+/// The remedy for a [`clash`] of a configured plugin.
+pub(crate) fn add_prefix(plugin: &str) -> String {
+    format!("add prefix = \"{plugin}\" under [plugins.{plugin}]")
+}
+
+/// What a tool's name, and so a prefix or a plugin's name, may hold.
+pub(crate) fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+pub(crate) struct ToolCatalog {
+    pub plugins: Vec<ConfiguredPlugin>,
+    pub tools: Vec<Arc<ToolInfo>>,
+    routes: HashMap<String, ToolRoute>,
+}
+
+/// Which export of which plugin serves a tool.
+pub(crate) struct ToolRoute {
+    plugin: usize,
+    /// The tool's name within its plugin.
+    pub export: String,
+    pub info: Arc<ToolInfo>,
+}
+
+impl ToolCatalog {
+    pub fn new(config: &Config, plugins: Vec<ConfiguredPlugin>) -> Result<Self> {
+        let (mut tools, mut routes) = (Vec::new(), HashMap::<String, ToolRoute>::new());
+        for (index, plugin) in plugins.iter().enumerate() {
+            for (export, info) in PluginTools::new(config, plugin).offered()? {
+                let owner = routes.get(&info.spec.name).map(|route| route.info.plugin.as_str());
+                if let Some(clash) = clash(&info.spec.name, owner) {
+                    let cause = format!("{clash}; {}", add_prefix(&plugin.name));
+                    return Err(config.error(&["plugins", &plugin.name], cause));
+                }
+                let info = Arc::new(info);
+                routes.insert(
+                    info.spec.name.clone(),
+                    ToolRoute { plugin: index, export, info: info.clone() },
+                );
+                tools.push(info);
+            }
+        }
+        Ok(Self { plugins, tools, routes })
+    }
+
+    pub fn route(&self, tool: &str) -> Option<(&ConfiguredPlugin, &ToolRoute)> {
+        self.routes.get(tool).map(|route| (&self.plugins[route.plugin], route))
+    }
+}
+
+struct PluginTools<'a> {
+    config: &'a Config,
+    plugin: &'a ConfiguredPlugin,
+    prefix: String,
+}
+
+impl<'a> PluginTools<'a> {
+    fn new(config: &'a Config, plugin: &'a ConfiguredPlugin) -> Self {
+        Self { config, plugin, prefix: plugin.table.tool_prefix() }
+    }
+
+    fn offered(&self) -> Result<Vec<(String, ToolInfo)>> {
+        let ConfiguredPlugin { name, table, inspection, .. } = self.plugin;
+        let tools = inspection.tools_of(name);
+        self.check_names(&tools)?;
+        let rights =
+            self.config.rights(Some(&table.read_only), Some(&table.fs_write), Some(&table.network));
+        let grant = Grant::default().narrow(Layer { origin: Origin::Plugin(name.clone()), rights });
+        let any_needs_approval =
+            tools.iter().any(|tool| table.approve.includes(|word| self.refers_to(word, tool)));
+        let is_set_up = |tool: &&Tool| {
+            let needs =
+                inspection.manifest.tools.get(&tool.name).map_or(&[][..], |tool| &tool.needs_env);
+            let is_set_up = table.has_env_for(needs);
+            if !is_set_up {
+                let tool = &tool.name;
+                tracing::debug!(plugin = name, tool, ?needs, "tool left out: its env is not set");
+            }
+            is_set_up
+        };
+        let offered = tools.iter().filter(is_set_up);
+        Ok(offered
+            .map(|tool| (tool.name.clone(), self.info(tool, &grant, any_needs_approval)))
+            .collect())
+    }
+
+    /// Whether a `word` in the plugin's table means `tool`: with `-` or `_`, with or without prefix.
+    fn refers_to(&self, word: &str, tool: &Tool) -> bool {
+        let matches = |word: &str| word.replace('-', "_") == tool.name;
+        matches(word) || word.strip_prefix(&self.prefix).is_some_and(matches)
+    }
+
+    fn check_names(&self, tools: &[Tool]) -> Result<()> {
+        let ConfiguredPlugin { name, table, .. } = self.plugin;
+        if !self.prefix.chars().all(is_name_char) {
+            let cause = "a prefix can hold only ASCII letters, digits, `_` and `-`";
+            return Err(self.config.error(&["plugins", name, "prefix"], cause));
+        }
+        let safe =
+            table.safe_for_sub_agent.listed().iter().map(|word| ("safe_for_sub_agent", word));
+        let approved = table.approve.listed().iter().map(|word| ("approve", word));
+        for (key, word) in
+            safe.chain(approved).chain(table.tools.keys().map(|word| ("tools", word)))
+        {
+            let tables_of =
+                |tool| table.tools.keys().filter(|word| self.refers_to(word, tool)).count();
+            let cause =
+                match Vec::from_iter(tools.iter().filter(|tool| self.refers_to(word, tool)))[..] {
+                    [] => unknown("tool", word, tools.iter().map(|tool| tool.name.as_str())),
+                    [tool] if key == "tools" && tables_of(tool) > 1 => {
+                        format!("the tool `{}` has two tables; keep one", tool.name)
+                    }
+                    [_] => continue,
+                    _ => format!("`{word}` names one tool with the prefix and another without it"),
+                };
+            return Err(self.config.error(&["plugins", name, key, word], cause));
+        }
+        Ok(())
+    }
+
+    /// `any_needs_approval` is about all tools of the plugin.
+    fn info(&self, tool: &Tool, plugin_grant: &Grant, any_needs_approval: bool) -> ToolInfo {
+        let ConfiguredPlugin { name: plugin, table, inspection, .. } = self.plugin;
+        let matches = |word: &str| self.refers_to(word, tool);
+        let own = table.tools.iter().find(|(word, _)| matches(word));
+        let own = own.map(|(_, own)| own.clone()).unwrap_or_default();
+        let declared =
+            inspection.manifest.tools.get(&tool.name).and_then(|tool| tool.permission.as_ref());
+        let permission = own.permission.as_ref().or(declared);
+        let needs_approval = table.approve.includes(matches);
+
+        let mut grant = plugin_grant.clone();
+        if let Some(permission) = permission {
+            let origin = Origin::Permission { plugin: plugin.clone(), tool: tool.name.clone() };
+            grant = grant.narrow(Layer { origin, rights: Rights::only(permission) });
+        }
+        let rights = self.own_rights(&own, any_needs_approval && !needs_approval);
+        if rights != Rights::default() {
+            let origin = Origin::Tool { plugin: plugin.clone(), tool: tool.name.clone() };
+            grant = grant.narrow(Layer { origin, rights });
+        }
+        ToolInfo {
+            spec: Arc::new(ToolSpec {
+                name: format!("{}{}", self.prefix, tool.name),
+                description: tool.description.clone(),
+                input_schema: tool.input_schema.clone(),
+            }),
+            plugin: plugin.clone(),
+            grant,
+            safe_for_sub_agent: table.safe_for_sub_agent.includes(matches),
+            needs_approval,
+            declares_write: permission.is_some_and(|kinds| kinds.contains(&Permission::FsWrite)),
+            calls_tools: self.plugin.calls_tools(),
+        }
+    }
+
+    /// A tool that needs no approval must not be able to do what its sibling has to ask for.
+    fn own_rights(&self, own: &ToolTable, sibling_needs_approval: bool) -> Rights {
+        let ToolTable { read_only, fs_write, network, permission } = own;
+        let mut rights =
+            self.config.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref());
+        if sibling_needs_approval {
+            if !permission.as_ref().is_some_and(|kinds| kinds.contains(&Permission::FsWrite)) {
+                rights.fs_write.get_or_insert_default();
+            }
+            rights.network.get_or_insert_with(|| NetRule::fetching().into());
+        }
+        rights
+    }
+}

@@ -1,0 +1,196 @@
+//! Finds and reads the configuration.
+
+mod agents;
+mod document;
+mod grants;
+mod lock;
+mod models;
+mod tables;
+mod values;
+
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+};
+
+use paddock_grants::NetRule;
+use serde::{Deserialize, Serialize};
+use tracing::debug;
+
+use self::lock::LazyLockfile;
+pub use self::{agents::read_schema, models::ModelChoice};
+pub(crate) use self::{
+    document::{TomlFile, unknown},
+    models::MODEL_VARIABLE,
+    tables::{ConfigTables, PluginTable, ToolTable},
+    values::{HumanSize, ToolSelection},
+};
+use crate::{
+    Error, Home, Result,
+    paths::{absolute, current_folder, resolve, resolve_parent},
+};
+
+/// The name of the configuration file that Paddock looks for.
+pub const CONFIG_FILE: &str = "paddock.toml";
+
+/// Which configuration to use, and what the user adds to it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    /// The folder that the paths below are relative to, and in which `paddock.toml` is looked
+    /// for. By default the current one.
+    pub folder: Option<PathBuf>,
+    /// The configuration to use. Since the user named it, it needs no trust.
+    pub config: Option<PathBuf>,
+    /// What grants are relative to. By default the configuration's folder.
+    pub workspace: Option<PathBuf>,
+    /// Replaces the `[model]` table: a key of `[models]`, or `provider/name`.
+    pub model: Option<String>,
+    /// What a file that `model` names is relative to. By default `folder`.
+    #[serde(skip)]
+    pub model_folder: Option<PathBuf>,
+    /// Paths in the workspace that the `files` plugin may also write.
+    pub allow_write: Vec<PathBuf>,
+    /// Requests that the `web` plugin may also send.
+    pub allow_net: Vec<NetRule>,
+}
+
+/// A configuration that has been read, but whose plugins have not.
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub(crate) options: Options,
+    pub(crate) home: Home,
+    pub(crate) document: Option<TomlFile>,
+    /// Exactly what the file says.
+    pub(crate) tables: ConfigTables,
+    /// What plugin, WIT and schema files are relative to.
+    pub(crate) folder: PathBuf,
+    pub(crate) workspace: PathBuf,
+    pub(crate) lock: LazyLockfile,
+}
+
+impl Options {
+    /// `folder`, and these options made absolute, so that the current folder no longer matters.
+    pub(crate) fn absolute(&self) -> Result<(PathBuf, Self)> {
+        let folder = resolve(&current_folder()?, self.folder.as_deref().unwrap_or(".".as_ref()));
+        let config = self.config.as_ref().map(|file| absolute(&folder, file));
+        let workspace = self.workspace.as_ref().map(|path| resolve(&folder, path));
+        Ok((folder.clone(), Self { folder: Some(folder), config, workspace, ..self.clone() }))
+    }
+}
+
+impl Config {
+    /// Reads the configuration that `options` name, or the one in their folder, or the default.
+    pub fn load(options: &Options, home: Home) -> Result<Self> {
+        let (start, options) = options.absolute()?;
+        let found = Some(start.join(CONFIG_FILE)).filter(|file| file.symlink_metadata().is_ok());
+        // If the file is a link, paths are relative to the link's folder and not the target's.
+        let file = options.config.as_ref().map(|file| resolve_parent(&start, file)).or(found);
+        let document = file.as_deref().map(TomlFile::read).transpose()?;
+        let tables = document.as_ref().map(TomlFile::parse).transpose()?.unwrap_or_default();
+        let folder = file.as_deref().and_then(Path::parent).unwrap_or(&start).to_owned();
+        let workspace = options.workspace.clone().unwrap_or_else(|| folder.clone());
+        if !workspace.is_dir() {
+            return Err(Error::InvalidOptions(format!(
+                "the workspace {} is not a folder",
+                workspace.display()
+            )));
+        }
+        let is_root_or_home = || workspace.parent().is_none() || workspace == resolve(&start, "~");
+        if document.is_none() && is_root_or_home() {
+            return Err(Error::InvalidOptions(format!(
+                "with no {CONFIG_FILE}, tools would read all of {}; go to a project's folder, or pass --workspace",
+                workspace.display()
+            )));
+        }
+        match (&file, &options.config) {
+            (Some(file), Some(_)) => debug!(?file, ?workspace, "using the named configuration"),
+            (Some(file), None) => debug!(?file, ?workspace, "using the folder's configuration"),
+            (None, _) => debug!(?start, ?workspace, "no {CONFIG_FILE} here; using the defaults"),
+        }
+        let lock = LazyLockfile::in_folder(&folder);
+        let config = Self { options, home, document, tables, folder, workspace, lock };
+        config.check_paths()?;
+        config.check_flags()?;
+        Ok(config)
+    }
+
+    /// The flags widen built-in plugins only, not another plugin that uses the same name.
+    fn check_flags(&self) -> Result<()> {
+        let Options { allow_write, allow_net, .. } = &self.options;
+        let flags = [
+            ("files", "--allow-write", allow_write.len()),
+            ("web", "--allow-net", allow_net.len()),
+        ];
+        for (name, flag, _) in flags.into_iter().filter(|(_, _, count)| *count > 0) {
+            if self.tables.plugins.get(name).is_some_and(|table| table.source.is_some()) {
+                let cause =
+                    format!("{flag} is for the built-in {name} plugin, and this is another");
+                return Err(self.error(&["plugins", name, "source"], cause));
+            }
+        }
+        Ok(())
+    }
+
+    /// The JSON Schema of `paddock.toml`, for editors.
+    pub fn json_schema() -> serde_json::Value {
+        schemars::generate::SchemaSettings::draft07()
+            .into_generator()
+            .into_root_schema_for::<ConfigTables>()
+            .into()
+    }
+
+    /// The file that was read, if there is one.
+    pub fn file(&self) -> Option<&Path> {
+        self.document.as_ref().map(|document| document.path.as_path())
+    }
+
+    /// What grants are relative to.
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    /// The options that it was loaded with, made absolute.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// The plugins to load: the file's or the default one, and what the options add to them.
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = (String, PluginTable)> {
+        let Options { allow_write, allow_net, .. } = &self.options;
+        let mut plugins = self.tables.plugins.clone();
+        if !allow_write.is_empty() {
+            plugins.entry("files".into()).or_default().fs_write.extend_from_slice(allow_write);
+        }
+        if !allow_net.is_empty() {
+            let web = plugins.entry("web".into()).or_default();
+            web.network.extend_from_slice(allow_net);
+            if self.document.is_none() {
+                web.safe_for_sub_agent = ToolSelection::All(true);
+            }
+        }
+        if self.document.is_none() {
+            let files = plugins.entry("files".into()).or_default();
+            let readers = ["read_file", "list_directory", "find_files", "search_files"];
+            files.read_only.push(".".into());
+            files.safe_for_sub_agent = ToolSelection::Listed(readers.map(String::from).into());
+        }
+        plugins.into_iter()
+    }
+
+    pub(crate) fn unknown_plugin(&self, name: &str) -> Error {
+        let hint = paddock_text::hint(name, self.tables.plugins.keys());
+        Error::UnknownPlugin { name: name.to_owned(), hint }
+    }
+
+    /// An error that names the file, and the line of the nested `keys`.
+    pub(crate) fn error(&self, keys: &[&str], message: impl Display) -> Error {
+        match &self.document {
+            Some(document) => document.error(keys, message),
+            None => Error::InvalidOptions(message.to_string()),
+        }
+    }
+}

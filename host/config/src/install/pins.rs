@@ -1,0 +1,94 @@
+//! What the lock records of a component, and how two such records differ.
+
+use std::collections::BTreeSet;
+
+use paddock_registry::{PluginDigest, PluginPin, RequestedRights, ToolPin};
+use paddock_sandbox::{Inspection, Manifest};
+
+use super::{registry_error, requests::listed};
+use crate::Result;
+
+/// One way in which a new component differs from the pinned one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Difference {
+    /// Such as "digest" or "description of greet".
+    pub subject: String,
+    /// `None` if it is new.
+    pub before: Option<String>,
+    /// `None` if it is gone.
+    pub after: Option<String>,
+}
+
+pub(crate) fn digest_of(inspection: &Inspection) -> Result<PluginDigest> {
+    inspection.digest.parse().map_err(registry_error)
+}
+
+/// What the lock would record of this component.
+pub(crate) fn pin(plugin: &str, source: &str, inspection: &Inspection) -> Result<PluginPin> {
+    let Manifest { read_only, fs_write, network, env, calls_tools, tools: declared } =
+        inspection.manifest.clone();
+    let tools = inspection.tools_of(plugin);
+    let tools = tools.iter().map(|tool| {
+        let declared = declared.get(&tool.name).cloned().unwrap_or_default();
+        let pinned = ToolPin {
+            description: tool.description.clone(),
+            input_schema: tool.input_schema.to_string(),
+            permission: declared
+                .permission
+                .map(|kinds| kinds.iter().map(|kind| kind.key().to_owned()).collect()),
+            needs_env: declared.needs_env,
+        };
+        (tool.name.clone(), pinned)
+    });
+    let calls_tools = calls_tools || inspection.imports_tools;
+    Ok(PluginPin {
+        source: source.to_owned(),
+        digest: digest_of(inspection)?,
+        requests: RequestedRights { read_only, fs_write, network, env, calls_tools },
+        tools: tools.collect(),
+    })
+}
+
+/// All that differs, with the requested rights last.
+pub fn differences(old: &PluginPin, new: &PluginPin) -> Vec<Difference> {
+    let mut found = Vec::new();
+    let mut compare = |subject: &str, before: Option<String>, after: Option<String>| {
+        if before != after {
+            found.push(Difference { subject: subject.to_owned(), before, after });
+        }
+    };
+    compare("source", Some(old.source.clone()), Some(new.source.clone()));
+    compare("digest", Some(old.digest.to_string()), Some(new.digest.to_string()));
+    for name in old.tools.keys().chain(new.tools.keys()).collect::<BTreeSet<_>>() {
+        match [old, new].map(|pin| pin.tools.get(name)) {
+            [Some(old), Some(new)] => {
+                for ((aspect, before), (_, after)) in aspects(old).into_iter().zip(aspects(new)) {
+                    compare(&format!("{aspect} of {name}"), Some(before), Some(after));
+                }
+            }
+            either => {
+                let [before, after] = either.map(|tool| {
+                    tool.map(|tool| format!("{}\n{}", tool.description, tool.input_schema))
+                });
+                compare(&format!("tool {name}"), before, after);
+            }
+        }
+    }
+    let [old, new] = [old, new].map(|pin| listed(&pin.requests).collect::<BTreeSet<_>>());
+    for entry @ (right, value) in old.symmetric_difference(&new) {
+        let [before, after] =
+            [&old, &new].map(|set| set.contains(entry).then(|| value.escape_debug().to_string()));
+        compare(&format!("request for {}", right.key()), before, after);
+    }
+    found
+}
+
+fn aspects(tool: &ToolPin) -> [(&'static str, String); 4] {
+    let permission = tool.permission.as_ref().map(|kinds| format!("{kinds:?}"));
+    [
+        ("description", tool.description.clone()),
+        ("parameters", tool.input_schema.clone()),
+        ("permission", permission.unwrap_or_else(|| "all that the plugin has".to_owned())),
+        ("needs_env", format!("{:?}", tool.needs_env)),
+    ]
+}

@@ -1,0 +1,28 @@
+//! Paddock's configuration: `paddock.toml`, its plugins, trust, audit, and Paddock's own folders.
+//!
+//! A [`Config`] is the file as it was read. A [`Project`] is a trusted `Config` whose plugins have
+//! been inspected, and is all that runs and calls need of this crate.
+
+pub mod audit;
+mod catalog;
+mod config;
+mod error;
+mod home;
+pub mod install;
+mod paths;
+mod plugin;
+pub mod private;
+mod process;
+mod project;
+mod safeguards;
+mod sources;
+mod trust;
+
+pub use config::{CONFIG_FILE, Config, ModelChoice, Options, read_schema};
+pub use error::{Error, Result};
+pub use home::Home;
+pub use paddock_text::Mistake;
+pub use process::{init, sandbox};
+pub use project::{LoadedTool, Project};
+pub use safeguards::ExportedSafeguards;
+pub use trust::TrustRequest;

@@ -1,0 +1,214 @@
+//! A configuration with its plugins inspected and its models chosen.
+
+use std::{collections::BTreeMap, path::Path, sync::Arc};
+
+use paddock_agent::{RunConfig, ToolInfo, Toolbox};
+use paddock_grants::{Access, CallGrant, Grant, Rights, Workspace};
+use paddock_sandbox::{Compiler, Plugin, Sandbox};
+
+use crate::{
+    Config, Error, ExportedSafeguards, Home, ModelChoice, Options, Result, audit::Audit,
+    catalog::ToolCatalog, plugin::ConfiguredPlugin, process, sources,
+};
+
+/// A loaded configuration. Loading reads no key or secret and compiles nothing. Cheap to clone.
+#[derive(Clone)]
+pub struct Project {
+    config: Arc<Config>,
+    sandbox: Sandbox,
+    pub(crate) catalog: Arc<ToolCatalog>,
+    safeguards: Arc<Workspace>,
+    run_config: Arc<RunConfig>,
+    models: Arc<BTreeMap<String, ModelChoice>>,
+}
+
+/// A tool that is ready to be called.
+#[derive(Clone, Copy)]
+pub struct LoadedTool<'a> {
+    pub info: &'a Arc<ToolInfo>,
+    pub plugin: &'a Plugin,
+    /// The tool's name within its plugin, without the prefix.
+    pub export: &'a str,
+}
+
+impl Project {
+    /// Loads the configuration that `options` choose. [`init`](crate::init) must have been called.
+    pub async fn open(options: &Options) -> Result<Self> {
+        Self::new(Config::load(options, Home::locate()?)?, process::compiler()?).await
+    }
+
+    /// Like [`open`](Self::open), for programs that choose their own [`Home`] or compiler.
+    pub async fn new(config: Config, compiler: Compiler) -> Result<Self> {
+        config.require_trust()?;
+        Self::load_untrusted(config, compiler).await
+    }
+
+    /// Audits a configuration before the user decides whether to trust it. Trust is needed only if
+    /// it has remote plugins, which would have to be downloaded.
+    pub async fn audit_untrusted(options: &Options) -> Result<Audit> {
+        let (config, compiler) = (Config::load(options, Home::locate()?)?, process::compiler()?);
+        let mut sources =
+            config.tables.plugins.values().filter_map(|table| table.source.as_deref());
+        if sources.any(sources::is_remote) {
+            config.require_trust()?;
+        }
+        Self::load_untrusted(config, compiler).await?.audit()
+    }
+
+    async fn load_untrusted(config: Config, compiler: Compiler) -> Result<Self> {
+        let sandbox = config.home.sandbox(compiler);
+        let mut plugins = Vec::new();
+        for (name, table) in config.plugins() {
+            plugins.push(ConfiguredPlugin::inspect(&config, &sandbox, name, table).await?);
+        }
+        let catalog = ToolCatalog::new(&config, plugins)?;
+        let models = config.choose_models()?;
+        Ok(Self {
+            safeguards: Arc::new(config.safeguards(&models)?),
+            run_config: Arc::new(run_config(&config, &catalog, &models)?),
+            config: Arc::new(config),
+            sandbox,
+            catalog: Arc::new(catalog),
+            models: Arc::new(models),
+        })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// The tools, agents, limits and models of a run, without AGENTS.md.
+    pub fn run_config(&self) -> &Arc<RunConfig> {
+        &self.run_config
+    }
+
+    /// [`run_config`](Self::run_config) with AGENTS.md as it is now, if some tool may read it.
+    pub fn run_config_with_instructions(&self) -> Result<RunConfig> {
+        let instructions = self.config.instructions(|path| {
+            let safeguards = self.safeguards();
+            self.catalog.tools.iter().any(|tool| {
+                CallGrant::new(String::new(), tool.grant.clone(), safeguards.clone())
+                    .allows_path(path, Access::Read)
+            })
+        })?;
+        Ok(RunConfig { instructions, ..RunConfig::clone(&self.run_config) })
+    }
+
+    /// Checks the names and limits in `run_config`. An error points at the line that set them.
+    pub fn check(&self, run_config: &RunConfig) -> Result<()> {
+        self.config.check(run_config)
+    }
+
+    /// `rights` with each path taken relative to the workspace, and its links followed.
+    pub fn resolve_rights(&self, rights: &Rights) -> Rights {
+        let Rights { read_only, fs_write, network } = rights;
+        self.config.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref())
+    }
+
+    /// The tools and rights of the root, or of the named `agent` as the root's child.
+    pub fn toolbox(&self, agent: Option<&str>) -> Result<Toolbox> {
+        let root = Toolbox::root(&self.run_config);
+        match agent {
+            None | Some("root") => Ok(root),
+            Some(name) => root.named(name).map_err(Error::UnknownAgent),
+        }
+    }
+
+    /// Finds a tool and loads its plugin, which reads that plugin's variables and secrets.
+    pub fn tool(&self, name: &str) -> Result<LoadedTool<'_>> {
+        let (plugin, route) =
+            self.catalog.route(name).ok_or_else(|| Error::UnknownTool(name.to_owned()))?;
+        let plugin = plugin.load(&self.config, &self.sandbox)?;
+        Ok(LoadedTool { info: &route.info, plugin, export: &route.export })
+    }
+
+    /// The rights of one call of `tool`. The tool's own grant always applies, so `caller` can only
+    /// narrow it.
+    pub fn call_grant(&self, tool: &LoadedTool, caller: &Grant) -> CallGrant {
+        let label = format!("{}.{}", tool.info.plugin, tool.export);
+        CallGrant::new(label, tool.info.grant.intersect(caller), self.safeguards())
+    }
+
+    /// Loads every plugin now, so that a missing secret does not stop a run half way.
+    pub fn load_plugins(&self) -> Result<()> {
+        let mut plugins = self.catalog.plugins.iter();
+        plugins.try_for_each(|plugin| plugin.load(&self.config, &self.sandbox).map(drop))
+    }
+
+    /// The digest of each plugin's component, by the plugin's name.
+    pub fn plugin_digests(&self) -> BTreeMap<String, String> {
+        let plugins = self.catalog.plugins.iter();
+        plugins.map(|plugin| (plugin.name.clone(), plugin.inspection.digest.clone())).collect()
+    }
+
+    /// The rules that hold even inside a grant.
+    pub fn safeguards(&self) -> Arc<Workspace> {
+        self.safeguards.clone()
+    }
+
+    /// `path` as people and models are shown it: relative to the workspace if inside it.
+    pub fn display(&self, path: &Path) -> String {
+        self.safeguards.display(path)
+    }
+
+    /// The safeguards that this configuration adds, for another process that makes its calls.
+    pub fn export_safeguards(&self) -> ExportedSafeguards {
+        self.config.export_safeguards(&self.models)
+    }
+
+    /// This project with another's safeguards as well as its own.
+    pub fn with_safeguards(&self, other: &ExportedSafeguards) -> Result<Self> {
+        let mut safeguards = Workspace::clone(&self.safeguards);
+        other.add_to(&mut safeguards).map_err(|error| Error::InvalidOptions(error.to_string()))?;
+        Ok(Self { safeguards: Arc::new(safeguards), ..self.clone() })
+    }
+
+    /// The models that agents use, by their keys in a [`RunConfig`]. There may be no default.
+    pub fn models(&self) -> &BTreeMap<String, ModelChoice> {
+        &self.models
+    }
+
+    /// Fails with [`Error::NoModel`] unless the root has a model.
+    pub fn require_default_model(&self) -> Result<()> {
+        if self.models.contains_key(RunConfig::DEFAULT_MODEL) {
+            return Ok(());
+        }
+        Err(Error::NoModel { user_config: self.config.home.user_config() })
+    }
+
+    /// Every `[models.NAME]` table, whether or not an agent uses it.
+    pub fn model_tables(&self) -> impl Iterator<Item = (&str, ModelChoice)> {
+        let names = self.config.tables.models.keys();
+        names.filter_map(|name| Some((name.as_str(), self.config.model_table(name)?)))
+    }
+
+    /// Whether some model plays replies from a file.
+    pub fn is_scripted(&self) -> bool {
+        self.models.values().any(|model| model.script_file().is_some())
+    }
+}
+
+fn run_config(
+    config: &Config,
+    catalog: &ToolCatalog,
+    models: &BTreeMap<String, ModelChoice>,
+) -> Result<RunConfig> {
+    let (root, agents) = config.agents()?;
+    let models = models.iter().map(|(key, choice)| Ok((key.clone(), config.model_info(choice)?)));
+    let run_config = RunConfig {
+        workspace: config.workspace.clone(),
+        limits: config.limits(),
+        models: models.collect::<Result<_>>()?,
+        tools: catalog.tools.clone(),
+        root,
+        agents,
+        ceiling: Grant::default(),
+        instructions: None,
+    };
+    config.check(&run_config)?;
+    Ok(run_config)
+}

@@ -1,0 +1,108 @@
+//! Where a plugin's component comes from: the program itself, a file, or the lock.
+
+use std::sync::Arc;
+
+use paddock_registry::{DownloadCache, LOCK_FILE, PluginAddress, PluginPin};
+use paddock_sandbox::{Inspection, MAX_COMPONENT_BYTES, Sandbox, Source};
+
+use crate::{
+    Config, Error, Home, Result,
+    config::{PluginTable, unknown},
+    install,
+    paths::resolve,
+};
+
+const BUILT_IN: [(&str, &[u8]); 3] = [
+    ("files", include_bytes!("../components/files.wasm")),
+    ("script", include_bytes!("../components/script.wasm")),
+    ("web", include_bytes!("../components/web.wasm")),
+];
+
+pub(crate) fn is_remote(source: &str) -> bool {
+    source.contains("://")
+}
+
+pub(crate) fn download_cache(home: &Home) -> DownloadCache {
+    DownloadCache::new(home.cache.join("plugins"), MAX_COMPONENT_BYTES)
+}
+
+pub(crate) fn built_in(name: &str) -> Result<Source, String> {
+    let found = BUILT_IN.iter().find(|(known, _)| *known == name);
+    found.map(|(_, bytes)| Source::Builtin(bytes)).ok_or_else(|| {
+        let unknown = unknown("built-in plugin", name, BUILT_IN.iter().map(|(known, _)| *known));
+        format!("{unknown}. Any other plugin needs source = \"FILE.wasm\"")
+    })
+}
+
+/// The component of the plugin `name` on this machine, and what it offers. A local file is taken
+/// as it is now, whatever the lock says: its author may be working on it.
+pub(crate) async fn inspect(
+    config: &Config,
+    sandbox: &Sandbox,
+    name: &str,
+    table: &PluginTable,
+) -> Result<(Source, Arc<Inspection>)> {
+    let source_error = |cause: String| config.error(&["plugins", name, "source"], cause);
+    let wit = table.wit.as_ref().map(|file| resolve(&config.folder, file));
+    let read = |source: Source| match sandbox.inspect(&source, wit.as_deref()) {
+        Ok(inspection) => Ok((source, inspection)),
+        Err(error) => Err(source_error(format!(
+            "cannot use {}: {error}",
+            table.source.as_deref().unwrap_or(name)
+        ))),
+    };
+    let address = match table.source.as_deref() {
+        None => return read(built_in(name).map_err(source_error)?),
+        Some(address) if is_remote(address) => address,
+        Some(file) => return read(Source::File(resolve(&config.folder, file))),
+    };
+
+    let update = format!("paddock plugin update {name}");
+    let pin = config.lock.get()?.plugins.get(name).filter(|pin| pin.source == address);
+    let pin = pin.ok_or_else(|| {
+        source_error(format!("{LOCK_FILE} has no pin for this source; run `{update}`"))
+    })?;
+    let cache = download_cache(&config.home);
+    let cached = || {
+        let (source, inspection) = read(Source::File(cache.path(&pin.digest)))?;
+        let digest = install::digest_of(&inspection)?;
+        pin.digest.check(Some(&digest)).map_err(install::registry_error)?;
+        Ok::<_, Error>((source, inspection))
+    };
+    let (source, inspection) = match cached() {
+        Ok(found) => found,
+        // Absent or damaged.
+        Err(_) => {
+            tracing::debug!(plugin = name, "not in the cache; downloading the pinned version");
+            config.require_trust()?;
+            let parsed: PluginAddress =
+                address.parse().map_err(|cause| source_error(format!("{cause:#}")))?;
+            cache.restore(&parsed, &pin.digest, install::progress(address)).await.map_err(
+                |cause| {
+                    let hint = format!("if it has been replaced, `{update}` shows how");
+                    let cause = format!("{cause:#}\n  {hint}");
+                    Error::Download { address: address.to_owned(), cause }
+                },
+            )?;
+            cached()?
+        }
+    };
+    if !matches_pin(pin, &install::pin(name, address, &inspection)?, wit.is_none()) {
+        return Err(source_error(format!(
+            "the component is not as {LOCK_FILE} describes it; `{update}` shows how"
+        )));
+    }
+    Ok((source, inspection))
+}
+
+/// Whether the lock describes the component truly. Without this check, an edit of the lock could
+/// show a reviewer a new digest while workspace_with_hide the new tools and requests that come with it.
+/// Schemas are left out, since their wording is Paddock's and may change with its version.
+fn matches_pin(pin: &PluginPin, real: &PluginPin, compare_descriptions: bool) -> bool {
+    let same_tools = pin.tools.keys().eq(real.tools.keys())
+        && pin.tools.values().zip(real.tools.values()).all(|(pinned, real)| {
+            pinned.permission == real.permission
+                && (!compare_descriptions || pinned.description == real.description)
+        });
+    same_tools && pin.requests == real.requests
+}

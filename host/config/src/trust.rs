@@ -1,0 +1,196 @@
+//! A `paddock.toml` that the user did not name may be someone else's, as in a cloned repository.
+//! If it asks for more than its own folder, the user must trust it first.
+
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+};
+
+use bytesize::ByteSize;
+use paddock_grants::Workspace;
+use paddock_models::variables;
+use paddock_sandbox::{Compiler, Source};
+use sha2::{Digest, Sha256};
+
+use crate::{Config, Error, Result, config::PluginTable, paths::resolve, private, sources};
+
+/// Limits above these could exhaust the machine, or the user's account with a provider.
+const UNTRUSTED_MAX_SIZE: ByteSize = ByteSize::gib(2);
+const UNTRUSTED_MAX_HANDLES: u64 = 4096;
+const UNTRUSTED_MAX_TOKENS: u64 = 50_000_000;
+
+/// What a configuration asks for beyond its own folder.
+#[derive(Debug, Clone)]
+pub struct TrustRequest {
+    pub file: PathBuf,
+    /// One sentence for each thing that it asks for.
+    pub concerns: Vec<String>,
+    record: PathBuf,
+    fingerprint: String,
+}
+
+impl TrustRequest {
+    /// Whether this file has been trusted in this place, with this content, roots and plugins.
+    pub fn is_accepted(&self) -> bool {
+        fs::read_to_string(&self.record).is_ok_and(|saved| saved == self.fingerprint)
+    }
+
+    /// Records that the user trusts it.
+    pub fn accept(&self) -> Result<()> {
+        private::write(&self.record, self.fingerprint.as_bytes())
+            .map_err(|cause| Error::io(format!("write {}", self.record.display()), cause))
+    }
+
+    /// Takes back any trust in this file.
+    pub fn revoke(&self) -> Result<()> {
+        if !self.record.exists() {
+            return Ok(());
+        }
+        fs::remove_file(&self.record)
+            .map_err(|cause| Error::io(format!("remove {}", self.record.display()), cause))
+    }
+}
+
+impl fmt::Display for TrustRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} needs your trust, because:", self.file.display())?;
+        self.concerns.iter().try_for_each(|concern| write!(f, "\n  - {}", concern.escape_debug()))
+    }
+}
+
+impl Config {
+    /// What the file asks for beyond its own folder, if anything, trusted or not.
+    pub fn trust_request(&self) -> Option<TrustRequest> {
+        let document = self.document.as_ref()?;
+        let mut review =
+            TrustReview { config: self, concerns: Vec::new(), fingerprint: Sha256::new() };
+        for (name, table) in &self.tables.plugins {
+            review.check_plugin(name, table);
+        }
+        for model in self.models_in_file() {
+            let concerns = model.trust_concerns(&self.folder);
+            review
+                .concerns
+                .extend(concerns.iter().map(|what| format!("model {} {what}", model.name)));
+        }
+        for (name, agent) in &self.tables.agents {
+            review.check_file(&format!("agent {name}"), agent.output_schema.as_deref());
+        }
+        let tokens = self.limits().max_total_tokens;
+        if tokens > UNTRUSTED_MAX_TOKENS {
+            review.note("it", "raises max_total_tokens to", tokens);
+        }
+        if review.concerns.is_empty() {
+            return None;
+        }
+
+        review.add_to_fingerprint(document.text.as_bytes());
+        // The lock holds the digests of remote plugins, which are not fetched before they are trusted.
+        review.add_to_fingerprint(self.lock.text().ok().flatten().unwrap_or_default().as_bytes());
+        let sandbox = self.home.sandbox(Compiler::InProcess);
+        let local = self.tables.plugins.values().filter_map(|table| table.source.as_deref());
+        for source in local.filter(|source| !sources::is_remote(source)) {
+            let inspection = sandbox.inspect(&Source::File(resolve(&self.folder, source)), None);
+            review.add_to_fingerprint(
+                inspection.as_ref().map_or("", |found| &found.digest).as_bytes(),
+            );
+        }
+        let path_hash = Sha256::digest(document.path.as_os_str().as_encoded_bytes());
+        Some(TrustRequest {
+            file: document.path.clone(),
+            concerns: review.concerns,
+            record: self.home.state.join("trust").join(hex::encode(path_hash)),
+            fingerprint: hex::encode(review.fingerprint.finalize()),
+        })
+    }
+
+    /// Fails if the file needs trust and does not have it. A file that the user named needs none.
+    pub(crate) fn require_trust(&self) -> Result<()> {
+        let request = self.options.config.is_none().then(|| self.trust_request()).flatten();
+        match request.filter(|request| !request.is_accepted()) {
+            Some(request) => Err(Error::Untrusted(Box::new(request))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Collects the concerns of one file, and hashes all that the trust in it depends on.
+struct TrustReview<'a> {
+    config: &'a Config,
+    concerns: Vec<String>,
+    fingerprint: Sha256,
+}
+
+impl TrustReview<'_> {
+    fn check_plugin(&mut self, name: &str, table: &PluginTable) {
+        let who = format!("plugin {name}");
+        match table.source.as_deref() {
+            Some(source) if sources::is_remote(source) => {
+                self.note(&who, "is downloaded from", source)
+            }
+            file => self.check_file(&who, file.map(Path::new)),
+        }
+        self.check_file(&who, table.wit.as_deref());
+        let workspace = Workspace::new(self.config.workspace.clone());
+        for (paths, verb, writing) in
+            [(&table.read_only, "read", false), (&table.fs_write, "write", true)]
+        {
+            for root in paths.iter().map(|path| resolve(workspace.root(), path)) {
+                self.add_to_fingerprint(root.as_os_str().as_encoded_bytes());
+                if !root.starts_with(workspace.root()) {
+                    self.note(&who, &format!("may {verb} outside the workspace:"), root.display());
+                } else if workspace.is_unlocked_by_naming(&root, writing) {
+                    let what = format!("may {verb} a hidden or protected path:");
+                    self.note(&who, &what, workspace.display(&root));
+                }
+            }
+        }
+        let sizes = [
+            ("max_memory", table.max_memory),
+            ("max_output", table.max_output),
+            ("max_log", table.max_log),
+            ("max_write", table.max_write),
+            ("max_transfer", table.max_transfer),
+        ];
+        for (key, size) in sizes.into_iter().filter_map(|(key, size)| Some((key, size?.0))) {
+            if size > UNTRUSTED_MAX_SIZE {
+                self.note(&who, &format!("raises {key} to"), size);
+            }
+        }
+        if let Some(handles) = table.max_handles.filter(|count| count.get() > UNTRUSTED_MAX_HANDLES)
+        {
+            self.note(&who, "raises max_handles to", handles);
+        }
+        for rule in &table.network {
+            self.note(&who, "may reach", rule);
+        }
+        for secret in &table.secrets {
+            for variable in variables(&secret.value) {
+                self.note(
+                    &who,
+                    &format!("sends the environment variable {variable} to"),
+                    &secret.origin,
+                );
+            }
+        }
+        for variable in table.env.values().flat_map(|value| variables(value)) {
+            self.note(&who, "reads the environment variable", variable);
+        }
+    }
+
+    fn check_file(&mut self, who: &str, file: Option<&Path>) {
+        let file = file.map(|file| resolve(&self.config.folder, file));
+        if let Some(file) = file.filter(|file| !file.starts_with(&self.config.folder)) {
+            self.add_to_fingerprint(file.as_os_str().as_encoded_bytes());
+            self.note(who, "loads a file outside this folder:", file.display());
+        }
+    }
+
+    fn note(&mut self, who: &str, does: &str, what: impl fmt::Display) {
+        self.concerns.push(format!("{who} {does} {what}"));
+    }
+
+    fn add_to_fingerprint(&mut self, bytes: &[u8]) {
+        self.fingerprint.update(Sha256::digest(bytes));
+    }
+}
