@@ -78,10 +78,10 @@ pub struct SetupError(pub(crate) String);
 pub(crate) enum Target<'a> {
     Script(&'a str),
     Llama(&'a str),
-    Server(Server<'a>),
+    Server(Endpoint<'a>),
 }
 
-pub(crate) struct Server<'a> {
+pub(crate) struct Endpoint<'a> {
     pub model: &'a str,
     pub base_url: Url,
     pub protocol: Protocol,
@@ -111,7 +111,7 @@ impl ModelConfig {
             )));
         }
         let mut price = self.price;
-        if let (Some(price), Target::Server(Server { protocol: Protocol::Anthropic, .. })) =
+        if let (Some(price), Target::Server(Endpoint { protocol: Protocol::Anthropic, .. })) =
             (&mut price, &target)
         {
             // Caching is on by default, and Anthropic bills a quarter more for writing to it.
@@ -180,7 +180,7 @@ impl ModelConfig {
             LLAMA => Target::Llama(model),
             _ => {
                 let provider = provider_named(prefix, &[LLAMA, SCRIPTED])?;
-                Target::Server(Server {
+                Target::Server(Endpoint {
                     model,
                     base_url: parse_base_url(provider.base_url)?,
                     protocol: self.protocol.unwrap_or(provider.protocol),
@@ -192,10 +192,10 @@ impl ModelConfig {
     }
 
     /// A table that sets the address gets no key but the one that it names.
-    pub(crate) fn server_at(&self, address: &str) -> Result<Server<'_>, SetupError> {
+    pub(crate) fn server_at(&self, address: &str) -> Result<Endpoint<'_>, SetupError> {
         let base_url = parse_base_url(address)?;
         let named = self.provider.as_deref().map(|name| provider_named(name, &[])).transpose()?;
-        Ok(Server {
+        Ok(Endpoint {
             model: &self.name,
             protocol: self.protocol.unwrap_or(named.unwrap_or(&OTHER).protocol),
             provider: named.or_else(|| providers::serving(&base_url)).unwrap_or(&OTHER),

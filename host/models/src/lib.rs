@@ -1,11 +1,15 @@
-//! Language models behind one interface: three wire protocols, a local llama.cpp, and a script.
+//! Language models behind one interface: three wire protocols, a local llama.cpp, a script, and
+//! any [`CustomModel`].
 //!
 //! A [`ModelConfig`] starts a [`Model`]. For each request, [`Model::prepare`] brings the agent's
 //! [`Conversation`] up to date and [`Model::send`] streams the reply, retrying where that helps.
 
 mod config;
+mod custom;
 mod llama;
+mod message;
 mod model;
+mod progress;
 mod providers;
 mod remote;
 mod scripted;
@@ -13,5 +17,10 @@ mod variables;
 mod wire;
 
 pub use config::{ModelConfig, Protocol, SetupError};
-pub use model::{Answer, Conversation, Model, Prepared, Progress};
+pub use custom::{CustomModel, CustomReply, CustomRequest};
+pub use message::ResolvedMessage;
+pub use model::{Answer, Conversation, Model, Prepared};
+// What a `CustomModel` needs to name.
+pub use paddock_agent::{ModelError, ModelErrorKind, ModelInfo, TokenUsage, ToolCall, ToolSpec};
+pub use progress::Progress;
 pub use variables::{Expanded, expand, variables};

@@ -7,27 +7,29 @@ use std::{
         Arc,
         atomic::{AtomicU64, Ordering},
     },
-    time::Duration,
 };
 
 use paddock_agent::{Bodies, ModelError, ModelInfo, ModelReply, ModelRequest, Prompt};
+use tracing::debug;
 
 use crate::{
-    ModelConfig, SetupError,
+    CustomModel, ModelConfig, Progress, SetupError,
     config::Target,
+    custom::{DynCustomModel, LoadedMessages, PreparedCustom},
     llama::LlamaServer,
-    remote::Remote,
-    scripted::{self, Script},
+    progress::TextStream,
+    remote::RemoteModel,
+    scripted::{Script, ScriptPosition, ScriptedReply},
     variables::read_variable,
-    wire,
+    wire::{EncodedConversation, EncodedRequest},
 };
 
 /// A model that is ready for requests. Clones share connections, the pause after a refusal, and
 /// a `llama-server`, which stops with the last of them.
 #[derive(Clone)]
-pub struct Model(Arc<Shared>);
+pub struct Model(Arc<ModelInner>);
 
-struct Shared {
+struct ModelInner {
     /// Tells a [`Conversation`] that it was last used with another model.
     id: u64,
     info: ModelInfo,
@@ -36,68 +38,71 @@ struct Shared {
 }
 
 enum Backend {
-    Remote(Arc<Remote>),
+    Remote(Arc<RemoteModel>),
     Scripted(Script),
+    Custom(Arc<dyn DynCustomModel>),
 }
 
-/// What is kept between the requests of one agent, so that each message is encoded once.
+/// What is kept between the requests of one agent, so that each message is loaded once.
 #[derive(Default)]
 pub struct Conversation {
     model: Option<u64>,
-    encoded: Option<wire::Encoded>,
-    place: scripted::Place,
+    // One for each kind of backend.
+    encoded: Option<EncodedConversation>,
+    position: ScriptPosition,
+    loaded: LoadedMessages,
 }
 
 /// A request that borrows nothing from the run.
-pub struct Prepared(Work);
+pub struct Prepared(BackendRequest);
 
-enum Work {
-    Send(Arc<Remote>, wire::Request),
-    Play(Result<scripted::Line, ModelError>),
+enum BackendRequest {
+    Remote(Arc<RemoteModel>, EncodedRequest),
+    Scripted(Result<ScriptedReply, ModelError>),
+    Custom(Arc<dyn DynCustomModel>, PreparedCustom),
 }
 
-/// News of a request that is under way.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Progress<'a> {
-    /// More of the answer.
-    Text(&'a str),
-    /// The request will be sent after `delay`. Any text so far is void.
-    Retrying { delay: Duration, reason: String, billed: Option<paddock_agent::TokenUsage> },
-}
-
-/// A finished turn.
+/// A finished reply.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Answer {
     /// Its `reasoning` is `None`, for the driver to fill in. Call ids are the provider's, so they
     /// may be empty or repeated until the run has seen them.
     pub reply: ModelReply,
-    /// What must go back to the provider with this turn. The driver stores it as a body.
+    /// What must go back to the provider with this reply. The driver stores it as a body.
     pub reasoning: Option<String>,
 }
 
 impl Model {
     /// Reads the key or the script, or starts `llama-server`. Files are relative to `base`.
     pub async fn start(config: &ModelConfig, base: &Path) -> Result<Self, SetupError> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-
         let mut info = config.info()?;
         let (backend, server) = match config.target()? {
             Target::Script(file) => (Backend::Scripted(Script::load(&base.join(file))?), None),
             Target::Server(server) => {
                 let key = server.key_env.map(read_variable).transpose()?;
-                (Backend::Remote(Arc::new(Remote::new(config, &server, key)?)), None)
+                (Backend::Remote(Arc::new(RemoteModel::new(config, &server, key)?)), None)
             }
             Target::Llama(source) => {
                 let llama = LlamaServer::start(source, config, base).await?;
                 let context_window = Some(llama.context_window);
                 info = ModelConfig { context_window, ..config.clone() }.info()?;
                 let server = config.server_at(&llama.base_url)?;
-                let remote = Remote::new(config, &server, Some(llama.key.clone()))?;
+                let remote = RemoteModel::new(config, &server, Some(llama.key.clone()))?;
                 (Backend::Remote(Arc::new(remote)), Some(llama))
             }
         };
+        Ok(Self::new(info, backend, server))
+    }
+
+    /// A model of your own. Budgets and compaction go by `info`.
+    pub fn custom(info: ModelInfo, model: impl CustomModel) -> Self {
+        Self::new(info, Backend::Custom(Arc::new(model)), None)
+    }
+
+    fn new(info: ModelInfo, backend: Backend, server: Option<LlamaServer>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Ok(Self(Arc::new(Shared { id, info, backend, _server: server })))
+        Self(Arc::new(ModelInner { id, info, backend, _server: server }))
     }
 
     /// Like [`ModelConfig::info`], but with the real window of a server that was started.
@@ -117,13 +122,21 @@ impl Model {
             *conversation = Conversation { model: Some(self.0.id), ..Conversation::default() };
         }
         Ok(Prepared(match &self.0.backend {
-            Backend::Remote(remote) => Work::Send(
+            Backend::Remote(remote) => BackendRequest::Remote(
                 remote.clone(),
                 remote.codec.encode(&mut conversation.encoded, request, prompt, bodies)?,
             ),
             Backend::Scripted(script) => {
-                conversation.place.catch_up(prompt, bodies)?;
-                Work::Play(script.line(&conversation.place, request.tools_allowed, bodies))
+                conversation.position.catch_up(prompt, bodies)?;
+                BackendRequest::Scripted(script.next_reply(
+                    &conversation.position,
+                    request.tools_allowed,
+                    bodies,
+                ))
+            }
+            Backend::Custom(model) => {
+                let prepared = conversation.loaded.prepare(request, prompt, bodies)?;
+                BackendRequest::Custom(model.clone(), prepared)
             }
         }))
     }
@@ -135,11 +148,15 @@ impl Model {
         mut progress: impl FnMut(Progress<'_>) + Send,
     ) -> Result<Answer, ModelError> {
         match prepared.0 {
-            Work::Send(remote, request) => remote.send(&request, &mut progress).await,
-            Work::Play(line) => Ok(line?.play(&mut progress).await),
+            BackendRequest::Remote(remote, request) => remote.send(&request, &mut progress).await,
+            BackendRequest::Scripted(reply) => Ok(reply?.play(&mut progress).await),
+            BackendRequest::Custom(model, request) => {
+                debug!(model = self.info().name, "asking a custom model");
+                let mut stream = TextStream::new(&mut progress);
+                let answer = request.send(&*model, &mut |text| stream.show(text)).await?;
+                stream.show_rest(&answer.reply.text);
+                Ok(answer)
+            }
         }
     }
 }
-
-/// Where [`Progress`] goes.
-pub(crate) type Listener<'a> = dyn FnMut(Progress<'_>) + Send + 'a;

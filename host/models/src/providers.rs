@@ -26,9 +26,9 @@ pub(crate) struct Quirks {
     /// A user message may directly follow a tool result.
     pub user_after_tool: bool,
     /// Fields that an assistant message with calls must have even when no reasoning was kept.
-    pub reasoning_stand_in: Option<&'static str>,
+    pub reasoning_placeholder: Option<&'static str>,
     /// The same, for the message's first call.
-    pub signature_stand_in: Option<&'static str>,
+    pub signature_placeholder: Option<&'static str>,
     /// Models with this prefix cache prompts only when the request has `cache_control`.
     pub cache_on_request: Option<&'static str>,
     pub call_ids: CallIds,
@@ -53,13 +53,13 @@ pub(crate) enum SchemaDialect {
     OpenApi,
 }
 
-const USUAL: Quirks = Quirks {
+const DEFAULT_QUIRKS: Quirks = Quirks {
     limit_field: "max_tokens",
     ask_for_usage: true,
     tool_choice: true,
     user_after_tool: true,
-    reasoning_stand_in: None,
-    signature_stand_in: None,
+    reasoning_placeholder: None,
+    signature_placeholder: None,
     cache_on_request: None,
     call_ids: CallIds::Any,
     schemas: SchemaDialect::Standard,
@@ -73,7 +73,7 @@ pub(crate) const OTHER: Provider = Provider {
     protocol: Protocol::OpenaiChat,
     context_window: 128_000,
     max_output_tokens: 8192,
-    quirks: USUAL,
+    quirks: DEFAULT_QUIRKS,
 };
 
 const PROVIDERS: &[Provider] = &[
@@ -86,7 +86,7 @@ const PROVIDERS: &[Provider] = &[
         quirks: Quirks {
             limit_field: "max_completion_tokens",
             call_ids: CallIds::Plain(40),
-            ..USUAL
+            ..DEFAULT_QUIRKS
         },
         ..OTHER
     },
@@ -106,11 +106,11 @@ const PROVIDERS: &[Provider] = &[
         context_window: 1_000_000,
         max_output_tokens: 16_384,
         quirks: Quirks {
-            signature_stand_in: Some(
+            signature_placeholder: Some(
                 r#"{"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}}"#,
             ),
             schemas: SchemaDialect::OpenApi,
-            ..USUAL
+            ..DEFAULT_QUIRKS
         },
         ..OTHER
     },
@@ -118,7 +118,10 @@ const PROVIDERS: &[Provider] = &[
         name: "deepseek",
         base_url: "https://api.deepseek.com/v1",
         key_env: Some("DEEPSEEK_API_KEY"),
-        quirks: Quirks { reasoning_stand_in: Some(r#"{"reasoning_content":""}"#), ..USUAL },
+        quirks: Quirks {
+            reasoning_placeholder: Some(r#"{"reasoning_content":""}"#),
+            ..DEFAULT_QUIRKS
+        },
         ..OTHER
     },
     Provider {
@@ -131,14 +134,14 @@ const PROVIDERS: &[Provider] = &[
         name: "openrouter",
         base_url: "https://openrouter.ai/api/v1",
         key_env: Some("OPENROUTER_API_KEY"),
-        quirks: Quirks { cache_on_request: Some("anthropic/"), ..USUAL },
+        quirks: Quirks { cache_on_request: Some("anthropic/"), ..DEFAULT_QUIRKS },
         ..OTHER
     },
     Provider {
         name: "groq",
         base_url: "https://api.groq.com/openai/v1",
         key_env: Some("GROQ_API_KEY"),
-        quirks: Quirks { limit_field: "max_completion_tokens", ..USUAL },
+        quirks: Quirks { limit_field: "max_completion_tokens", ..DEFAULT_QUIRKS },
         ..OTHER
     },
     Provider {
@@ -149,7 +152,7 @@ const PROVIDERS: &[Provider] = &[
             ask_for_usage: false,
             user_after_tool: false,
             call_ids: CallIds::NineAlphanumerics,
-            ..USUAL
+            ..DEFAULT_QUIRKS
         },
         ..OTHER
     },
@@ -159,14 +162,14 @@ const PROVIDERS: &[Provider] = &[
         key_env: Some("XAI_API_KEY"),
         protocol: Protocol::OpenaiResponses,
         max_output_tokens: 16_384,
-        quirks: Quirks { schemas: SchemaDialect::NoLengths, ..USUAL },
+        quirks: Quirks { schemas: SchemaDialect::NoLengths, ..DEFAULT_QUIRKS },
         ..OTHER
     },
     Provider {
         name: "ollama",
         base_url: "http://127.0.0.1:11434/v1",
         context_window: 32_768,
-        quirks: Quirks { tool_choice: false, ..USUAL },
+        quirks: Quirks { tool_choice: false, ..DEFAULT_QUIRKS },
         ..OTHER
     },
 ];

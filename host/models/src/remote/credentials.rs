@@ -2,7 +2,7 @@
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
 
-use crate::{Expanded, ModelConfig, Protocol, SetupError, config::Server, expand};
+use crate::{Expanded, ModelConfig, Protocol, SetupError, config::Endpoint, expand};
 
 /// Anything shorter is a dummy, and blanking it would garble messages.
 const SHORTEST_SECRET: usize = 4;
@@ -16,7 +16,7 @@ pub(super) struct Credentials {
 impl Credentials {
     pub fn new(
         config: &ModelConfig,
-        server: &Server,
+        server: &Endpoint,
         key: Option<String>,
     ) -> Result<Self, SetupError> {
         let mut this = Self { headers: HeaderMap::new(), secrets: Vec::new() };

@@ -2,11 +2,11 @@
 
 mod body;
 mod credentials;
+mod http;
 mod retry;
 mod sse;
 
 use std::{
-    error::Error,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -14,24 +14,30 @@ use std::{
     time::Duration,
 };
 
-use paddock_agent::{ModelError, ModelErrorKind};
+use paddock_agent::{ModelError, ModelErrorKind, ModelReply};
 use reqwest::{Client, Method, Response, header::LOCATION};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tracing::debug;
 use url::{Position, Url};
 
-use self::{body::Body, credentials::Credentials, retry::Pause};
+pub(crate) use self::http::client;
+use self::{
+    body::ResponseBody,
+    credentials::Credentials,
+    http::{CONNECT_TIMEOUT, connection_error, root_cause},
+    retry::SharedPause,
+};
 use crate::{
     Answer, ModelConfig, Progress, SetupError,
-    config::Server,
-    model::Listener,
-    wire::{Cause, Codec, Failure, Flow, OnText, Request, Turn},
+    config::Endpoint,
+    progress::{OnProgress, TextStream},
+    wire::{AttemptError, Codec, EncodedRequest, ErrorCause, Flow, OnText, Reply},
 };
 
 /// Reasoning models, and local ones reading a long prompt, are silent for minutes.
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 /// A reply may last this many idle timeouts, so that keep-alives cannot hold it open for ever.
 const IDLE_TIMEOUTS_PER_REPLY: u32 = 12;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long to wait, after the last event, for the end that makes the connection reusable.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 /// A reply may take this many bytes, and [`BYTES_PER_TOKEN`] more for each token it was allowed.
@@ -40,7 +46,7 @@ const BYTES_PER_TOKEN: u64 = 512;
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_MESSAGE_CHARS: usize = 1500;
 
-pub(crate) struct Remote {
+pub(crate) struct RemoteModel {
     pub codec: Codec,
     client: Client,
     url: Url,
@@ -48,28 +54,14 @@ pub(crate) struct Remote {
     key_env: Option<String>,
     idle_timeout: Duration,
     max_retries: u32,
-    pause: Arc<Pause>,
+    pause: Arc<SharedPause>,
     was_reached: AtomicBool,
 }
 
-/// `is_local` is plain HTTP on loopback, which needs neither proxies nor certificates.
-pub(crate) fn client(is_local: bool) -> Result<Client, SetupError> {
-    // A redirect would carry the key, or at least the prompt, to an address nobody configured.
-    let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
-    let builder = if is_local {
-        builder.no_proxy().tls_certs_only([]).tcp_keepalive(None)
-    } else {
-        builder.connect_timeout(CONNECT_TIMEOUT)
-    };
-    builder
-        .build()
-        .map_err(|error| SetupError(format!("cannot set up HTTP: {}", root_cause(error))))
-}
-
-impl Remote {
+impl RemoteModel {
     pub fn new(
         config: &ModelConfig,
-        server: &Server,
+        server: &Endpoint,
         key: Option<String>,
     ) -> Result<Self, SetupError> {
         let codec = Codec::new(config, server);
@@ -91,15 +83,15 @@ impl Remote {
             key_env: server.key_env.map(str::to_owned),
             idle_timeout: config.idle_timeout()?.unwrap_or(DEFAULT_IDLE_TIMEOUT),
             max_retries: config.max_retries.unwrap_or(retry::DEFAULT_RETRIES),
-            pause: Pause::of(template.url(), server.key_env),
+            pause: SharedPause::of(template.url(), server.key_env),
             was_reached: AtomicBool::new(false),
         })
     }
 
     pub async fn send(
         &self,
-        request: &Request,
-        progress: &mut Listener<'_>,
+        request: &EncodedRequest,
+        progress: &mut OnProgress<'_>,
     ) -> Result<Answer, ModelError> {
         let mut retries = 0;
         loop {
@@ -107,29 +99,35 @@ impl Remote {
                 progress(Progress::Retrying { delay: end - Instant::now(), reason, billed: None });
                 sleep_until(end).await;
             }
-            let mut shown = 0;
-            let mut on_text = |text: &str| {
-                if !text.is_empty() {
-                    shown += text.len();
-                    progress(Progress::Text(text));
-                }
-            };
-            let failure = match self.attempt(request, &mut on_text).await {
-                Ok(turn) => {
-                    let answer = self.codec.answer(turn, request);
-                    if let Some(rest) = answer.reply.text.get(shown..).filter(|s| !s.is_empty()) {
-                        progress(Progress::Text(rest));
-                    }
+            let mut stream = TextStream::new(progress);
+            let attempt = self.attempt(request, &mut |text| stream.show(text)).await;
+            let failure = match attempt {
+                Ok(reply) => {
+                    let answer = self.codec.answer(reply, request);
+                    stream.show_rest(&answer.reply.text);
+                    let ModelReply { calls, cut_off, usage, .. } = &answer.reply;
+                    let tokens = usage.map(|usage| usage.total);
+                    debug!(
+                        server = self.host(),
+                        calls = calls.len(),
+                        cut_off,
+                        tokens,
+                        "model replied"
+                    );
                     return Ok(answer);
                 }
                 Err(failure) => failure,
             };
+            // Only the cause is logged: a provider's message may quote the prompt.
+            let cause = failure.cause;
             let Some(delay) = self.delay_after(&failure, retries) else {
-                return Err(self.give_up(&failure, retries));
+                debug!(server = self.host(), ?cause, retries, "model request failed");
+                return Err(self.final_error(&failure, retries));
             };
             retries += 1;
+            debug!(server = self.host(), ?cause, retries, ?delay, "retrying a model request");
             let (end, reason) = (Instant::now() + delay, self.describe(&failure));
-            if failure.cause == Cause::Busy {
+            if cause == ErrorCause::Busy {
                 self.pause.extend(end, &reason);
             }
             progress(Progress::Retrying { delay, reason, billed: failure.billed });
@@ -137,46 +135,53 @@ impl Remote {
         }
     }
 
-    async fn attempt(&self, request: &Request, on_text: OnText<'_>) -> Result<Turn, Failure> {
+    async fn attempt(
+        &self,
+        request: &EncodedRequest,
+        on_text: OnText<'_>,
+    ) -> Result<Reply, AttemptError> {
         let may_reuse = self.was_reached.load(Ordering::Relaxed);
         let response = match self.post(request).await {
-            // Servers close idle connections unannounced, llama.cpp after every stream. That is
-            // no fault to wait out or to show.
-            Err(failure) if may_reuse && failure.cause == Cause::Dropped => {
+            // Servers close idle connections unannounced, llama.cpp after every stream. So this
+            // is sent again at once, and not reported as a retry.
+            Err(failure) if may_reuse && failure.cause == ErrorCause::Dropped => {
                 self.post(request).await
             }
             other => other,
         }?;
         self.was_reached.store(true, Ordering::Relaxed);
+        debug!(server = self.host(), status = response.status().as_u16(), "model server answered");
         if !response.status().is_success() {
-            return Err(self.refusal(response).await);
+            return Err(self.status_error(response).await);
         }
-        let mut body = Body::new(self.codec.reader());
+        let mut body = ResponseBody::new(self.codec.reader());
         let read = self.read(response, &mut body, request.max_output_tokens, on_text).await;
-        let turn = body.finish(read)?;
-        turn.stop.check().map_err(|failure| Failure {
-            billed: Some(turn.usage.unwrap_or_default()),
+        let reply = body.finish(read)?;
+        reply.stop.check().map_err(|failure| AttemptError {
+            billed: Some(reply.usage.unwrap_or_default()),
             ..failure
         })?;
-        Ok(turn)
+        Ok(reply)
     }
 
-    async fn post(&self, request: &Request) -> Result<Response, Failure> {
+    async fn post(&self, request: &EncodedRequest) -> Result<Response, AttemptError> {
         let mut http = reqwest::Request::new(Method::POST, self.url.clone());
         *http.headers_mut() = self.credentials.headers.clone();
-        *http.body_mut() = Some(request.bytes().into());
+        let body = request.bytes();
+        debug!(server = self.host(), bytes = body.len(), "sending a model request");
+        *http.body_mut() = Some(body.into());
         let response = timeout(self.idle_timeout, self.client.execute(http)).await;
-        response.map_err(|_| self.silence())?.map_err(broken)
+        response.map_err(|_| self.idle_timeout_error())?.map_err(connection_error)
     }
 
     /// Feeds the response to `body`, and gives what interrupted it, if anything did.
     async fn read(
         &self,
         mut response: Response,
-        body: &mut Body,
+        body: &mut ResponseBody,
         max_output_tokens: u64,
         on_text: OnText<'_>,
-    ) -> Result<Option<Failure>, Failure> {
+    ) -> Result<Option<AttemptError>, AttemptError> {
         let max_bytes =
             max_output_tokens.saturating_mul(BYTES_PER_TOKEN).saturating_add(BASE_REPLY_BYTES);
         let deadline = Instant::now() + self.idle_timeout * IDLE_TIMEOUTS_PER_REPLY;
@@ -184,18 +189,21 @@ impl Remote {
         loop {
             let now = Instant::now();
             if now >= deadline {
-                return Err(Failure::new(Cause::Endless, "the reply did not end in time"));
+                return Err(AttemptError::new(
+                    ErrorCause::TooLong,
+                    "the reply did not end in time",
+                ));
             }
             let chunk = match timeout_at(now + self.idle_timeout, response.chunk()).await {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => return body.close(on_text).map(|()| None),
-                Ok(Err(error)) => return Ok(Some(broken(error))),
-                Err(_) => return Ok(Some(self.silence())),
+                Ok(Err(error)) => return Ok(Some(connection_error(error))),
+                Err(_) => return Ok(Some(self.idle_timeout_error())),
             };
             received += chunk.len() as u64;
             if received > max_bytes {
                 let message = format!("the reply was stopped after {} MiB", max_bytes >> 20);
-                return Err(Failure::new(Cause::Endless, message));
+                return Err(AttemptError::new(ErrorCause::TooLong, message));
             }
             if body.feed(&chunk, on_text)? == Flow::End {
                 let drain = async { while let Ok(Some(_)) = response.chunk().await {} };
@@ -205,12 +213,12 @@ impl Remote {
         }
     }
 
-    async fn refusal(&self, mut response: Response) -> Failure {
+    async fn status_error(&self, mut response: Response) -> AttemptError {
         let status = response.status();
         if status.is_redirection() {
             let target = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
             let target = target.and_then(|target| target.split('?').next()).unwrap_or("nowhere");
-            return Failure::new(Cause::Redirect, format!("HTTP {status}, to {target}"));
+            return AttemptError::new(ErrorCause::Redirect, format!("HTTP {status}, to {target}"));
         }
         let mut bytes = Vec::new();
         let read = async {
@@ -221,20 +229,20 @@ impl Remote {
             }
         };
         let _ = timeout(self.idle_timeout.min(CONNECT_TIMEOUT), read).await;
-        let mut failure = Failure::reported(Some(status), &String::from_utf8_lossy(&bytes));
+        let mut failure = AttemptError::reported(Some(status), &String::from_utf8_lossy(&bytes));
         failure.wait = retry::requested_wait(response.headers()).or(failure.wait);
         failure
     }
 
-    fn silence(&self) -> Failure {
+    fn idle_timeout_error(&self) -> AttemptError {
         let time = humantime::format_duration(self.idle_timeout);
-        Failure::new(Cause::Silent, format!("the server sent nothing for {time}"))
+        AttemptError::new(ErrorCause::Silent, format!("the server sent nothing for {time}"))
     }
 
     /// `None` if the request should not be sent again.
-    fn delay_after(&self, failure: &Failure, retries: u32) -> Option<Duration> {
+    fn delay_after(&self, failure: &AttemptError, retries: u32) -> Option<Duration> {
         let limit = match failure.cause {
-            Cause::Unreachable if !self.was_reached.load(Ordering::Relaxed) => {
+            ErrorCause::Unreachable if !self.was_reached.load(Ordering::Relaxed) => {
                 self.max_retries.min(retry::RETRIES_IF_NEVER_REACHED)
             }
             cause if cause.kind() == ModelErrorKind::Unavailable => self.max_retries,
@@ -244,43 +252,30 @@ impl Remote {
         (retries < limit && delay <= retry::LONGEST_WAIT).then_some(delay)
     }
 
-    /// The only way from a failure to text that leaves this crate.
-    fn describe(&self, failure: &Failure) -> String {
-        let server = &self.url[Position::BeforeHost..Position::AfterPort];
+    /// With the port, and without the parts of the address that may hold a key.
+    fn host(&self) -> &str {
+        &self.url[Position::BeforeHost..Position::AfterPort]
+    }
+
+    /// Every failure that leaves this crate is worded here, so that keys are always blanked.
+    fn describe(&self, failure: &AttemptError) -> String {
+        let server = self.host();
         // Blanked before it is cut, or half a key could stay.
         let message = self.credentials.blank(&failure.message);
         let message = message.chars().map(|c| if c.is_control() && c != '\n' { ' ' } else { c });
         format!("{server}: {}", message.take(MAX_MESSAGE_CHARS).collect::<String>())
     }
 
-    fn give_up(&self, failure: &Failure, retries: u32) -> ModelError {
+    fn final_error(&self, failure: &AttemptError, retries: u32) -> ModelError {
         let mut message = self.describe(failure);
         if let Some(wait) = failure.wait.filter(|wait| *wait > retry::LONGEST_WAIT) {
             message += &format!(" (it asks for a wait of {} minutes)", wait.as_secs() / 60);
         } else if retries > 0 {
             message += &format!(" (tried {} times)", retries + 1);
         }
-        if let Some(cure) = failure.cause.cure(self.key_env.as_deref()) {
-            message += &format!("\n  to fix it: {cure}");
+        if let Some(advice) = failure.cause.advice(self.key_env.as_deref()) {
+            message += &format!("\n  to fix it: {advice}");
         }
         ModelError { kind: failure.cause.kind(), message, billed: failure.billed }
     }
-}
-
-fn broken(error: reqwest::Error) -> Failure {
-    if error.is_connect() {
-        Failure::new(Cause::Unreachable, format!("cannot connect: {}", root_cause(error)))
-    } else {
-        Failure::new(Cause::Dropped, format!("the connection broke: {}", root_cause(error)))
-    }
-}
-
-/// The innermost cause says the most. The address is left out, since it may hold a key.
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    cause.to_string()
 }

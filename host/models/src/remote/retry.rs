@@ -22,7 +22,7 @@ pub(super) fn backoff(retries_so_far: u32) -> Duration {
     Duration::from_millis(millis + fastrand::u64(..=millis / 4))
 }
 
-/// How long the server asked us to stay away.
+/// How long the server asked us to wait.
 pub(super) fn requested_wait(headers: &HeaderMap) -> Option<Duration> {
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
@@ -35,12 +35,12 @@ pub(super) fn requested_wait(headers: &HeaderMap) -> Option<Duration> {
 
 /// A wait that all requests to one provider keep, so that a busy server is left alone.
 #[derive(Default)]
-pub(super) struct Pause(Mutex<Option<(Instant, String)>>);
+pub(super) struct SharedPause(Mutex<Option<(Instant, String)>>);
 
-impl Pause {
+impl SharedPause {
     /// The pause of the models that are served at the origin of `url` under one key.
     pub fn of(url: &Url, key_env: Option<&str>) -> Arc<Self> {
-        static PAUSES: Mutex<BTreeMap<String, Weak<Pause>>> = Mutex::new(BTreeMap::new());
+        static PAUSES: Mutex<BTreeMap<String, Weak<SharedPause>>> = Mutex::new(BTreeMap::new());
         let account =
             format!("{} {}", url.origin().ascii_serialization(), key_env.unwrap_or_default());
         let mut pauses = PAUSES.lock().unwrap_or_else(PoisonError::into_inner);

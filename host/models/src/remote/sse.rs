@@ -4,23 +4,23 @@
 //! after which their `[DONE]` would pass a failed reply off as a finished one.
 
 #[derive(Default)]
-pub(super) struct Decoder {
+pub(super) struct SseDecoder {
     /// The start of a line whose end has not arrived.
     partial: Vec<u8>,
     /// The last line ended in CR, so an LF that follows belongs to it.
     after_cr: bool,
-    event: Event,
+    event: SseEvent,
 }
 
 #[derive(Default)]
-pub(super) struct Event {
+pub(super) struct SseEvent {
     pub data: Vec<u8>,
     pub is_error: bool,
 }
 
-impl Decoder {
+impl SseDecoder {
     /// Consumes `input` up to the end of the next event.
-    pub fn next(&mut self, input: &mut &[u8]) -> Option<&mut Event> {
+    pub fn next(&mut self, input: &mut &[u8]) -> Option<&mut SseEvent> {
         loop {
             if !input.is_empty() && std::mem::take(&mut self.after_cr) {
                 *input = input.strip_prefix(b"\n").unwrap_or(input);
@@ -45,7 +45,7 @@ impl Decoder {
     }
 }
 
-impl Event {
+impl SseEvent {
     /// Makes room for the next event, keeping the buffer.
     pub fn clear(&mut self) {
         self.data.clear();

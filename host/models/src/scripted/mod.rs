@@ -1,6 +1,6 @@
 //! A model that plays replies from a TOML file.
 
-mod place;
+mod position;
 mod quote;
 
 use std::{path::Path, time::Duration};
@@ -11,44 +11,44 @@ use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
 use toml::Spanned;
 
-pub(crate) use self::place::Place;
+pub(crate) use self::position::ScriptPosition;
 use self::quote::Quote;
-use crate::{Answer, Progress, SetupError, model::Listener};
+use crate::{Answer, Progress, SetupError, progress::OnProgress};
 
 pub(crate) struct Script {
     file: String,
-    agents: Vec<Role>,
+    agents: Vec<AgentScript>,
 }
 
 const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
-    agents: Vec<Role>,
+struct ScriptFile {
+    agents: Vec<AgentScript>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Role {
+struct AgentScript {
     goal: Option<String>,
-    replies: Vec<Spanned<Reply>>,
+    replies: Vec<Spanned<ReplyTemplate>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Reply {
+struct ReplyTemplate {
     #[serde(default)]
     text: String,
     #[serde(default)]
-    calls: Vec<Call>,
+    calls: Vec<CallTemplate>,
     #[serde(default, deserialize_with = "duration")]
     delay: Duration,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Call {
+struct CallTemplate {
     name: String,
     #[serde(default)]
     arguments: Map<String, Value>,
@@ -60,7 +60,7 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::E
 }
 
 /// A reply with its quotes filled in.
-pub(crate) struct Line {
+pub(crate) struct ScriptedReply {
     reply: ModelReply,
     delay: Duration,
 }
@@ -72,64 +72,68 @@ impl Script {
         let mistake = |offset: usize, problem: &str| {
             SetupError(mistake(path, &source, line_at(&source, offset), problem).to_string())
         };
-        let File { agents } = toml::from_str(&source)
+        let ScriptFile { agents } = toml::from_str(&source)
             .map_err(|error| mistake(error.span().unwrap_or_default().start, error.message()))?;
-        for reply in agents.iter().flat_map(|role| &role.replies) {
+        for reply in agents.iter().flat_map(|agent| &agent.replies) {
             // A dry run finds quotes that are misspelt.
-            let line = reply.get_ref().fill(&Place::default(), true, &|_| Ok(String::new()));
-            line.map_err(|problem| mistake(reply.span().start, &problem))?;
+            let filled =
+                reply.get_ref().fill(&ScriptPosition::default(), true, &|_| Ok(String::new()));
+            filled.map_err(|problem| mistake(reply.span().start, &problem))?;
         }
         Ok(Self { file, agents })
     }
 
-    pub fn line(
+    pub fn next_reply(
         &self,
-        place: &Place,
+        position: &ScriptPosition,
         tools_allowed: bool,
         bodies: &dyn Bodies,
-    ) -> Result<Line, ModelError> {
+    ) -> Result<ScriptedReply, ModelError> {
         let rejected = |problem: String| ModelError {
             kind: ModelErrorKind::Rejected,
             message: format!("the script {} {problem}", self.file),
             billed: None,
         };
-        let goal = place.goal();
+        let goal = position.goal();
         let shown = || goal.chars().take(120).collect::<String>();
-        let mut roles = self.agents.iter();
-        let role = (roles.clone())
-            .find(|role| role.goal.as_ref().is_some_and(|words| goal.contains(words)))
-            .or_else(|| roles.find(|role| role.goal.is_none()))
+        let mut agents = self.agents.iter();
+        let agent = (agents.clone())
+            .find(|agent| agent.goal.as_ref().is_some_and(|words| goal.contains(words)))
+            .or_else(|| agents.find(|agent| agent.goal.is_none()))
             .ok_or_else(|| rejected(format!("has no [[agents]] table for {:?}", shown())))?;
-        let number = place.replies_played + 1;
-        let reply = role.replies.get(place.replies_played).ok_or_else(|| {
+        let number = position.replies_played + 1;
+        let reply = agent.replies.get(position.replies_played).ok_or_else(|| {
             rejected(format!("has no reply {number} for {:?}: add an [[agents.replies]]", shown()))
         })?;
-        (reply.get_ref().fill(place, tools_allowed, &|quote| quote.look_up(place, bodies)))
+        (reply.get_ref().fill(position, tools_allowed, &|quote| quote.look_up(position, bodies)))
             .map_err(|problem| rejected(format!("cannot play reply {number}: {problem}")))
     }
 }
 
-impl Reply {
+impl ReplyTemplate {
     fn fill(
         &self,
-        place: &Place,
+        position: &ScriptPosition,
         tools_allowed: bool,
         look_up: &dyn Fn(&Quote) -> Result<String, String>,
-    ) -> Result<Line, String> {
+    ) -> Result<ScriptedReply, String> {
         let mut calls = Vec::new();
         for (index, call) in self.calls.iter().enumerate().filter(|_| tools_allowed) {
             let mut arguments = Value::Object(call.arguments.clone());
             quote::fill_strings(&mut arguments, look_up)?;
-            let (id, name) = (place.call_id(index), call.name.clone());
+            let (id, name) = (position.call_id(index), call.name.clone());
             calls.push(ToolCall { id, name, arguments: arguments.to_string() });
         }
         let text = quote::fill(&self.text, look_up)?;
-        Ok(Line { reply: ModelReply { text, calls, ..ModelReply::default() }, delay: self.delay })
+        Ok(ScriptedReply {
+            reply: ModelReply { text, calls, ..ModelReply::default() },
+            delay: self.delay,
+        })
     }
 }
 
-impl Line {
-    pub async fn play(self, progress: &mut Listener<'_>) -> Answer {
+impl ScriptedReply {
+    pub async fn play(self, progress: &mut OnProgress<'_>) -> Answer {
         if !self.delay.is_zero() {
             tokio::time::sleep(self.delay).await;
         }

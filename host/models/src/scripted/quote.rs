@@ -3,7 +3,7 @@
 use paddock_agent::Bodies;
 use serde_json::Value;
 
-use super::Place;
+use super::ScriptPosition;
 
 pub(super) struct Quote<'a> {
     /// `None` for `last`.
@@ -23,10 +23,14 @@ impl<'a> Quote<'a> {
         Some(Self { number, fields: words.collect() })
     }
 
-    pub fn look_up(&self, place: &Place, bodies: &dyn Bodies) -> Result<String, String> {
-        let last = place.last_result();
+    pub fn look_up(
+        &self,
+        position: &ScriptPosition,
+        bodies: &dyn Bodies,
+    ) -> Result<String, String> {
+        let last = position.last_result();
         let number = self.number.unwrap_or(last.max(1));
-        let result = place.results.get(&number).ok_or_else(|| {
+        let result = position.results.get(&number).ok_or_else(|| {
             let why = if number > last { "is yet to come" } else { "was compacted away" };
             format!("it quotes result {number}, which {why}")
         })?;

@@ -1,4 +1,4 @@
-//! From a prompt to a request's bytes, and from a turn to an answer, for any protocol.
+//! From a prompt to a request's bytes, and from a reply to an answer, for any protocol.
 
 use std::{
     io,
@@ -6,15 +6,21 @@ use std::{
 };
 
 use bytes::Bytes;
-use paddock_agent::{Bodies, Message, ModelReply, ModelRequest, Prompt, Text, ToolSpec};
-use serde_json::{Map, Value, value::to_raw_value};
+use paddock_agent::{Bodies, ModelReply, ModelRequest, Prompt, ToolSpec};
+use serde::Serialize;
+use serde_json::{
+    Map, Value,
+    value::{RawValue, to_raw_value},
+};
 
 use super::{
-    Dialect, Entry, Reader, Role, Transcript, Turn, Wire, anthropic, chat, names, responses,
-    schema,
-    turn::{Carried, EMPTY, Item, Part, Stop},
+    Dialect, Reply, ReplyReader, RequestBody, WireFormat, anthropic, chat,
+    conversation::EncodedMessages,
+    names,
+    reply::{Fields, FinishReason, ProviderData, ReplyItem, StoredItem},
+    responses, schema,
 };
-use crate::{Answer, ModelConfig, Protocol, SetupError, config::Server};
+use crate::{Answer, ModelConfig, Protocol, SetupError, config::Endpoint};
 
 /// How many different tool lists are kept encoded for agents yet to start.
 const KEPT_TOOL_SETS: usize = 32;
@@ -22,13 +28,11 @@ const KEPT_TOOL_SETS: usize = 32;
 const TOOL_FIELDS: [&str; 2] = ["tool_choice", "parallel_tool_calls"];
 
 pub(crate) struct Codec {
-    wire: &'static dyn Wire,
     dialect: Dialect,
-    origin: String,
-    /// The start of every request, up to its messages.
-    head: String,
-    /// Those of the user's [`TOOL_FIELDS`], as an object.
-    tool_fields: String,
+    /// The fields that come before the messages in every request.
+    first_fields: Fields,
+    /// Those of the [`TOOL_FIELDS`] that the user has set.
+    tool_fields: Fields,
     /// Anthropic's `thinking` field with its budget, which must be below the output limit.
     thinking: Option<(u64, Value)>,
     tool_sets: Mutex<Vec<Arc<ToolSet>>>,
@@ -36,35 +40,41 @@ pub(crate) struct Codec {
 
 struct ToolSet {
     specs: Vec<Arc<ToolSpec>>,
-    json: String,
+    json: Box<RawValue>,
 }
 
-/// An agent's messages so far, in one epoch.
-pub(crate) struct Encoded {
+/// The fields that come after the messages, since they may differ between requests.
+#[derive(Serialize)]
+struct LastFields<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<&'a RawValue>,
+    #[serde(flatten)]
+    others: Fields,
+}
+
+/// An agent's messages and tools so far, in one epoch.
+pub(crate) struct EncodedConversation {
     epoch: u64,
-    messages: usize,
-    /// Where the last message ends.
-    length: usize,
-    transcript: Arc<Transcript>,
+    messages: EncodedMessages,
     tools: Arc<ToolSet>,
 }
 
 /// Shares its bytes with the conversation, which reuses them once the request is dropped.
-pub(crate) struct Request {
-    transcript: Arc<Transcript>,
+pub(crate) struct EncodedRequest {
+    body: Arc<RequestBody>,
     tools: Arc<ToolSet>,
     pub max_output_tokens: u64,
 }
 
-impl Request {
+impl EncodedRequest {
     pub fn bytes(&self) -> Bytes {
-        struct Owner(Arc<Transcript>);
+        struct Owner(Arc<RequestBody>);
         impl AsRef<[u8]> for Owner {
             fn as_ref(&self) -> &[u8] {
-                &self.0.out.0
+                self.0.bytes()
             }
         }
-        Bytes::from_owner(Owner(self.transcript.clone()))
+        Bytes::from_owner(Owner(self.body.clone()))
     }
 }
 
@@ -85,183 +95,128 @@ pub(crate) fn check_extra_fields(body: &Map<String, Value>) -> Result<(), SetupE
 }
 
 impl Codec {
-    pub fn new(config: &ModelConfig, server: &Server) -> Self {
-        let wire: &dyn Wire = match server.protocol {
+    pub fn new(config: &ModelConfig, server: &Endpoint) -> Self {
+        let format: &dyn WireFormat = match server.protocol {
             Protocol::OpenaiChat => &chat::Chat,
             Protocol::OpenaiResponses => &responses::Responses,
-            Protocol::Anthropic => &anthropic::Messages,
+            Protocol::Anthropic => &anthropic::Anthropic,
         };
         let dialect = Dialect {
+            format,
             model: server.model.to_owned(),
+            origin: format!("{} {}", format.path(), server.model),
             quirks: server.provider.quirks,
             prompt_caching: config.prompt_caching.unwrap_or(true),
         };
         let mut fields = Map::new();
         fields.insert("model".into(), server.model.into());
         fields.insert("stream".into(), true.into());
-        fields.extend(wire.usual_fields(&dialect).as_object().cloned().unwrap_or_default());
+        fields.extend(format.default_fields(&dialect).as_object().cloned().unwrap_or_default());
         fields.extend(config.body.clone());
         if fields["stream"] == false {
             fields.shift_remove("stream_options");
         }
         let tool_fields = TOOL_FIELDS.iter().filter_map(|name| fields.shift_remove_entry(*name));
-        let tool_fields = Value::Object(tool_fields.collect()).to_string();
+        let tool_fields = tool_fields.collect();
         let budget = fields.get("thinking").and_then(|field| field["budget_tokens"].as_u64());
         let thinking = budget.and_then(|budget| Some((budget, fields.shift_remove("thinking")?)));
-        let mut head = Value::Object(fields).to_string();
-        head.replace_range(head.len() - 1.., ",");
-        let origin = format!("{} {}", wire.path(), server.model);
-        Self { wire, dialect, origin, head, tool_fields, thinking, tool_sets: Mutex::default() }
+        Self { dialect, first_fields: fields, tool_fields, thinking, tool_sets: Mutex::default() }
     }
 
     pub fn path(&self) -> &'static str {
-        self.wire.path()
+        self.dialect.format.path()
     }
 
-    pub fn reader(&self) -> Box<dyn Reader> {
-        self.wire.reader()
+    pub fn reader(&self) -> Box<dyn ReplyReader> {
+        self.dialect.format.reader()
     }
 
     /// On an error `slot` is left empty, so that no half-written message stays.
     pub fn encode(
         &self,
-        slot: &mut Option<Encoded>,
+        slot: &mut Option<EncodedConversation>,
         request: &ModelRequest,
         prompt: Prompt<'_>,
         bodies: &dyn Bodies,
-    ) -> io::Result<Request> {
-        let mut encoded = (slot.take())
-            .filter(|old| old.epoch == prompt.epoch && old.messages <= prompt.messages.len())
-            .unwrap_or_else(|| self.begin(prompt));
-        let transcript = Arc::make_mut(&mut encoded.transcript);
-        transcript.out.0.truncate(encoded.length);
-        let new = &prompt.messages[encoded.messages..];
-        for message in new {
-            self.append(transcript, message, bodies)?;
-        }
-        if self.dialect.prompt_caching && !new.is_empty() {
-            self.wire.mark_for_caching(transcript);
-        }
-        (encoded.messages, encoded.length) = (prompt.messages.len(), transcript.out.0.len());
-        self.end(transcript, &encoded.tools, request);
-        let Encoded { transcript, tools, .. } = slot.insert(encoded);
-        let max_output_tokens = request.max_output_tokens;
-        Ok(Request { transcript: transcript.clone(), tools: tools.clone(), max_output_tokens })
-    }
-
-    fn begin(&self, prompt: Prompt<'_>) -> Encoded {
-        let mut transcript = Transcript::default();
-        transcript.out.raw(&self.head);
-        Encoded {
-            epoch: prompt.epoch,
-            messages: 0,
-            length: self.head.len(),
-            transcript: Arc::new(transcript),
-            tools: self.tool_set(prompt.tools),
-        }
-    }
-
-    fn append(
-        &self,
-        to: &mut Transcript,
-        message: &Message,
-        bodies: &dyn Bodies,
-    ) -> io::Result<()> {
-        let load = |text: &Text| {
-            text.resolve(bodies)
-                .map(|text| if text.trim().is_empty() { EMPTY.into() } else { text })
-        };
-        let (content, carried, segments);
-        let (role, entry) = match message {
-            Message::System(text) => {
-                content = load(text)?;
-                (Role::System, Entry::System(&content))
-            }
-            Message::User(text) => {
-                content = load(text)?;
-                (Role::User, Entry::User(&content))
-            }
-            Message::Tool { call_id, content: text, is_error, .. } => {
-                content = load(text)?;
-                (Role::Tool, Entry::Tool { call_id, content: &content, is_error: *is_error })
-            }
-            Message::Assistant { text, calls, reasoning } => {
-                let stored = reasoning.as_ref().map(|body| bodies.load(body.id)).transpose()?;
-                carried = (stored.and_then(|json| serde_json::from_str::<Carried>(&json).ok()))
-                    .filter(|carried| carried.origin == self.origin)
-                    .unwrap_or_default();
-                segments = carried.weave(text, calls);
-                let fields = carried.fields.as_ref().map(|fields| fields.get());
-                (Role::Assistant, Entry::Assistant { segments: &segments, fields })
+    ) -> io::Result<EncodedRequest> {
+        let kept = (slot.take())
+            .filter(|kept| kept.epoch == prompt.epoch && kept.messages.is_start_of(prompt));
+        let mut conversation = match kept {
+            Some(kept) => kept,
+            None => {
+                let fields = self.first_fields.clone();
+                let messages = EncodedMessages::new(&self.dialect, fields, prompt, bodies)?;
+                let tools = self.tool_set(prompt.tools)?;
+                EncodedConversation { epoch: prompt.epoch, messages, tools }
             }
         };
-        // Only a system message that leads the conversation is one to every provider.
-        let (role, entry) = match entry {
-            Entry::System(text) if to.role.is_some() => (Role::User, Entry::User(text)),
-            entry => (role, entry),
-        };
-        self.wire.append(to, entry, &self.dialect);
-        to.role = Some(role);
-        Ok(())
+        let tools = conversation.tools.clone();
+        let last_fields = self.last_fields(&tools, request);
+        let body = conversation.messages.extend(&self.dialect, prompt, bodies, &last_fields)?;
+        *slot = Some(conversation);
+        Ok(EncodedRequest { body, tools, max_output_tokens: request.max_output_tokens })
     }
 
-    fn end(&self, transcript: &mut Transcript, tools: &ToolSet, request: &ModelRequest) {
-        let out = transcript.out.raw(self.wire.closing());
+    fn last_fields<'a>(&self, tools: &'a ToolSet, request: &ModelRequest) -> LastFields<'a> {
+        let Dialect { format, quirks, .. } = &self.dialect;
+        let mut others = Fields::new();
         // A wrap-up keeps its tools where it can: the cached prompt starts with them, and some
         // providers refuse calls in a history without them.
-        if !tools.specs.is_empty() && (request.tools_allowed || self.dialect.quirks.tool_choice) {
-            out.raw(r#","tools":"#).raw(&tools.json);
-            if request.tools_allowed {
-                out.members(Some(&self.tool_fields));
-            } else {
-                out.raw(r#","tool_choice":"#).value(&self.wire.no_calls());
-            }
+        let has_tools = !tools.specs.is_empty() && (request.tools_allowed || quirks.tool_choice);
+        if has_tools && request.tools_allowed {
+            others.clone_from(&self.tool_fields);
+        } else if has_tools {
+            others.insert("tool_choice".into(), format.no_calls());
         }
-        let (field, least) = self.wire.limit(&self.dialect);
+        let (limit_field, least) = format.output_limit(&self.dialect);
         let limit = request.max_output_tokens.max(least);
         if let Some((_, thinking)) = self.thinking.as_ref().filter(|(budget, _)| *budget < limit) {
-            out.raw(r#","thinking":"#).value(thinking);
+            others.insert("thinking".into(), thinking.clone());
         }
-        out.raw(",").value(field).raw(":").value(&limit).raw("}");
+        others.insert(limit_field.into(), limit.into());
+        LastFields { tools: has_tools.then_some(&tools.json), others }
     }
 
-    fn tool_set(&self, specs: &[Arc<ToolSpec>]) -> Arc<ToolSet> {
+    fn tool_set(&self, specs: &[Arc<ToolSpec>]) -> serde_json::Result<Arc<ToolSet>> {
         let mut kept = self.tool_sets.lock().unwrap_or_else(PoisonError::into_inner);
         let is_same = |set: &&Arc<ToolSet>| {
             set.specs.len() == specs.len()
                 && set.specs.iter().zip(specs).all(|(a, b)| Arc::ptr_eq(a, b) || a == b)
         };
         if let Some(set) = kept.iter().rfind(is_same) {
-            return set.clone();
+            return Ok(set.clone());
         }
         let tools = specs.iter().map(|spec| {
             let schema = schema::adapt(&spec.input_schema, self.dialect.quirks.schemas);
-            self.wire.tool(&names::tool_name(&spec.name), &spec.description, schema)
+            self.dialect.format.tool(&names::tool_name(&spec.name), &spec.description, schema)
         });
-        let set =
-            Arc::new(ToolSet { specs: specs.to_vec(), json: Value::from_iter(tools).to_string() });
+        let set = Arc::new(ToolSet {
+            specs: specs.to_vec(),
+            json: to_raw_value(&Value::from_iter(tools))?,
+        });
         if kept.len() == KEPT_TOOL_SETS {
             kept.remove(0);
         }
         kept.push(set.clone());
-        set
+        Ok(set)
     }
 
-    pub fn answer(&self, turn: Turn, request: &Request) -> Answer {
-        let raw = |value: Option<Value>| value.and_then(|value| to_raw_value(&value).ok());
-        let cut_off = turn.stop == Stop::CutOff;
+    pub fn answer(&self, reply: Reply, request: &EncodedRequest) -> Answer {
+        let object =
+            |value| if let Some(Value::Object(fields)) = value { Some(fields) } else { None };
+        let cut_off = reply.stop == FinishReason::CutOff;
         // Zeros are how some servers say that they did not count.
-        let usage = turn.usage.filter(|usage| usage.total > 0);
-        let mut reply = ModelReply { cut_off, usage, ..ModelReply::default() };
-        let mut carried = Carried { fields: raw(turn.fields), ..Carried::default() };
-        for item in turn.items {
+        let usage = reply.usage.filter(|usage| usage.total > 0);
+        let mut answer = ModelReply { cut_off, usage, ..ModelReply::default() };
+        let mut data = ProviderData { fields: object(reply.fields), ..ProviderData::default() };
+        for item in reply.items {
             match item {
-                Item::Text { text, fields } => {
-                    carried.parts.push(Part::Text { bytes: text.len(), fields: raw(fields) });
-                    reply.text += &text;
+                ReplyItem::Text { text, fields } => {
+                    data.parts.push(StoredItem::Text { bytes: text.len(), fields: object(fields) });
+                    answer.text += &text;
                 }
-                Item::Call { .. } if cut_off => {}
-                Item::Call { mut call, fields } => {
+                ReplyItem::Call { .. } if cut_off => {}
+                ReplyItem::Call { mut call, fields } => {
                     let mut specs = request.tools.specs.iter();
                     if let Some(spec) = specs.find(|s| names::tool_name(&s.name) == call.name) {
                         call.name.clone_from(&spec.name);
@@ -269,17 +224,18 @@ impl Codec {
                     if matches!(call.arguments.trim(), "" | "null") {
                         call.arguments = "{}".into();
                     }
-                    carried.parts.push(Part::Call { fields: raw(fields) });
-                    reply.calls.push(call);
+                    data.parts.push(StoredItem::Call { fields: object(fields) });
+                    answer.calls.push(call);
                 }
-                Item::Reasoning(block) => {
-                    carried.parts.extend(raw(Some(block)).map(Part::Reasoning))
+                ReplyItem::Reasoning(block) => {
+                    data.parts.extend(to_raw_value(&block).ok().map(StoredItem::Reasoning))
                 }
             }
         }
-        let reasoning = carried.is_needed().then(|| {
-            serde_json::to_string(&Carried { origin: self.origin.clone(), ..carried }).ok()
+        let reasoning = data.is_needed().then(|| {
+            serde_json::to_string(&ProviderData { origin: self.dialect.origin.clone(), ..data })
+                .ok()
         });
-        Answer { reply, reasoning: reasoning.flatten() }
+        Answer { reply: answer, reasoning: reasoning.flatten() }
     }
 }

@@ -1,42 +1,11 @@
-//! Writing JSON piece by piece, and reading it without copies.
+//! Reading providers' JSON, without copies where that is possible.
 
 use std::{borrow::Cow, ops::Deref};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::Failure;
-
-#[derive(Clone, Default)]
-pub(super) struct Writer(pub Vec<u8>);
-
-impl Writer {
-    /// Appends text that is JSON already.
-    pub fn raw(&mut self, json: &str) -> &mut Self {
-        self.0.extend_from_slice(json.as_bytes());
-        self
-    }
-
-    pub fn value(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self {
-        // Strings, numbers and JSON trees always go into a `Vec`.
-        let _ = serde_json::to_writer(&mut self.0, value);
-        self
-    }
-
-    /// Starts the next element of an array.
-    pub fn element(&mut self) -> &mut Self {
-        if self.0.last() == Some(&b'[') { self } else { self.raw(",") }
-    }
-
-    /// Adds the members of `object` to an object that has some already.
-    pub fn members(&mut self, object: Option<&str>) -> &mut Self {
-        let inner = object.and_then(|json| json.strip_prefix('{')?.strip_suffix('}'));
-        match inner.filter(|inner| !inner.is_empty()) {
-            Some(inner) => self.raw(",").raw(inner),
-            None => self,
-        }
-    }
-}
+use super::AttemptError;
 
 /// A string that borrows from the input unless it has escapes, even inside an `Option`.
 #[derive(Deserialize, Default)]
@@ -70,12 +39,12 @@ pub(super) struct TokenDetails {
     pub thinking_tokens: Option<f64>,
 }
 
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
-    serde_json::from_str(json).map_err(Failure::unreadable)
+pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, AttemptError> {
+    serde_json::from_str(json).map_err(AttemptError::unreadable)
 }
 
 /// Arguments come as a string that holds JSON, or from some servers as that JSON itself.
-pub(super) fn arguments(field: Option<&RawValue>) -> Result<Str<'_>, Failure> {
+pub(super) fn arguments(field: Option<&RawValue>) -> Result<Str<'_>, AttemptError> {
     match field.map_or("", RawValue::get) {
         json if json.starts_with('"') => parse(json),
         json => Ok(Str(json.into())),

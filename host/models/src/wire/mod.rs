@@ -1,65 +1,86 @@
 //! The wire protocols. Nothing here does I/O.
 
 mod anthropic;
+mod body;
 mod chat;
 mod codec;
-mod failure;
+mod conversation;
+mod error;
 mod json;
 mod names;
+mod reply;
 mod responses;
 mod schema;
-mod turn;
 
 use paddock_agent::ToolCall;
 use serde_json::Value;
 
+use self::{body::RequestBody, reply::ProviderData};
 pub(crate) use self::{
-    codec::{Codec, Encoded, Request, check_extra_fields},
-    failure::{Cause, Failure},
-    turn::Turn,
+    codec::{Codec, EncodedConversation, EncodedRequest, check_extra_fields},
+    error::{AttemptError, ErrorCause},
+    reply::Reply,
 };
-use self::{json::Writer, turn::Segment};
-use crate::providers::Quirks;
+use crate::{ResolvedMessage, providers::Quirks};
 
 /// How one protocol writes a request. A request is an object: first the fields that never
 /// change, then the messages, then the tools and the output limit.
-trait Wire: Send + Sync {
+trait WireFormat: Send + Sync {
     /// What follows the base URL.
     fn path(&self) -> &'static str;
     /// An object of the fields that the user's `body` may add to or replace.
-    fn usual_fields(&self, dialect: &Dialect) -> Value;
+    fn default_fields(&self, dialect: &Dialect) -> Value;
     fn tool(&self, name: &str, description: &str, schema: Value) -> Value;
     /// The `tool_choice` that forbids calls.
     fn no_calls(&self) -> Value {
         "none".into()
     }
     /// The name of the output limit, and its least value.
-    fn limit(&self, dialect: &Dialect) -> (&'static str, u64);
-    /// Writes one more message, and before the first opens their list.
-    fn append(&self, transcript: &mut Transcript, entry: Entry, dialect: &Dialect);
-    /// Called once a request's new messages are written.
-    fn mark_for_caching(&self, _transcript: &mut Transcript) {}
-    /// What ends the list of messages.
-    fn closing(&self) -> &'static str {
-        "]"
+    fn output_limit(&self, dialect: &Dialect) -> (&'static str, u64);
+    /// The name of the list of messages.
+    fn messages_field(&self) -> &'static str {
+        "messages"
     }
-    fn reader(&self) -> Box<dyn Reader>;
+    /// The field that holds the conversation's first message, if that stays out of the list.
+    fn system_field(
+        &self,
+        _first: &ResolvedMessage,
+        _: &Dialect,
+    ) -> serde_json::Result<Option<(&'static str, Value)>> {
+        Ok(None)
+    }
+    /// Whether the server caches a prompt only up to the messages that are marked.
+    fn uses_cache_markers(&self) -> bool {
+        false
+    }
+    /// Whether two messages in a row must be given to `write` in one group.
+    fn belong_together(&self, _first: &ResolvedMessage, _second: &ResolvedMessage) -> bool {
+        false
+    }
+    /// Adds a group of one or more messages to the list.
+    fn write(
+        &self,
+        group: &[OutgoingMessage],
+        dialect: &Dialect,
+        body: &mut RequestBody,
+    ) -> serde_json::Result<()>;
+    fn reader(&self) -> Box<dyn ReplyReader>;
 }
 
 /// How one protocol reads a reply.
-pub(crate) trait Reader: Send {
+pub(crate) trait ReplyReader: Send {
     /// Takes one event of a stream.
-    fn event(&mut self, json: &str, on_text: OnText) -> Result<Flow, Failure>;
+    fn event(&mut self, json: &str, on_text: OnText) -> Result<Flow, AttemptError>;
     /// Takes the `[DONE]` that ends some streams.
     fn done(&mut self) -> Flow {
         Flow::End
     }
     /// Takes the one object of a server that did not stream.
-    fn whole(&mut self, json: &str) -> Result<(), Failure>;
+    fn whole(&mut self, json: &str) -> Result<(), AttemptError>;
     /// Whether the model has written anything: text, reasoning or a call.
     fn has_begun(&self) -> bool;
-    /// `None` if nothing said that the turn was over.
-    fn finish(self: Box<Self>) -> Option<Turn>;
+    /// `None` if nothing said that the reply was over.
+    fn finish(self: Box<Self>) -> Option<Reply>;
 }
 
 pub(crate) type OnText<'a> = &'a mut (dyn FnMut(&str) + Send);
@@ -70,37 +91,22 @@ pub(crate) enum Flow {
     End,
 }
 
-/// What a protocol must know of the model that it writes for.
+/// How requests are written for one model.
 struct Dialect {
+    format: &'static dyn WireFormat,
     model: String,
+    /// The protocol and model, as in [`ProviderData::origin`].
+    origin: String,
     quirks: Quirks,
     prompt_caching: bool,
 }
 
-/// A message, with its stored text loaded.
-enum Entry<'a> {
-    System(&'a str),
-    User(&'a str),
-    Assistant { segments: &'a [Segment<'a>], fields: Option<&'a str> },
-    Tool { call_id: &'a str, content: &'a str, is_error: bool },
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    System,
-    User,
-    Assistant,
-    Tool,
-}
-
-/// The body of an agent's latest request, which the next one extends in place.
-#[derive(Clone, Default)]
-struct Transcript {
-    out: Writer,
-    /// Of the last message written.
-    role: Option<Role>,
-    /// Where the cache markers of the last requests start, oldest first.
-    cache_marks: Vec<usize>,
+/// A message on its way to a provider.
+struct OutgoingMessage {
+    message: ResolvedMessage,
+    /// Empty, except on an assistant message that this same model wrote.
+    provider_data: ProviderData,
+    has_cache_marker: bool,
 }
 
 /// Providers refuse a history whose arguments are not an object. The tool's error has told the

@@ -3,6 +3,7 @@
 
 mod agent;
 mod config;
+mod custom;
 mod dialects;
 mod differences;
 mod keys;

@@ -132,6 +132,33 @@ async fn each_message_is_encoded_once_and_sent_over_one_connection() {
 }
 
 #[tokio::test]
+async fn a_request_is_the_same_however_its_messages_arrived() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for protocol in PROTOCOLS.repeat(5) {
+        let more = format!("protocol = '{protocol}'\nprompt_caching = false");
+        let (server, mut agent) = talk(&more, []).await;
+        for n in 0..20 {
+            let id = format!("c{n}");
+            match random.u8(..4) {
+                0 => agent.messages.push(Message::User(format!("\"{n}[").into())),
+                1 => agent.messages.push(Message::System("Note.".into())),
+                2 => agent.pretend("Words.", Vec::new(), ""),
+                _ => agent.pretend("", vec![call(&id, "read_file", "{}")], "text"),
+            }
+            if random.bool() {
+                agent.prepare();
+            }
+        }
+        for _ in 0..2 {
+            agent.ask().await.unwrap();
+            agent.messages.pop();
+            agent.conversation = Default::default();
+        }
+        assert_eq!(server.seen()[0].body, server.seen()[1].body, "{protocol}");
+    }
+}
+
+#[tokio::test]
 async fn a_streamed_reply_leaves_its_connection_reusable() {
     let turn = Response::chat(&[json!({"content": "Hi"})], "stop");
     let (server, mut agent) = talk("", vec![turn; 5]).await;

@@ -1,31 +1,67 @@
 //! Anthropic Messages.
-//!
-//! The last message is left open, since tool results and user text that follow each other are
-//! blocks of one message.
 
-mod reply;
+mod reader;
 
-use serde_json::{Value, json};
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    Dialect, Entry, Reader, Role, Transcript, Wire, names, turn::Segment, valid_arguments,
+    Dialect, OutgoingMessage, ReplyReader, RequestBody, WireFormat, names, reply::Segment,
+    valid_arguments,
 };
-use crate::providers::CallIds;
+use crate::{ResolvedMessage, providers::CallIds};
 
-const CACHE_MARK: &str = r#","cache_control":{"type":"ephemeral"}"#;
-/// The end of this request is marked to write the cache, and the end of the one before to read
-/// it: by itself the server looks back only 20 blocks, fewer than a turn of ten calls has.
-const MESSAGE_MARKS: usize = 2;
 const CALL_IDS: CallIds = CallIds::Plain(64);
 
-pub(super) struct Messages;
+pub(super) struct Anthropic;
 
-impl Wire for Messages {
+#[derive(Serialize)]
+struct InputMessage<'a> {
+    role: &'static str,
+    content: Vec<InputBlock<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum InputBlock<'a> {
+    Text {
+        text: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<CacheControl>,
+    },
+    ToolUse {
+        id: Cow<'a, str>,
+        name: Cow<'a, str>,
+        input: &'a RawValue,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<CacheControl>,
+    },
+    ToolResult {
+        tool_use_id: Cow<'a, str>,
+        content: &'a str,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        is_error: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<CacheControl>,
+    },
+    #[serde(untagged)]
+    Reasoning(&'a RawValue),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum CacheControl {
+    Ephemeral,
+}
+
+impl WireFormat for Anthropic {
     fn path(&self) -> &'static str {
         "/messages"
     }
 
-    fn usual_fields(&self, _: &Dialect) -> Value {
+    fn default_fields(&self, _: &Dialect) -> Value {
         json!({})
     }
 
@@ -37,75 +73,91 @@ impl Wire for Messages {
         json!({ "type": "none" })
     }
 
-    fn limit(&self, _: &Dialect) -> (&'static str, u64) {
+    fn output_limit(&self, _: &Dialect) -> (&'static str, u64) {
         ("max_tokens", 1)
     }
 
-    fn append(&self, transcript: &mut Transcript, entry: Entry, dialect: &Dialect) {
-        let out = &mut transcript.out;
-        if let Entry::System(text) = entry {
-            // Marked by itself, so that agents with the same tools and prompt share it.
-            out.raw(r#""system":[{"type":"text","text":"#).value(text);
-            out.raw(if dialect.prompt_caching { CACHE_MARK } else { "" }).raw("}],");
-            return;
-        }
-        let is_assistant = matches!(entry, Entry::Assistant { .. });
-        let opening = match transcript.role {
-            None | Some(Role::System) => Some(r#""messages":[{"role":"#),
-            Some(role) => (is_assistant != (role == Role::Assistant)).then_some(r#"]},{"role":"#),
-        };
-        if let Some(opening) = opening {
-            out.raw(opening).value(if is_assistant { "assistant" } else { "user" });
-            out.raw(r#","content":["#);
-        }
-        match entry {
-            Entry::System(text) | Entry::User(text) => {
-                out.element().raw(r#"{"type":"text","text":"#).value(text).raw("}");
-            }
-            Entry::Tool { call_id, content, is_error } => {
-                out.element().raw(r#"{"type":"tool_result","tool_use_id":"#);
-                out.value(&names::call_id(call_id, CALL_IDS)).raw(r#","content":"#).value(content);
-                out.raw(if is_error { r#","is_error":true}"# } else { "}" });
-            }
-            Entry::Assistant { segments, .. } => {
-                for segment in segments {
-                    out.element();
-                    match segment {
-                        Segment::Reasoning(block) => out.raw(block),
-                        Segment::Text(text, _) => {
-                            out.raw(r#"{"type":"text","text":"#).value(text).raw("}")
-                        }
-                        Segment::Call(call, _) => {
-                            out.raw(r#"{"type":"tool_use","id":"#);
-                            out.value(&names::call_id(&call.id, CALL_IDS));
-                            out.raw(r#","name":"#).value(&names::tool_name(&call.name));
-                            out.raw(r#","input":"#).raw(valid_arguments(call)).raw("}")
-                        }
-                    };
-                }
-            }
-        }
+    fn system_field(
+        &self,
+        first: &ResolvedMessage,
+        dialect: &Dialect,
+    ) -> serde_json::Result<Option<(&'static str, Value)>> {
+        let ResolvedMessage::System(text) = first else { return Ok(None) };
+        // It has its own marker, so that agents with the same tools and prompt share the cache.
+        let cache_control = dialect.prompt_caching.then_some(CacheControl::Ephemeral);
+        Ok(Some(("system", serde_json::to_value([InputBlock::Text { text, cache_control }])?)))
     }
 
-    /// Moves only the bytes of the last two turns.
-    fn mark_for_caching(&self, transcript: &mut Transcript) {
-        let Transcript { out, cache_marks, .. } = transcript;
-        if cache_marks.len() == MESSAGE_MARKS {
-            let oldest = cache_marks.remove(0);
-            out.0.drain(oldest..oldest + CACHE_MARK.len());
-            cache_marks.iter_mut().for_each(|start| *start -= CACHE_MARK.len());
+    fn uses_cache_markers(&self) -> bool {
+        true
+    }
+
+    /// Roles must alternate, and tool results have the user's role.
+    fn belong_together(&self, first: &ResolvedMessage, second: &ResolvedMessage) -> bool {
+        role(first) == role(second)
+    }
+
+    fn write(
+        &self,
+        group: &[OutgoingMessage],
+        _: &Dialect,
+        body: &mut RequestBody,
+    ) -> serde_json::Result<()> {
+        let mut content = Vec::new();
+        for outgoing in group {
+            add_blocks(outgoing, &mut content)?;
+            if outgoing.has_cache_marker
+                && let Some(
+                    InputBlock::Text { cache_control, .. }
+                    | InputBlock::ToolUse { cache_control, .. }
+                    | InputBlock::ToolResult { cache_control, .. },
+                ) = content.last_mut()
+            {
+                *cache_control = Some(CacheControl::Ephemeral);
+            }
         }
-        // Reopens the last block.
-        out.0.pop();
-        cache_marks.push(out.0.len());
-        out.raw(CACHE_MARK).raw("}");
+        body.push(&InputMessage { role: role(&group[0].message), content })
     }
 
-    fn closing(&self) -> &'static str {
-        "]}]"
+    fn reader(&self) -> Box<dyn ReplyReader> {
+        Box::<reader::AnthropicReader>::default()
     }
+}
 
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::<reply::Reply>::default()
+fn role(message: &ResolvedMessage) -> &'static str {
+    if matches!(message, ResolvedMessage::Assistant { .. }) { "assistant" } else { "user" }
+}
+
+fn add_blocks<'a>(
+    outgoing: &'a OutgoingMessage,
+    blocks: &mut Vec<InputBlock<'a>>,
+) -> serde_json::Result<()> {
+    match &outgoing.message {
+        ResolvedMessage::System(text) | ResolvedMessage::User(text) => {
+            blocks.push(InputBlock::Text { text, cache_control: None });
+        }
+        ResolvedMessage::Tool { call_id, content, is_error, .. } => {
+            blocks.push(InputBlock::ToolResult {
+                tool_use_id: names::call_id(call_id, CALL_IDS),
+                content,
+                is_error: *is_error,
+                cache_control: None,
+            });
+        }
+        ResolvedMessage::Assistant { text, calls } => {
+            for segment in outgoing.provider_data.segments(text, calls) {
+                blocks.push(match segment {
+                    Segment::Reasoning(block) => InputBlock::Reasoning(block),
+                    Segment::Text(text, _) => InputBlock::Text { text, cache_control: None },
+                    Segment::Call(call, _) => InputBlock::ToolUse {
+                        id: names::call_id(&call.id, CALL_IDS),
+                        name: names::tool_name(&call.name),
+                        input: serde_json::from_str(valid_arguments(call))?,
+                        cache_control: None,
+                    },
+                });
+            }
+        }
     }
+    Ok(())
 }

@@ -8,24 +8,24 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use crate::wire::{
-    Failure,
+    AttemptError,
     json::{self, Str, text},
-    turn::{Item, check_item_count},
+    reply::{ReplyItem, check_item_count},
 };
 
 #[derive(Deserialize)]
-pub(super) struct Fragment<'a> {
+pub(super) struct CallFragment<'a> {
     index: Option<i64>,
     #[serde(borrow)]
     id: Option<Str<'a>>,
     #[serde(borrow)]
-    function: Option<Function<'a>>,
+    function: Option<FunctionFragment<'a>>,
     /// Gemini's signature.
     extra_content: Option<Value>,
 }
 
 #[derive(Deserialize, Default)]
-struct Function<'a> {
+struct FunctionFragment<'a> {
     #[serde(borrow)]
     name: Option<Str<'a>>,
     #[serde(borrow)]
@@ -33,10 +33,10 @@ struct Function<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Calls(Vec<Draft>);
+pub(super) struct PartialCalls(Vec<PartialCall>);
 
 #[derive(Default)]
-struct Draft {
+struct PartialCall {
     index: Option<i64>,
     id: String,
     name: String,
@@ -44,34 +44,34 @@ struct Draft {
     extra_content: Option<Value>,
 }
 
-impl Calls {
+impl PartialCalls {
     /// `is_whole` says that the fragment is a whole call, as in a reply that was not streamed.
-    pub fn add(&mut self, fragment: Fragment, is_whole: bool) -> Result<(), Failure> {
+    pub fn add(&mut self, fragment: CallFragment, is_whole: bool) -> Result<(), AttemptError> {
         let function = fragment.function.unwrap_or_default();
         let (index, id, name) = (fragment.index, text(&fragment.id), text(&function.name));
         let arguments = json::arguments(function.arguments)?;
-        let at_index = |draft: &Draft| index.is_none() || draft.index == index;
-        let drafts = || self.0.iter();
-        let known = (drafts().rposition(|d| !id.is_empty() && d.id == id && at_index(d)))
-            .or_else(|| drafts().rposition(at_index))
+        let at_index = |call: &PartialCall| index.is_none() || call.index == index;
+        let calls = || self.0.iter();
+        let known = (calls().rposition(|d| !id.is_empty() && d.id == id && at_index(d)))
+            .or_else(|| calls().rposition(at_index))
             .filter(|known| !is_whole && !self.0[*known].is_followed_by(id, name, &arguments));
         let position = known.unwrap_or_else(|| {
-            self.0.push(Draft { index, ..Draft::default() });
+            self.0.push(PartialCall { index, ..PartialCall::default() });
             self.0.len() - 1
         });
-        let draft = &mut self.0[position];
-        if draft.id.is_empty() {
-            draft.id += id;
+        let call = &mut self.0[position];
+        if call.id.is_empty() {
+            call.id += id;
         }
-        if draft.name != name {
-            draft.name += name;
+        if call.name != name {
+            call.name += name;
         }
-        if draft.arguments == "{}" && !arguments.trim().is_empty() {
+        if call.arguments == "{}" && !arguments.trim().is_empty() {
             // Some servers open a call with an empty object, then stream the real one.
-            draft.arguments.clear();
+            call.arguments.clear();
         }
-        draft.arguments += &arguments;
-        draft.extra_content = fragment.extra_content.or(draft.extra_content.take());
+        call.arguments += &arguments;
+        call.extra_content = fragment.extra_content.or(call.extra_content.take());
         check_item_count(self.0.len())
     }
 
@@ -80,19 +80,19 @@ impl Calls {
     }
 
     pub fn last_is_unfinished(&self) -> bool {
-        self.0.last().is_some_and(|draft| !json::is_object(&draft.arguments))
+        self.0.last().is_some_and(|call| !json::is_object(&call.arguments))
     }
 
-    pub fn into_items(self) -> impl Iterator<Item = Item> {
-        let is_padding = |draft: &Draft| draft.name.is_empty() && draft.arguments.is_empty();
-        self.0.into_iter().filter(move |draft| !is_padding(draft)).map(|draft| Item::Call {
-            call: ToolCall { id: draft.id, name: draft.name, arguments: draft.arguments },
-            fields: draft.extra_content.map(|extra| json!({ "extra_content": extra })),
+    pub fn into_items(self) -> impl Iterator<Item = ReplyItem> {
+        let is_padding = |call: &PartialCall| call.name.is_empty() && call.arguments.is_empty();
+        self.0.into_iter().filter(move |call| !is_padding(call)).map(|call| ReplyItem::Call {
+            call: ToolCall { id: call.id, name: call.name, arguments: call.arguments },
+            fields: call.extra_content.map(|extra| json!({ "extra_content": extra })),
         })
     }
 }
 
-impl Draft {
+impl PartialCall {
     /// Whether a fragment at this call's index starts another call.
     fn is_followed_by(&self, id: &str, name: &str, arguments: &str) -> bool {
         if name.is_empty() || self.name.is_empty() {

@@ -1,27 +1,82 @@
 //! OpenAI chat completions, which most providers imitate.
 
 mod calls;
-mod reply;
+mod reader;
 
-use serde_json::{Value, json};
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    Dialect, Entry, Reader, Role, Transcript, Wire,
-    json::Writer,
-    names,
-    turn::{EMPTY, Segment},
+    Dialect, OutgoingMessage, ReplyReader, RequestBody, WireFormat, names,
+    reply::{EMPTY, Fields, Segment},
     valid_arguments,
 };
-use crate::providers::Quirks;
+use crate::{ResolvedMessage, providers::Quirks};
 
 pub(super) struct Chat;
 
-impl Wire for Chat {
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum ChatMessage<'a> {
+    System {
+        content: &'a str,
+    },
+    User {
+        content: &'a str,
+    },
+    Assistant {
+        content: Option<AssistantContent<'a>>,
+        #[serde(flatten)]
+        fields: Option<Cow<'a, Fields>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<ChatCall<'a>>,
+    },
+    Tool {
+        tool_call_id: Cow<'a, str>,
+        content: &'a str,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum AssistantContent<'a> {
+    Text(String),
+    Parts(Vec<AssistantPart<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum AssistantPart<'a> {
+    Text {
+        text: String,
+    },
+    #[serde(untagged)]
+    Reasoning(&'a RawValue),
+}
+
+#[derive(Serialize)]
+struct ChatCall<'a> {
+    id: Cow<'a, str>,
+    r#type: &'static str,
+    function: FunctionCall<'a>,
+    #[serde(flatten)]
+    fields: Option<Cow<'a, Fields>>,
+}
+
+#[derive(Serialize)]
+struct FunctionCall<'a> {
+    name: Cow<'a, str>,
+    arguments: &'a str,
+}
+
+impl WireFormat for Chat {
     fn path(&self) -> &'static str {
         "/chat/completions"
     }
 
-    fn usual_fields(&self, dialect: &Dialect) -> Value {
+    fn default_fields(&self, dialect: &Dialect) -> Value {
         let mut fields = json!({});
         if dialect.quirks.ask_for_usage {
             fields["stream_options"] = json!({ "include_usage": true });
@@ -38,77 +93,92 @@ impl Wire for Chat {
         json!({ "type": "function", "function": function })
     }
 
-    fn limit(&self, dialect: &Dialect) -> (&'static str, u64) {
+    fn output_limit(&self, dialect: &Dialect) -> (&'static str, u64) {
         (dialect.quirks.limit_field, 1)
     }
 
-    fn append(&self, transcript: &mut Transcript, entry: Entry, dialect: &Dialect) {
-        let Transcript { out, role, .. } = transcript;
-        let quirks = &dialect.quirks;
-        if let (Entry::User(text), Some(Role::User)) = (&entry, &role) {
-            // Many chat templates refuse two user messages in a row, so this joins the one before.
-            out.0.truncate(out.0.len() - r#""}"#.len());
-            let opening_quote = out.raw(r"\n\n").0.len();
-            out.value(text).raw("}").0.remove(opening_quote);
-            return;
-        }
-        out.raw(if role.is_none() { r#""messages":["# } else { "," });
-        match entry {
-            Entry::System(text) => out.raw(r#"{"role":"system","content":"#).value(text),
-            Entry::User(text) => {
-                if *role == Some(Role::Tool) && !quirks.user_after_tool {
-                    out.raw(r#"{"role":"assistant","content":"#).value(EMPTY).raw("},");
-                }
-                out.raw(r#"{"role":"user","content":"#).value(text)
-            }
-            Entry::Assistant { segments, fields } => assistant(out, segments, fields, quirks),
-            Entry::Tool { call_id, content, .. } => {
-                let id = names::call_id(call_id, quirks.call_ids);
-                out.raw(r#"{"role":"tool","tool_call_id":"#).value(&id);
-                out.raw(r#","content":"#).value(content)
-            }
-        }
-        .raw("}");
+    /// Many chat templates refuse two user messages in a row, and some one after a tool's result.
+    fn belong_together(&self, first: &ResolvedMessage, second: &ResolvedMessage) -> bool {
+        use ResolvedMessage::{Tool, User};
+        matches!((first, second), (User(_) | Tool { .. }, User(_)))
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::<reply::Reply>::default()
+    fn write(
+        &self,
+        group: &[OutgoingMessage],
+        dialect: &Dialect,
+        body: &mut RequestBody,
+    ) -> serde_json::Result<()> {
+        let quirks = &dialect.quirks;
+        let mut user_texts = Vec::new();
+        for OutgoingMessage { message, provider_data, .. } in group {
+            match message {
+                ResolvedMessage::User(text) => user_texts.push(text.as_str()),
+                ResolvedMessage::System(content) => body.push(&ChatMessage::System { content })?,
+                ResolvedMessage::Assistant { text, calls } => {
+                    let segments = provider_data.segments(text, calls);
+                    body.push(&assistant(segments, provider_data.fields.as_ref(), quirks)?)?;
+                }
+                ResolvedMessage::Tool { call_id, content, .. } => {
+                    let tool_call_id = names::call_id(call_id, quirks.call_ids);
+                    body.push(&ChatMessage::Tool { tool_call_id, content })?;
+                    if group.len() > 1 && !quirks.user_after_tool {
+                        body.push(&assistant(vec![Segment::Text(EMPTY, None)], None, quirks)?)?;
+                    }
+                }
+            }
+        }
+        if !user_texts.is_empty() {
+            body.push(&ChatMessage::User { content: &user_texts.join("\n\n") })?;
+        }
+        Ok(())
+    }
+
+    fn reader(&self) -> Box<dyn ReplyReader> {
+        Box::<reader::ChatReader>::default()
     }
 }
 
 fn assistant<'a>(
-    out: &'a mut Writer,
-    segments: &[Segment],
-    fields: Option<&str>,
+    segments: Vec<Segment<'a>>,
+    fields: Option<&'a Fields>,
     quirks: &Quirks,
-) -> &'a mut Writer {
-    let (mut text, mut thinking, mut calls) = (String::new(), None, Vec::new());
+) -> serde_json::Result<ChatMessage<'a>> {
+    let (mut text, mut thinking, mut tool_calls) = (String::new(), None, Vec::new());
     for segment in segments {
         match segment {
             Segment::Text(words, _) => text += words,
-            Segment::Reasoning(block) => thinking = Some(block),
-            Segment::Call(call, fields) => calls.push((call, *fields)),
+            Segment::Reasoning(block) => thinking = Some(AssistantPart::Reasoning(block)),
+            Segment::Call(call, fields) => {
+                let placeholder = quirks.signature_placeholder.filter(|_| tool_calls.is_empty());
+                let (name, arguments) = (names::tool_name(&call.name), valid_arguments(call));
+                tool_calls.push(ChatCall {
+                    id: names::call_id(&call.id, quirks.call_ids),
+                    r#type: "function",
+                    function: FunctionCall { name, arguments },
+                    fields: fields_or(fields, placeholder)?,
+                });
+            }
         }
     }
-    out.raw(r#"{"role":"assistant","content":"#);
-    match thinking {
-        Some(block) if text.is_empty() => out.raw("[").raw(block).raw("]"),
+    let text = Some(text).filter(|text| !text.is_empty());
+    let content = match thinking {
         Some(block) => {
-            out.raw("[").raw(block).raw(r#",{"type":"text","text":"#).value(&text).raw("}]")
+            let text = text.map(|text| AssistantPart::Text { text });
+            Some(AssistantContent::Parts([block].into_iter().chain(text).collect()))
         }
-        None if text.is_empty() => out.raw("null"),
-        None => out.value(&text),
+        None => text.map(AssistantContent::Text),
     };
-    if calls.is_empty() {
-        return out.members(fields);
+    let placeholder = quirks.reasoning_placeholder.filter(|_| !tool_calls.is_empty());
+    Ok(ChatMessage::Assistant { content, fields: fields_or(fields, placeholder)?, tool_calls })
+}
+
+fn fields_or<'a>(
+    fields: Option<&'a Fields>,
+    placeholder: Option<&str>,
+) -> serde_json::Result<Option<Cow<'a, Fields>>> {
+    match fields {
+        Some(fields) => Ok(Some(Cow::Borrowed(fields))),
+        None => placeholder.map(serde_json::from_str).transpose(),
     }
-    out.members(fields.or(quirks.reasoning_stand_in)).raw(r#","tool_calls":["#);
-    let mut stand_in = quirks.signature_stand_in;
-    for (call, fields) in calls {
-        out.element().raw(r#"{"id":"#).value(&names::call_id(&call.id, quirks.call_ids));
-        out.raw(r#","type":"function","function":{"name":"#).value(&names::tool_name(&call.name));
-        out.raw(r#","arguments":"#).value(valid_arguments(call)).raw("}");
-        out.members(fields.or(stand_in.take())).raw("}");
-    }
-    out.raw("]")
 }

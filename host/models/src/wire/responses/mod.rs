@@ -1,22 +1,52 @@
 //! OpenAI Responses, used without state on the server.
 
-mod reply;
+mod reader;
 
-use serde_json::{Value, json};
+use std::borrow::Cow;
 
-use super::{Dialect, Entry, Reader, Transcript, Wire, names, turn::Segment, valid_arguments};
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
+
+use super::{
+    Dialect, OutgoingMessage, ReplyReader, RequestBody, WireFormat, names,
+    reply::{Fields, Segment},
+    valid_arguments,
+};
+use crate::ResolvedMessage;
 
 /// Models without reasoning, which refuse a request for it.
 const WITHOUT_REASONING: [&str; 3] = ["gpt-3", "gpt-4", "chatgpt-"];
 
 pub(super) struct Responses;
 
-impl Wire for Responses {
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum InputItem<'a> {
+    Message {
+        role: &'static str,
+        content: &'a str,
+        #[serde(flatten)]
+        fields: Option<&'a Fields>,
+    },
+    FunctionCall {
+        call_id: Cow<'a, str>,
+        name: Cow<'a, str>,
+        arguments: &'a str,
+    },
+    FunctionCallOutput {
+        call_id: Cow<'a, str>,
+        output: &'a str,
+    },
+    #[serde(untagged)]
+    Reasoning(&'a RawValue),
+}
+
+impl WireFormat for Responses {
     fn path(&self) -> &'static str {
         "/responses"
     }
 
-    fn usual_fields(&self, dialect: &Dialect) -> Value {
+    fn default_fields(&self, dialect: &Dialect) -> Value {
         let mut fields = json!({ "store": false });
         let model = dialect.model.trim_start_matches("ft:");
         if !WITHOUT_REASONING.iter().any(|prefix| model.starts_with(prefix)) {
@@ -36,48 +66,48 @@ impl Wire for Responses {
         })
     }
 
-    fn limit(&self, _: &Dialect) -> (&'static str, u64) {
+    fn output_limit(&self, _: &Dialect) -> (&'static str, u64) {
         ("max_output_tokens", 16)
     }
 
-    fn append(&self, transcript: &mut Transcript, entry: Entry, dialect: &Dialect) {
-        let out = &mut transcript.out;
-        if transcript.role.is_none() {
-            out.raw(r#""input":["#);
-        }
+    fn messages_field(&self) -> &'static str {
+        "input"
+    }
+
+    fn write(
+        &self,
+        group: &[OutgoingMessage],
+        dialect: &Dialect,
+        body: &mut RequestBody,
+    ) -> serde_json::Result<()> {
         let id = |id| names::call_id(id, dialect.quirks.call_ids);
-        let mut message = |role: &str, text: &str| {
-            out.element().raw(r#"{"type":"message","role":"#).value(role);
-            out.raw(r#","content":"#).value(text).raw("}");
-        };
-        match entry {
-            Entry::System(text) => message("system", text),
-            Entry::User(text) => message("user", text),
-            Entry::Tool { call_id, content, .. } => {
-                out.element().raw(r#"{"type":"function_call_output","call_id":"#);
-                out.value(&id(call_id)).raw(r#","output":"#).value(content).raw("}");
-            }
-            Entry::Assistant { segments, .. } => {
-                for segment in segments {
-                    out.element();
-                    match segment {
-                        Segment::Reasoning(item) => out.raw(item),
-                        Segment::Text(text, fields) => {
-                            out.raw(r#"{"type":"message","role":"assistant","content":"#);
-                            out.value(text).members(*fields).raw("}")
-                        }
-                        Segment::Call(call, _) => {
-                            out.raw(r#"{"type":"function_call","call_id":"#).value(&id(&call.id));
-                            out.raw(r#","name":"#).value(&names::tool_name(&call.name));
-                            out.raw(r#","arguments":"#).value(valid_arguments(call)).raw("}")
-                        }
-                    };
+        let text = |role, content, fields| InputItem::Message { role, content, fields };
+        for OutgoingMessage { message, provider_data, .. } in group {
+            match message {
+                ResolvedMessage::System(content) => body.push(&text("system", content, None))?,
+                ResolvedMessage::User(content) => body.push(&text("user", content, None))?,
+                ResolvedMessage::Tool { call_id, content: output, .. } => {
+                    body.push(&InputItem::FunctionCallOutput { call_id: id(call_id), output })?;
+                }
+                ResolvedMessage::Assistant { text: words, calls } => {
+                    for segment in provider_data.segments(words, calls) {
+                        body.push(&match segment {
+                            Segment::Reasoning(item) => InputItem::Reasoning(item),
+                            Segment::Text(content, fields) => text("assistant", content, fields),
+                            Segment::Call(call, _) => InputItem::FunctionCall {
+                                call_id: id(&call.id),
+                                name: names::tool_name(&call.name),
+                                arguments: valid_arguments(call),
+                            },
+                        })?;
+                    }
                 }
             }
         }
+        Ok(())
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::<reply::Reply>::default()
+    fn reader(&self) -> Box<dyn ReplyReader> {
+        Box::<reader::ResponsesReader>::default()
     }
 }

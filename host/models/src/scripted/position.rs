@@ -1,6 +1,6 @@
 //! How far an agent has come in its script.
 //!
-//! Call ids carry the numbers of their reply and result, so the place can be read from any
+//! Call ids carry the numbers of their reply and result, so the position can be read from any
 //! conversation that still has its last call, such as a compacted one after a resume.
 
 use std::{collections::BTreeMap, io};
@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, io};
 use paddock_agent::{Bodies, Message, Prompt, Text};
 
 #[derive(Default)]
-pub(crate) struct Place {
+pub(crate) struct ScriptPosition {
     pub replies_played: usize,
     /// By number, from 1. They outlast compaction.
     pub results: BTreeMap<usize, Text>,
@@ -17,7 +17,7 @@ pub(crate) struct Place {
     messages_seen: usize,
 }
 
-impl Place {
+impl ScriptPosition {
     pub fn catch_up(&mut self, prompt: Prompt<'_>, bodies: &dyn Bodies) -> io::Result<()> {
         let mut at_least = 0;
         if self.epoch.replace(prompt.epoch).is_some_and(|epoch| epoch != prompt.epoch) {

@@ -7,13 +7,13 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use crate::wire::{
-    Failure, Flow, OnText, Reader, Turn,
+    AttemptError, Flow, OnText, Reply, ReplyReader,
     json::{self, Str, TokenDetails, count, parse, text},
-    turn::{Item, Stop, check_item_count},
+    reply::{FinishReason, ReplyItem, check_item_count},
 };
 
 #[derive(Deserialize)]
-struct Event<'a> {
+struct ResponsesEvent<'a> {
     #[serde(borrow, rename = "type")]
     kind: Option<Str<'a>>,
     output_index: Option<usize>,
@@ -30,7 +30,7 @@ struct Event<'a> {
 }
 
 #[derive(Deserialize)]
-struct Response<'a> {
+struct ResponseObject<'a> {
     #[serde(borrow)]
     status: Option<Str<'a>>,
     #[serde(borrow)]
@@ -38,11 +38,11 @@ struct Response<'a> {
     #[serde(borrow)]
     error: Option<&'a RawValue>,
     incomplete_details: Option<Value>,
-    usage: Option<Usage>,
+    usage: Option<ResponsesUsage>,
 }
 
 #[derive(Deserialize)]
-struct Output<'a> {
+struct OutputItem<'a> {
     #[serde(borrow, rename = "type")]
     kind: Option<Str<'a>>,
     id: Option<String>,
@@ -51,14 +51,14 @@ struct Output<'a> {
     #[serde(borrow)]
     arguments: Option<&'a RawValue>,
     #[serde(borrow)]
-    content: Option<Vec<Content<'a>>>,
+    content: Option<Vec<OutputContent<'a>>>,
     #[serde(borrow)]
     encrypted_content: Option<Str<'a>>,
     phase: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Content<'a> {
+struct OutputContent<'a> {
     #[serde(borrow)]
     text: Option<Str<'a>>,
     #[serde(borrow)]
@@ -66,7 +66,7 @@ struct Content<'a> {
 }
 
 #[derive(Deserialize)]
-struct Usage {
+struct ResponsesUsage {
     input_tokens: Option<f64>,
     output_tokens: Option<f64>,
     total_tokens: Option<f64>,
@@ -74,8 +74,8 @@ struct Usage {
     output_tokens_details: Option<TokenDetails>,
 }
 
-impl From<Usage> for TokenUsage {
-    fn from(usage: Usage) -> Self {
+impl From<ResponsesUsage> for TokenUsage {
+    fn from(usage: ResponsesUsage) -> Self {
         let input = count(usage.input_tokens);
         let total = count(usage.total_tokens).max(input + count(usage.output_tokens));
         let cache = usage.input_tokens_details.unwrap_or_default();
@@ -92,21 +92,21 @@ impl From<Usage> for TokenUsage {
 }
 
 #[derive(Default)]
-pub(super) struct Reply {
-    items: BTreeMap<usize, Item>,
+pub(super) struct ResponsesReader {
+    items: BTreeMap<usize, ReplyItem>,
     /// The item added last, for servers that send no `output_index`.
     current: Option<usize>,
     is_current_done: bool,
-    stop: Option<Stop>,
+    stop: Option<FinishReason>,
     usage: Option<TokenUsage>,
 }
 
-impl Reader for Reply {
-    fn event(&mut self, json: &str, on_text: OnText) -> Result<Flow, Failure> {
-        let event: Event = parse(json)?;
+impl ReplyReader for ResponsesReader {
+    fn event(&mut self, json: &str, on_text: OnText) -> Result<Flow, AttemptError> {
+        let event: ResponsesEvent = parse(json)?;
         let kind = text(&event.kind).trim_start_matches("response.");
         if kind == "error" || event.error.is_some() {
-            return Err(Failure::reported(None, json));
+            return Err(AttemptError::reported(None, json));
         }
         let is_new = kind == "output_item.added" || self.is_current_done;
         let implied = self.current.map_or(0, |index| index.saturating_add(usize::from(is_new)));
@@ -120,14 +120,15 @@ impl Reader for Reply {
             }
             "output_text.delta" | "refusal.delta" => {
                 let piece = json::arguments(event.delta)?;
-                let empty = || Item::Text { text: String::new(), fields: None };
-                if let Item::Text { text, .. } = self.items.entry(index).or_insert_with(empty) {
+                let empty = || ReplyItem::Text { text: String::new(), fields: None };
+                if let ReplyItem::Text { text, .. } = self.items.entry(index).or_insert_with(empty)
+                {
                     *text += &piece;
                     on_text(&piece);
                 }
             }
             "function_call_arguments.delta" | "function_call_arguments.done" => {
-                if let Some(Item::Call { call, .. }) = self.items.get_mut(&index) {
+                if let Some(ReplyItem::Call { call, .. }) = self.items.get_mut(&index) {
                     if event.arguments.is_some() {
                         call.arguments.clear();
                     }
@@ -143,9 +144,9 @@ impl Reader for Reply {
         check_item_count(self.items.len()).map(|()| Flow::More)
     }
 
-    fn whole(&mut self, json: &str) -> Result<(), Failure> {
-        match parse::<Response>(json)? {
-            Response { output: None, .. } => Err(Failure::unexpected(json)),
+    fn whole(&mut self, json: &str) -> Result<(), AttemptError> {
+        match parse::<ResponseObject>(json)? {
+            ResponseObject { output: None, .. } => Err(AttemptError::unexpected(json)),
             response => self.end(response, "completed"),
         }
     }
@@ -154,16 +155,16 @@ impl Reader for Reply {
         self.current.is_some() || !self.items.is_empty()
     }
 
-    fn finish(self: Box<Self>) -> Option<Turn> {
+    fn finish(self: Box<Self>) -> Option<Reply> {
         let items = self.items.into_values().collect();
-        Some(Turn { items, fields: None, stop: self.stop?, usage: self.usage })
+        Some(Reply { items, fields: None, stop: self.stop?, usage: self.usage })
     }
 }
 
-impl Reply {
-    fn end(&mut self, response: Response, implied_status: &str) -> Result<(), Failure> {
+impl ResponsesReader {
+    fn end(&mut self, response: ResponseObject, implied_status: &str) -> Result<(), AttemptError> {
         if let Some(error) = response.error {
-            return Err(Failure::reported(None, error.get()));
+            return Err(AttemptError::reported(None, error.get()));
         }
         // Some servers leave the output out here, having streamed it.
         let output = response.output.unwrap_or_default();
@@ -175,23 +176,25 @@ impl Reply {
         }
         let details = response.incomplete_details.unwrap_or_default();
         self.stop = Some(match response.status.as_deref().unwrap_or(implied_status) {
-            "failed" | "cancelled" => Stop::from_reason("error"),
-            "incomplete" => match Stop::from_reason(details["reason"].as_str().unwrap_or("")) {
-                Stop::Finished => Stop::CutOff,
-                stop => stop,
-            },
-            _ => Stop::Finished,
+            "failed" | "cancelled" => FinishReason::from_reason("error"),
+            "incomplete" => {
+                match FinishReason::from_reason(details["reason"].as_str().unwrap_or("")) {
+                    FinishReason::Finished => FinishReason::CutOff,
+                    stop => stop,
+                }
+            }
+            _ => FinishReason::Finished,
         });
         self.usage = response.usage.map(TokenUsage::from);
         Ok(())
     }
 }
 
-fn read_item(json: &RawValue) -> Result<Option<Item>, Failure> {
-    let item: Output = parse(json.get())?;
+fn read_item(json: &RawValue) -> Result<Option<ReplyItem>, AttemptError> {
+    let item: OutputItem = parse(json.get())?;
     let content = item.content.unwrap_or_default();
     Ok(match text(&item.kind) {
-        "message" => Some(Item::Text {
+        "message" => Some(ReplyItem::Text {
             text: content.iter().flat_map(|part| [text(&part.text), text(&part.refusal)]).collect(),
             fields: item.phase.map(|phase| json!({ "phase": phase })),
         }),
@@ -199,13 +202,13 @@ fn read_item(json: &RawValue) -> Result<Option<Item>, Failure> {
             let id = item.call_id.or(item.id).unwrap_or_default();
             let arguments = json::arguments(item.arguments)?.to_owned();
             let call = ToolCall { id, name: item.name.unwrap_or_default(), arguments };
-            Some(Item::Call { call, fields: None })
+            Some(ReplyItem::Call { call, fields: None })
         }
         // With neither, the item is only a reference to state that the server did not keep.
         "reasoning" if !text(&item.encrypted_content).is_empty() || !content.is_empty() => {
             let mut fields: serde_json::Map<String, Value> = parse(json.get())?;
             fields.retain(|name, value| name != "status" && !value.is_null());
-            Some(Item::Reasoning(fields.into()))
+            Some(ReplyItem::Reasoning(fields.into()))
         }
         _ => None,
     })

@@ -4,19 +4,19 @@ use paddock_agent::TokenUsage;
 use serde::Deserialize;
 use serde_json::{Map, Value, json, value::RawValue};
 
-use super::calls::{Calls, Fragment};
+use super::calls::{CallFragment, PartialCalls};
 use crate::wire::{
-    Failure, Flow, OnText, Reader, Turn,
+    AttemptError, Flow, OnText, Reply, ReplyReader,
     json::{Str, TokenDetails, count, parse, text},
-    turn::{Item, Stop, check_item_count},
+    reply::{FinishReason, ReplyItem, check_item_count},
 };
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
     #[serde(borrow)]
     choices: Option<Vec<Choice<'a>>>,
-    usage: Option<Usage>,
-    x_groq: Option<Groq>,
+    usage: Option<ChatUsage>,
+    x_groq: Option<GroqExtension>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -24,8 +24,8 @@ struct Chunk<'a> {
 }
 
 #[derive(Deserialize)]
-struct Groq {
-    usage: Option<Usage>,
+struct GroqExtension {
+    usage: Option<ChatUsage>,
     error: Option<Value>,
 }
 
@@ -41,7 +41,7 @@ struct Choice<'a> {
     finish_reason: Option<Str<'a>>,
     #[serde(borrow)]
     native_finish_reason: Option<Str<'a>>,
-    usage: Option<Usage>,
+    usage: Option<ChatUsage>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
 }
@@ -54,7 +54,7 @@ struct Delta<'a> {
     #[serde(borrow)]
     refusal: Option<Str<'a>>,
     #[serde(borrow)]
-    tool_calls: Option<Vec<Fragment<'a>>>,
+    tool_calls: Option<Vec<CallFragment<'a>>>,
     reasoning: Option<Value>,
     reasoning_content: Option<Value>,
     reasoning_text: Option<Value>,
@@ -64,7 +64,7 @@ struct Delta<'a> {
 }
 
 #[derive(Deserialize)]
-struct Usage {
+struct ChatUsage {
     prompt_tokens: Option<f64>,
     completion_tokens: Option<f64>,
     total_tokens: Option<f64>,
@@ -77,8 +77,8 @@ struct Usage {
     reasoning_tokens: Option<f64>,
 }
 
-impl From<Usage> for TokenUsage {
-    fn from(usage: Usage) -> Self {
+impl From<ChatUsage> for TokenUsage {
+    fn from(usage: ChatUsage) -> Self {
         let most = |counts: &[Option<f64>]| counts.iter().map(|n| count(*n)).max().unwrap_or(0);
         let prompt = usage.prompt_tokens_details.unwrap_or_default();
         let completion = usage.completion_tokens_details.unwrap_or_default();
@@ -108,20 +108,20 @@ impl From<Usage> for TokenUsage {
 }
 
 #[derive(Default)]
-pub(super) struct Reply {
+pub(super) struct ChatReader {
     text: String,
     /// Mistral's reasoning, which is a part of the content.
     thinking: String,
     /// Reasoning under the names that it came with, which are those that the provider takes back.
     fields: Map<String, Value>,
     details: Vec<Map<String, Value>>,
-    calls: Calls,
-    stop: Option<Stop>,
+    calls: PartialCalls,
+    stop: Option<FinishReason>,
     usage: Option<TokenUsage>,
 }
 
-impl Reader for Reply {
-    fn event(&mut self, json: &str, on_text: OnText) -> Result<Flow, Failure> {
+impl ReplyReader for ChatReader {
+    fn event(&mut self, json: &str, on_text: OnText) -> Result<Flow, AttemptError> {
         let before = self.text.len();
         self.chunk(json)?;
         on_text(&self.text[before..]);
@@ -133,9 +133,9 @@ impl Reader for Reply {
         Flow::End
     }
 
-    fn whole(&mut self, json: &str) -> Result<(), Failure> {
+    fn whole(&mut self, json: &str) -> Result<(), AttemptError> {
         if !self.chunk(json)? {
-            return Err(Failure::unexpected(json));
+            return Err(AttemptError::unexpected(json));
         }
         self.done();
         Ok(())
@@ -150,32 +150,32 @@ impl Reader for Reply {
             && calls.is_empty())
     }
 
-    fn finish(mut self: Box<Self>) -> Option<Turn> {
+    fn finish(mut self: Box<Self>) -> Option<Reply> {
         let mut items = Vec::new();
         if !self.thinking.is_empty() {
             let thinking = json!([{ "type": "text", "text": self.thinking }]);
-            items.push(Item::Reasoning(json!({ "type": "thinking", "thinking": thinking })));
+            items.push(ReplyItem::Reasoning(json!({ "type": "thinking", "thinking": thinking })));
         }
-        items.push(Item::Text { text: self.text, fields: None });
+        items.push(ReplyItem::Text { text: self.text, fields: None });
         items.extend(self.calls.into_items());
         if !self.details.is_empty() {
             self.fields.insert("reasoning_details".into(), self.details.into());
         }
         let fields = Some(self.fields).filter(|fields| !fields.is_empty()).map(Value::Object);
-        Some(Turn { items, fields, stop: self.stop?, usage: self.usage })
+        Some(Reply { items, fields, stop: self.stop?, usage: self.usage })
     }
 }
 
-impl Reply {
+impl ChatReader {
     /// Returns whether the chunk had a choice.
-    fn chunk(&mut self, json: &str) -> Result<bool, Failure> {
+    fn chunk(&mut self, json: &str) -> Result<bool, AttemptError> {
         let chunk: Chunk = parse(json)?;
         if chunk.error.is_some() || text(&chunk.object) == "error" {
-            return Err(Failure::reported(None, json));
+            return Err(AttemptError::reported(None, json));
         }
         if let Some(groq) = chunk.x_groq {
             if let Some(error) = groq.error {
-                return Err(Failure::reported(None, &error.to_string()));
+                return Err(AttemptError::reported(None, &error.to_string()));
             }
             self.count(groq.usage);
         }
@@ -185,7 +185,7 @@ impl Reply {
             return Ok(false);
         };
         if let Some(error) = choice.error {
-            return Err(Failure::reported(None, error.get()));
+            return Err(AttemptError::reported(None, error.get()));
         }
         self.count(choice.usage);
         match (choice.delta, choice.message) {
@@ -195,20 +195,23 @@ impl Reply {
         }
         let reason = text(&choice.finish_reason);
         // A later "stop" does not undo a "length".
-        if !reason.is_empty() && self.stop.as_ref().is_none_or(|stop| *stop == Stop::Finished) {
+        if !reason.is_empty()
+            && self.stop.as_ref().is_none_or(|stop| *stop == FinishReason::Finished)
+        {
             // OpenRouter reports "tool_calls" for a call that the limit cut short.
-            let native = choice.native_finish_reason.as_deref().map(Stop::from_reason);
-            let is_cut = native == Some(Stop::CutOff) && self.calls.last_is_unfinished();
-            self.stop = Some(if is_cut { Stop::CutOff } else { Stop::from_reason(reason) });
+            let native = choice.native_finish_reason.as_deref().map(FinishReason::from_reason);
+            let is_cut = native == Some(FinishReason::CutOff) && self.calls.last_is_unfinished();
+            self.stop =
+                Some(if is_cut { FinishReason::CutOff } else { FinishReason::from_reason(reason) });
         }
         Ok(true)
     }
 
-    fn count(&mut self, usage: Option<Usage>) {
+    fn count(&mut self, usage: Option<ChatUsage>) {
         self.usage = usage.map(TokenUsage::from).filter(|usage| usage.total > 0).or(self.usage);
     }
 
-    fn delta(&mut self, delta: Delta, is_whole: bool) -> Result<(), Failure> {
+    fn delta(&mut self, delta: Delta, is_whole: bool) -> Result<(), AttemptError> {
         match delta.content.map(RawValue::get) {
             Some(parts) if parts.starts_with('[') => self.parts(&parse::<Vec<Value>>(parts)?),
             Some(string) => self.text += &parse::<Str>(string)?,
@@ -242,7 +245,7 @@ impl Reply {
     }
 
     /// OpenRouter streams a block's text in pieces, and then the signature over all of it.
-    fn detail(&mut self, piece: Map<String, Value>) -> Result<(), Failure> {
+    fn detail(&mut self, piece: Map<String, Value>) -> Result<(), AttemptError> {
         let is_continued = |block: &&mut Map<String, Value>| {
             let is_signed = block.get("signature").is_some_and(|s| s.as_str() > Some(""));
             ["type", "index"].iter().all(|key| block.get(*key) == piece.get(*key))

@@ -5,39 +5,39 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use crate::wire::{
-    Failure, Flow, OnText, Reader, Turn,
+    AttemptError, Flow, OnText, Reply, ReplyReader,
     json::{self, Str, TokenDetails, count, parse, text},
-    turn::{Item, Stop, check_item_count},
+    reply::{FinishReason, ReplyItem, check_item_count},
 };
 
 #[derive(Deserialize)]
-struct Event<'a> {
+struct AnthropicEvent<'a> {
     #[serde(borrow, rename = "type")]
     kind: Option<Str<'a>>,
     index: Option<i64>,
     #[serde(borrow)]
     message: Option<&'a RawValue>,
     #[serde(borrow)]
-    content_block: Option<Piece<'a>>,
+    content_block: Option<BlockOrDelta<'a>>,
     #[serde(borrow)]
-    delta: Option<Piece<'a>>,
-    usage: Option<Usage>,
+    delta: Option<BlockOrDelta<'a>>,
+    usage: Option<AnthropicUsage>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
-struct Message<'a> {
+struct AnthropicMessage<'a> {
     #[serde(borrow)]
-    content: Option<Vec<Piece<'a>>>,
+    content: Option<Vec<BlockOrDelta<'a>>>,
     #[serde(borrow)]
     stop_reason: Option<Str<'a>>,
-    usage: Option<Usage>,
+    usage: Option<AnthropicUsage>,
 }
 
 /// A content block, or a delta of one or of the message.
 #[derive(Deserialize, Default)]
-struct Piece<'a> {
+struct BlockOrDelta<'a> {
     #[serde(borrow, rename = "type")]
     kind: Option<Str<'a>>,
     #[serde(borrow)]
@@ -59,7 +59,7 @@ struct Piece<'a> {
 
 /// Each report gives totals so far, and may leave any of them out.
 #[derive(Deserialize, Default)]
-struct Usage {
+struct AnthropicUsage {
     /// Without what was read from or written to the cache.
     input_tokens: Option<f64>,
     output_tokens: Option<f64>,
@@ -68,7 +68,7 @@ struct Usage {
     output_tokens_details: Option<TokenDetails>,
 }
 
-enum Block {
+enum PartialBlock {
     Text(String),
     /// The call holds the input that the block started with, which deltas replace.
     Call(ToolCall, String),
@@ -81,24 +81,24 @@ enum Block {
 }
 
 #[derive(Default)]
-pub(super) struct Reply {
-    blocks: Vec<(Option<i64>, Block)>,
-    stop: Option<Stop>,
-    usage: Usage,
+pub(super) struct AnthropicReader {
+    blocks: Vec<(Option<i64>, PartialBlock)>,
+    stop: Option<FinishReason>,
+    usage: AnthropicUsage,
 }
 
-impl Reader for Reply {
-    fn event(&mut self, json: &str, on_text: OnText) -> Result<Flow, Failure> {
-        let event: Event = parse(json)?;
+impl ReplyReader for AnthropicReader {
+    fn event(&mut self, json: &str, on_text: OnText) -> Result<Flow, AttemptError> {
+        let event: AnthropicEvent = parse(json)?;
         let delta = event.delta.unwrap_or_default();
         match text(&event.kind) {
             kind if kind == "error" || event.error.is_some() => {
-                return Err(Failure::reported(None, json));
+                return Err(AttemptError::reported(None, json));
             }
             "message_start" => self.message(parse(event.message.map_or("{}", RawValue::get))?)?,
             "content_block_start" => {
                 self.start(event.index, event.content_block.unwrap_or_default())?;
-                if let Some((_, Block::Text(text))) = self.blocks.last() {
+                if let Some((_, PartialBlock::Text(text))) = self.blocks.last() {
                     on_text(text);
                 }
             }
@@ -113,9 +113,9 @@ impl Reader for Reply {
         Ok(Flow::More)
     }
 
-    fn whole(&mut self, json: &str) -> Result<(), Failure> {
-        match parse::<Message>(json)? {
-            Message { content: None, .. } => return Err(Failure::unexpected(json)),
+    fn whole(&mut self, json: &str) -> Result<(), AttemptError> {
+        match parse::<AnthropicMessage>(json)? {
+            AnthropicMessage { content: None, .. } => return Err(AttemptError::unexpected(json)),
             message => self.message(message)?,
         }
         self.stop.get_or_insert_default();
@@ -126,7 +126,7 @@ impl Reader for Reply {
         !self.blocks.is_empty()
     }
 
-    fn finish(self: Box<Self>) -> Option<Turn> {
+    fn finish(self: Box<Self>) -> Option<Reply> {
         let items = self.blocks.into_iter().filter_map(|(_, block)| block.into_item()).collect();
         let usage = self.usage;
         let cached_input = count(usage.cache_read_input_tokens);
@@ -144,19 +144,19 @@ impl Reader for Reply {
             reasoning,
             cost_usd: None,
         };
-        Some(Turn { items, fields: None, stop: self.stop?, usage: Some(usage) })
+        Some(Reply { items, fields: None, stop: self.stop?, usage: Some(usage) })
     }
 }
 
-impl Reply {
-    fn message(&mut self, message: Message) -> Result<(), Failure> {
+impl AnthropicReader {
+    fn message(&mut self, message: AnthropicMessage) -> Result<(), AttemptError> {
         self.progress(&message.stop_reason, message.usage);
         message.content.into_iter().flatten().try_for_each(|block| self.start(None, block))
     }
 
-    fn progress(&mut self, stop_reason: &Option<Str>, usage: Option<Usage>) {
+    fn progress(&mut self, stop_reason: &Option<Str>, usage: Option<AnthropicUsage>) {
         if !text(stop_reason).is_empty() {
-            self.stop = Some(Stop::from_reason(text(stop_reason)));
+            self.stop = Some(FinishReason::from_reason(text(stop_reason)));
         }
         let Some(new) = usage else { return };
         let old = &mut self.usage;
@@ -171,20 +171,20 @@ impl Reply {
         old.output_tokens_details = new.output_tokens_details.or(old.output_tokens_details.take());
     }
 
-    fn start(&mut self, index: Option<i64>, piece: Piece) -> Result<(), Failure> {
+    fn start(&mut self, index: Option<i64>, piece: BlockOrDelta) -> Result<(), AttemptError> {
         let block = match text(&piece.kind) {
-            "text" => Block::Text(text(&piece.text).into()),
+            "text" => PartialBlock::Text(text(&piece.text).into()),
             "tool_use" => {
                 let (id, name) = (piece.id.unwrap_or_default(), piece.name.unwrap_or_default());
                 let arguments = json::arguments(piece.input)?.to_owned();
-                Block::Call(ToolCall { id, name, arguments }, String::new())
+                PartialBlock::Call(ToolCall { id, name, arguments }, String::new())
             }
-            "thinking" => Block::Thinking {
+            "thinking" => PartialBlock::Thinking {
                 thinking: text(&piece.thinking).into(),
                 signature: text(&piece.signature).into(),
             },
-            "redacted_thinking" => Block::Redacted(piece.data.unwrap_or_default()),
-            _ => Block::Other,
+            "redacted_thinking" => PartialBlock::Redacted(piece.data.unwrap_or_default()),
+            _ => PartialBlock::Other,
         };
         self.blocks.push((index, block));
         check_item_count(self.blocks.len())
@@ -193,19 +193,19 @@ impl Reply {
     fn extend(
         &mut self,
         index: Option<i64>,
-        delta: &Piece,
+        delta: &BlockOrDelta,
         on_text: OnText,
-    ) -> Result<(), Failure> {
-        let is_meant = |(at, _): &&mut (Option<i64>, Block)| index.is_none() || *at == index;
+    ) -> Result<(), AttemptError> {
+        let is_meant = |(at, _): &&mut (Option<i64>, PartialBlock)| index.is_none() || *at == index;
         match self.blocks.iter_mut().rfind(is_meant).map(|(_, block)| block) {
-            Some(Block::Text(so_far)) => *so_far += text(&delta.text),
-            Some(Block::Call(_, streamed)) => *streamed += text(&delta.partial_json),
-            Some(Block::Thinking { thinking, signature }) => {
+            Some(PartialBlock::Text(so_far)) => *so_far += text(&delta.text),
+            Some(PartialBlock::Call(_, streamed)) => *streamed += text(&delta.partial_json),
+            Some(PartialBlock::Thinking { thinking, signature }) => {
                 *thinking += text(&delta.thinking);
                 *signature += text(&delta.signature);
             }
             None if delta.text.is_some() => {
-                self.blocks.push((index, Block::Text(text(&delta.text).into())));
+                self.blocks.push((index, PartialBlock::Text(text(&delta.text).into())));
             }
             _ => return Ok(()),
         }
@@ -214,19 +214,21 @@ impl Reply {
     }
 }
 
-impl Block {
-    fn into_item(self) -> Option<Item> {
+impl PartialBlock {
+    fn into_item(self) -> Option<ReplyItem> {
         Some(match self {
-            Self::Text(text) => Item::Text { text, fields: None },
-            Self::Call(call, streamed) if streamed.is_empty() => Item::Call { call, fields: None },
-            Self::Call(call, arguments) => {
-                Item::Call { call: ToolCall { arguments, ..call }, fields: None }
+            Self::Text(text) => ReplyItem::Text { text, fields: None },
+            Self::Call(call, streamed) if streamed.is_empty() => {
+                ReplyItem::Call { call, fields: None }
             }
-            Self::Thinking { thinking, signature } => Item::Reasoning(
+            Self::Call(call, arguments) => {
+                ReplyItem::Call { call: ToolCall { arguments, ..call }, fields: None }
+            }
+            Self::Thinking { thinking, signature } => ReplyItem::Reasoning(
                 json!({ "type": "thinking", "thinking": thinking, "signature": signature }),
             ),
             Self::Redacted(data) => {
-                Item::Reasoning(json!({ "type": "redacted_thinking", "data": data }))
+                ReplyItem::Reasoning(json!({ "type": "redacted_thinking", "data": data }))
             }
             Self::Other => return None,
         })

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 /// Its message may hold a key that the provider echoed.
 #[derive(Debug)]
-pub(crate) struct Failure {
-    pub cause: Cause,
+pub(crate) struct AttemptError {
+    pub cause: ErrorCause,
     pub message: String,
     /// How long the provider asked us to wait.
     pub wait: Option<Duration>,
@@ -18,11 +18,11 @@ pub(crate) struct Failure {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Cause {
+pub(crate) enum ErrorCause {
     /// Rate-limited, overloaded or failing, for every request alike.
     Busy,
     /// This generation went wrong, and another may not.
-    Botched,
+    BadGeneration,
     Unreachable,
     Dropped,
     Silent,
@@ -33,7 +33,7 @@ pub(crate) enum Cause {
     NotFound,
     NotAReply,
     Redirect,
-    Endless,
+    TooLong,
     Filtered,
     /// The server is OpenAI's under another address.
     LimitField,
@@ -42,11 +42,14 @@ pub(crate) enum Cause {
 }
 
 /// Words in an error's message or codes, in lower case, that say more than its status.
-const SIGNS: &[(Cause, &[&str])] = &[
-    (Cause::Credit, &["insufficient_quota", "credit balance is too low", "insufficient balance"]),
-    (Cause::Busy, &["too many tokens per", "too many tokens, please wait", "throttling"]),
+const ERROR_PHRASES: &[(ErrorCause, &[&str])] = &[
     (
-        Cause::Overflow,
+        ErrorCause::Credit,
+        &["insufficient_quota", "credit balance is too low", "insufficient balance"],
+    ),
+    (ErrorCause::Busy, &["too many tokens per", "too many tokens, please wait", "throttling"]),
+    (
+        ErrorCause::Overflow,
         &[
             "context_length_exceeded",
             "context length",
@@ -66,16 +69,19 @@ const SIGNS: &[(Cause, &[&str])] = &[
             "too many tokens",
         ],
     ),
-    (Cause::Botched, &["tool_use_failed", "output_parse_failed"]),
-    (Cause::Key, &["api key", "api_key", "api-key", "authentication_error", "permission_error"]),
-    (Cause::NotFound, &["model_not_found", "model not found", "not_found_error"]),
-    (Cause::LimitField, &["use 'max_completion_tokens'"]),
-    (Cause::OutputLimit, &["max_tokens", "max_completion_tokens", "max_output_tokens"]),
-    (Cause::Invalid, &["invalid_request", "invalid_prompt"]),
+    (ErrorCause::BadGeneration, &["tool_use_failed", "output_parse_failed"]),
+    (
+        ErrorCause::Key,
+        &["api key", "api_key", "api-key", "authentication_error", "permission_error"],
+    ),
+    (ErrorCause::NotFound, &["model_not_found", "model not found", "not_found_error"]),
+    (ErrorCause::LimitField, &["use 'max_completion_tokens'"]),
+    (ErrorCause::OutputLimit, &["max_tokens", "max_completion_tokens", "max_output_tokens"]),
+    (ErrorCause::Invalid, &["invalid_request", "invalid_prompt"]),
 ];
 
-impl Failure {
-    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+impl AttemptError {
+    pub fn new(cause: ErrorCause, message: impl Into<String>) -> Self {
         Self { cause, message: message.into(), wait: None, billed: None }
     }
 
@@ -107,11 +113,14 @@ impl Failure {
     }
 
     pub fn unreadable(error: serde_json::Error) -> Self {
-        Self::new(Cause::Unreadable, format!("the reply cannot be read: {error}"))
+        Self::new(ErrorCause::Unreadable, format!("the reply cannot be read: {error}"))
     }
 
     pub fn not_a_reply(body: &str) -> Self {
-        Self::new(Cause::NotAReply, format!("the answer is not a model's reply: {}", body.trim()))
+        Self::new(
+            ErrorCause::NotAReply,
+            format!("the answer is not a model's reply: {}", body.trim()),
+        )
     }
 
     /// JSON that came in place of a whole reply: an error, or some other service's answer.
@@ -126,35 +135,37 @@ impl Failure {
     }
 
     pub fn is_unreadable(&self) -> bool {
-        self.cause == Cause::Unreadable
+        self.cause == ErrorCause::Unreadable
     }
 }
 
 fn message_in(error: &Value) -> Option<String> {
-    let mut places = [error, &error["message"], &error["error"], &error["detail"]].into_iter();
-    places.find_map(|place| place.as_str().filter(|text| !text.is_empty())).map(str::to_owned)
+    let mut fields = [error, &error["message"], &error["error"], &error["detail"]].into_iter();
+    fields.find_map(|field| field.as_str().filter(|text| !text.is_empty())).map(str::to_owned)
 }
 
-fn classify(status: Option<u64>, words: &str) -> Cause {
-    let sign = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| words.contains(sign)));
-    match (status, sign.map(|(cause, _)| *cause)) {
-        (Some(402), _) | (_, Some(Cause::Credit)) => Cause::Credit,
-        (Some(429), _) => Cause::Busy,
-        (Some(413), _) | (_, Some(Cause::Overflow)) => Cause::Overflow,
-        (Some(408 | 409 | 425 | 498 | 500..), _) | (None, None) => Cause::Busy,
-        (Some(401 | 403), _) => Cause::Key,
-        (Some(404 | 405), _) => Cause::NotFound,
+fn classify(status: Option<u64>, words: &str) -> ErrorCause {
+    let phrase = ERROR_PHRASES
+        .iter()
+        .find(|(_, phrases)| phrases.iter().any(|phrase| words.contains(phrase)));
+    match (status, phrase.map(|(cause, _)| *cause)) {
+        (Some(402), _) | (_, Some(ErrorCause::Credit)) => ErrorCause::Credit,
+        (Some(429), _) => ErrorCause::Busy,
+        (Some(413), _) | (_, Some(ErrorCause::Overflow)) => ErrorCause::Overflow,
+        (Some(408 | 409 | 425 | 498 | 500..), _) | (None, None) => ErrorCause::Busy,
+        (Some(401 | 403), _) => ErrorCause::Key,
+        (Some(404 | 405), _) => ErrorCause::NotFound,
         (_, Some(cause)) => cause,
-        (Some(_), None) => Cause::Invalid,
+        (Some(_), None) => ErrorCause::Invalid,
     }
 }
 
-impl Cause {
+impl ErrorCause {
     /// What is `Unavailable` is worth trying again.
     pub fn kind(self) -> ModelErrorKind {
         match self {
             Self::Busy
-            | Self::Botched
+            | Self::BadGeneration
             | Self::Unreachable
             | Self::Dropped
             | Self::Silent
@@ -164,8 +175,8 @@ impl Cause {
         }
     }
 
-    pub fn cure(self, key_env: Option<&str>) -> Option<String> {
-        let cure = match (self, key_env) {
+    pub fn advice(self, key_env: Option<&str>) -> Option<String> {
+        let advice = match (self, key_env) {
             (Self::Key, Some(name)) => {
                 return Some(format!("check the key in {name}, and that it may use this model"));
             }
@@ -183,8 +194,10 @@ impl Cause {
             (Self::LimitField, _) => "set provider = \"openai\" in [model]",
             (Self::OutputLimit, _) => "set max_output_tokens in [model] to what the model allows",
             (Self::Invalid, _) => "check the model's name, protocol and body in [model]",
-            (Self::Botched | Self::Dropped | Self::Endless | Self::Filtered, _) => return None,
+            (Self::BadGeneration | Self::Dropped | Self::TooLong | Self::Filtered, _) => {
+                return None;
+            }
         };
-        Some(cure.to_owned())
+        Some(advice.to_owned())
     }
 }

@@ -1,27 +1,27 @@
-//! A model's turn in terms common to all protocols, and the part of it that the run cannot see.
+//! A model's reply, in terms common to all protocols.
 //!
-//! The run keeps a turn's text and calls. Everything else that must go back, and the order of it
-//! all, is kept as a [`Carried`].
+//! The run keeps a reply's text and calls. Reasoning, signatures and the order of the items must
+//! go back to the provider too, and are stored beside them as [`ProviderData`].
 
 use paddock_agent::{TokenUsage, ToolCall};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
+use serde_json::{Map, Value, value::RawValue};
 
-use super::{Cause, Failure};
+use super::{AttemptError, ErrorCause};
 
-/// More calls or blocks than any real turn has. It bounds the searches among them.
+/// More calls or blocks than any real reply has. It keeps searches among them quick.
 const MAX_ITEMS: usize = 4096;
 
-pub(crate) struct Turn {
-    pub items: Vec<Item>,
+pub(crate) struct Reply {
+    pub items: Vec<ReplyItem>,
     /// An object whose members go back on the message itself.
     pub fields: Option<Value>,
-    pub stop: Stop,
+    pub stop: FinishReason,
     pub usage: Option<TokenUsage>,
 }
 
 /// `fields` is an object whose members go back on that item.
-pub(crate) enum Item {
+pub(crate) enum ReplyItem {
     Text {
         text: String,
         fields: Option<Value>,
@@ -35,15 +35,15 @@ pub(crate) enum Item {
 }
 
 #[derive(Default, PartialEq)]
-pub(crate) enum Stop {
+pub(crate) enum FinishReason {
     #[default]
     Finished,
     CutOff,
-    Failed(Cause, String),
+    Failed(ErrorCause, String),
 }
 
-impl Stop {
-    /// Reads any protocol's name for why a turn ended.
+impl FinishReason {
+    /// Reads any protocol's name for why a reply ended.
     pub fn from_reason(reason: &str) -> Self {
         let is = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(reason));
         if is(&["stop", "tool_calls", "end_turn", "tool_use"]) {
@@ -56,82 +56,93 @@ impl Stop {
             || is(&["blocklist", "spii", "guardrail_intervened"])
             || reason.starts_with("content_filter")
         {
-            Self::Failed(Cause::Filtered, format!("the provider withheld the reply ({reason})"))
+            Self::Failed(
+                ErrorCause::Filtered,
+                format!("the provider withheld the reply ({reason})"),
+            )
         } else if is(&["error", "network_error", "insufficient_system_resource", "abort"])
             || is(&["schema_enforcement_failed", "cancelled"])
             || reason.to_lowercase().contains("malformed_function_call")
         {
-            Self::Failed(Cause::Botched, format!("the provider broke off the reply ({reason})"))
+            Self::Failed(
+                ErrorCause::BadGeneration,
+                format!("the provider broke off the reply ({reason})"),
+            )
         } else {
             Self::Finished
         }
     }
 
-    pub fn check(&self) -> Result<(), Failure> {
+    pub fn check(&self) -> Result<(), AttemptError> {
         match self {
-            Self::Failed(cause, message) => Err(Failure::new(*cause, message)),
+            Self::Failed(cause, message) => Err(AttemptError::new(*cause, message)),
             Self::Finished | Self::CutOff => Ok(()),
         }
     }
 }
 
-pub(super) fn check_item_count(count: usize) -> Result<(), Failure> {
+pub(super) fn check_item_count(count: usize) -> Result<(), AttemptError> {
     if count > MAX_ITEMS {
         let message = format!("the reply was stopped after {MAX_ITEMS} calls or blocks");
-        return Err(Failure::new(Cause::Endless, message));
+        return Err(AttemptError::new(ErrorCause::TooLong, message));
     }
     Ok(())
 }
 
+/// Extra members of a JSON object, which go back to the provider as they came.
+pub(super) type Fields = Map<String, Value>;
+
+/// What is stored of a reply besides its text and calls. Journals hold it, so its form is fixed.
 #[derive(Serialize, Deserialize, Default)]
-pub(super) struct Carried {
+pub(super) struct ProviderData {
     /// The protocol and model. No other would accept these signatures.
     pub origin: String,
-    pub fields: Option<Box<RawValue>>,
-    pub parts: Vec<Part>,
+    pub fields: Option<Fields>,
+    pub parts: Vec<StoredItem>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Part {
-    Text { bytes: usize, fields: Option<Box<RawValue>> },
-    Call { fields: Option<Box<RawValue>> },
+pub(super) enum StoredItem {
+    Text { bytes: usize, fields: Option<Fields> },
+    Call { fields: Option<Fields> },
     Reasoning(Box<RawValue>),
 }
 
 /// A piece of an assistant message on its way back, with the members to add to it.
 pub(super) enum Segment<'a> {
-    Text(&'a str, Option<&'a str>),
-    Call(&'a ToolCall, Option<&'a str>),
-    Reasoning(&'a str),
+    Text(&'a str, Option<&'a Fields>),
+    Call(&'a ToolCall, Option<&'a Fields>),
+    Reasoning(&'a RawValue),
 }
 
-/// Stands in for empty content, which several providers refuse.
+/// Replaces empty content, which several providers refuse.
 pub(super) const EMPTY: &str = "(empty)";
 
-impl Carried {
+impl ProviderData {
     pub fn is_needed(&self) -> bool {
         self.fields.is_some()
             || self.parts.iter().any(|part| match part {
-                Part::Text { fields, .. } | Part::Call { fields } => fields.is_some(),
-                Part::Reasoning(_) => true,
+                StoredItem::Text { fields, .. } | StoredItem::Call { fields } => fields.is_some(),
+                StoredItem::Reasoning(_) => true,
             })
     }
 
-    /// Puts a turn together again, even if the run has since changed its text or calls.
-    /// It ends in text or a call, since reasoning that leads to nothing is refused.
-    pub fn weave<'a>(&'a self, mut text: &'a str, calls: &'a [ToolCall]) -> Vec<Segment<'a>> {
-        let raw = |fields: &'a Option<Box<RawValue>>| fields.as_deref().map(RawValue::get);
+    /// Puts a reply together again, even if the run has since changed its text or calls.
+    /// It ends in text or a call, since providers refuse a message that ends in reasoning.
+    pub fn segments<'a>(&'a self, mut text: &'a str, calls: &'a [ToolCall]) -> Vec<Segment<'a>> {
         let mut calls = calls.iter();
         let mut segments = Vec::new();
         for part in &self.parts {
             segments.extend(match part {
-                Part::Reasoning(block) => Some(Segment::Reasoning(block.get())),
-                Part::Call { fields } => calls.next().map(|call| Segment::Call(call, raw(fields))),
-                Part::Text { bytes, fields } => {
+                StoredItem::Reasoning(block) => Some(Segment::Reasoning(block)),
+                StoredItem::Call { fields } => {
+                    calls.next().map(|call| Segment::Call(call, fields.as_ref()))
+                }
+                StoredItem::Text { bytes, fields } => {
                     let (head, rest) = text.split_at(text.floor_char_boundary(*bytes));
                     text = rest;
-                    Some(Segment::Text(head, raw(fields)))
+                    Some(Segment::Text(head, fields.as_ref()))
                 }
             });
         }
