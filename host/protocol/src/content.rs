@@ -39,7 +39,7 @@ pub struct More {
     /// What was left out, in a few words. May be empty.
     pub reason: String,
     /// The arguments to change in the same call to get the next piece, if it can be had.
-    /// `null` removes an argument.
+    /// `null` unsets an optional one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<Map<String, Value>>,
     /// The arguments that ask this tool for its largest pieces. Programs use them, and models
@@ -72,7 +72,11 @@ impl Content {
             Part::Text(text) | Part::Json(text) => text.len(),
             Part::Bytes { media_type, data } => media_type.len() + data.len(),
         });
-        let more = self.more.iter().map(|more| more.to_string().len());
+        let more = self.more.iter().map(|more| {
+            let arguments = more.next.iter().chain(&more.largest).flatten();
+            let sizes = arguments.map(|(name, value)| name.len() + value.to_string().len());
+            more.reason.len() + sizes.sum::<usize>()
+        });
         parts.chain(self.notes.iter().map(String::len)).chain(more).sum()
     }
 

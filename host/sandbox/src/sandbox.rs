@@ -9,7 +9,7 @@ use crate::{
     Compiler, Inspection, LoadError, Plugin, PluginSpec, Source,
     engine::Machine,
     files::Files,
-    inspect::Memo,
+    inspect::InspectionCache,
     net::{Network, Resolver},
 };
 
@@ -37,7 +37,7 @@ pub(crate) struct Shared {
     pub compiler: Compiler,
     pub compilers: Semaphore,
     pub compiled_dir: PathBuf,
-    inspections: Memo,
+    inspections: InspectionCache,
     machine: OnceLock<Result<Arc<Machine>, LoadError>>,
 }
 
@@ -55,7 +55,7 @@ impl Sandbox {
             compiler: config.compiler,
             compilers: Semaphore::new(COMPILERS_AT_ONCE),
             compiled_dir: config.cache_dir.join("compiled"),
-            inspections: Memo::new(config.cache_dir.join("inspected")),
+            inspections: InspectionCache::new(config.cache_dir.join("inspected")),
             machine: OnceLock::new(),
         }))
     }

@@ -2,16 +2,16 @@
 
 use std::io::{self, ErrorKind, Write};
 
-use crate::fs::{Kind, Place};
+use crate::fs::{FilePath, Kind};
 use crate::text::counted;
 
-pub fn write(file: &Place, content: &str) -> io::Result<String> {
+pub fn write(file: &FilePath, content: &str) -> io::Result<String> {
     with_folders(file, &|| file.create()?.write_all(content.as_bytes()))?;
     Ok(format!("wrote {} to {file}", counted(content.len(), "byte")))
 }
 
-pub fn rename(source: &Place, to: &str, overwrite: bool) -> io::Result<String> {
-    let destination = &Place::new(to);
+pub fn rename(source: &FilePath, to: &str, overwrite: bool) -> io::Result<String> {
+    let destination = &FilePath::new(to);
     // Checked first, so that a mistaken source leaves no new folders behind.
     source.own_kind()?.ok_or_else(|| io::Error::other("the source does not exist"))?;
     if destination.as_str().starts_with(source.join("").as_str()) {
@@ -27,18 +27,18 @@ pub fn rename(source: &Place, to: &str, overwrite: bool) -> io::Result<String> {
     Ok(format!("moved {source} to {destination}"))
 }
 
-pub fn delete(place: &Place) -> io::Result<String> {
-    match place.own_kind()? {
-        Some(Kind::Directory) => place.remove_folder()?,
-        _ => place.remove_file()?,
+pub fn delete(path: &FilePath) -> io::Result<String> {
+    match path.own_kind()? {
+        Some(Kind::Directory) => path.remove_folder()?,
+        _ => path.remove_file()?,
     }
-    Ok(format!("deleted {place}"))
+    Ok(format!("deleted {path}"))
 }
 
-/// Makes `place`, and its folders only if they turn out to be missing: those that exist may lie
+/// Makes `path`, and its folders only if they turn out to be missing: those that exist may lie
 /// above the grant, where an attempt would be a denial.
-fn with_folders(place: &Place, make: &dyn Fn() -> io::Result<()>) -> io::Result<()> {
-    match (make(), place.parent()) {
+fn with_folders(path: &FilePath, make: &dyn Fn() -> io::Result<()>) -> io::Result<()> {
+    match (make(), path.parent()) {
         (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
             with_folders(&parent, &|| parent.make_folder())?;
             make()

@@ -6,14 +6,14 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use crate::fs::Place;
+use crate::fs::FilePath;
 use crate::text::{Encoding, count_breaks, counted, not_text};
 
 /// The file and a copy without carriage returns must fit in a call's default memory.
 const LARGEST_FILE: u64 = 100 << 20;
 const LINES_NAMED: usize = 8;
 
-pub fn edit(place: &Place, old: &str, new: &str, replace_all: bool) -> io::Result<String> {
+pub fn edit(path: &FilePath, old: &str, new: &str, replace_all: bool) -> io::Result<String> {
     let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
     if old.is_empty() {
         return Err(io::Error::other("old_text is empty; to make a whole file, use write_file"));
@@ -21,7 +21,7 @@ pub fn edit(place: &Place, old: &str, new: &str, replace_all: bool) -> io::Resul
     if old == new {
         return Err(io::Error::other("old_text and new_text are the same"));
     }
-    let (encoding, text) = load(place)?;
+    let (encoding, text) = load(path)?;
     let plain = without_returns(&text);
     let first = locate(&plain, &old, replace_all).map_err(io::Error::other)?;
 
@@ -30,7 +30,7 @@ pub fn edit(place: &Place, old: &str, new: &str, replace_all: bool) -> io::Resul
     let with_lf = &new[before..new.len() - after];
     let with_crlf = with_lf.replace('\n', "\r\n");
 
-    let mut output = BufWriter::with_capacity(1 << 16, place.create()?);
+    let mut output = BufWriter::with_capacity(1 << 16, path.create()?);
     let mut write = |bytes: &[u8]| encode(encoding, bytes, &mut output);
     let mut original = Original::new(&text);
     let (mut copied, mut count) = (0, 0);
@@ -44,12 +44,12 @@ pub fn edit(place: &Place, old: &str, new: &str, replace_all: bool) -> io::Resul
     output.flush()?;
 
     let line = count_breaks(&plain[..first]) + 1;
-    Ok(format!("edited {place}: {} from line {line}", counted(count, "replacement")))
+    Ok(format!("edited {path}: {} from line {line}", counted(count, "replacement")))
 }
 
 /// The file's text with its byte order mark. UTF-16 becomes UTF-8, which loses nothing.
-fn load(place: &Place) -> io::Result<(Encoding, Vec<u8>)> {
-    let mut file = place.open()?;
+fn load(path: &FilePath) -> io::Result<(Encoding, Vec<u8>)> {
+    let mut file = path.open()?;
     let size = file.size()?;
     if size > LARGEST_FILE {
         return Err(io::Error::other(format!("it is larger than {} MiB", LARGEST_FILE >> 20)));

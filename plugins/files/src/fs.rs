@@ -40,9 +40,9 @@ fn describe(code: ErrorCode) -> io::Error {
 
 /// A path as the model spelled it, less any `.` parts. The workspace is the empty path.
 #[derive(Clone)]
-pub struct Place(String);
+pub struct FilePath(String);
 
-impl Place {
+impl FilePath {
     pub fn new(path: &str) -> Self {
         let top = Self(if path.starts_with('/') { "/" } else { "" }.to_owned());
         let names = path.split('/').filter(|name| !matches!(*name, "" | "."));
@@ -132,7 +132,7 @@ impl Place {
     }
 }
 
-impl std::fmt::Display for Place {
+impl std::fmt::Display for FilePath {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.as_str() {
             "" => formatter.write_str("."),

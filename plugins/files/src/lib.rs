@@ -1,6 +1,7 @@
 //! The `files` plugin. It checks no rights of its own: the sandbox decides what it reaches.
 
 mod change;
+mod content;
 mod edit;
 mod fs;
 mod list;
@@ -10,9 +11,13 @@ mod search;
 mod text;
 mod walk;
 
-use fs::Place;
+use fs::FilePath;
 
-wit_bindgen::generate!({ path: "../../wit/files" });
+wit_bindgen::generate!({
+    path: ["../../wit/host", "../../wit/files"],
+    world: "paddock:files/files",
+    generate_all,
+});
 
 #[unsafe(link_section = "paddock:wit")]
 static _WIT: [u8; include_bytes!("../../../wit/files/files.wit").len()] =
@@ -21,8 +26,8 @@ static _WIT: [u8; include_bytes!("../../../wit/files/files.wit").len()] =
 #[unsafe(link_section = "paddock:manifest")]
 static _MANIFEST: [u8; include_bytes!("../plugin.toml").len()] = *include_bytes!("../plugin.toml");
 
-/// Either way, the text is for the model to read.
-type Reply = Result<String, String>;
+/// The error is for the model to read.
+type Reply<T = String> = Result<T, String>;
 
 struct Files;
 
@@ -35,19 +40,24 @@ impl Guest for Files {
         end_line: Option<u32>,
         column: Option<u32>,
         max_bytes: Option<u32>,
-    ) -> Reply {
+    ) -> Reply<Content> {
         let range = read::Range::new(start_line, end_line, column, max_bytes)?;
         on("read", &path, |file| read::read(file, &range))
     }
 
-    fn list_directory(path: String, offset: Option<u32>) -> Reply {
-        on("list", &path, |folder| list::list(folder, page::Page::new(offset)))
+    fn list_directory(path: String, offset: Option<u32>, max_bytes: Option<u32>) -> Reply<Content> {
+        on("list", &path, |folder| list::list(folder, page::Page::new(offset, max_bytes)))
     }
 
-    fn find_files(pattern: String, path: Option<String>, offset: Option<u32>) -> Reply {
+    fn find_files(
+        pattern: String,
+        path: Option<String>,
+        offset: Option<u32>,
+        max_bytes: Option<u32>,
+    ) -> Reply<Content> {
         let filter = walk::Filter::new(&pattern)?;
         on("look in", path.as_deref().unwrap_or("."), |folder| {
-            list::find(folder, &filter, page::Page::new(offset))
+            list::find(folder, &filter, page::Page::new(offset, max_bytes))
         })
     }
 
@@ -59,11 +69,12 @@ impl Guest for Files {
         literal: Option<bool>,
         context: Option<u8>,
         offset: Option<u32>,
-    ) -> Reply {
+        max_bytes: Option<u32>,
+    ) -> Reply<Content> {
         let matcher = search::matcher(&pattern, ignore_case == Some(true), literal == Some(true))?;
         let filter = walk::Filter::new(glob.as_deref().unwrap_or(""))?;
         let search = search::Search::new(matcher, context.unwrap_or(0));
-        on("search", &path, |place| search.run(place, &filter, page::Page::new(offset)))
+        on("search", &path, |top| search.run(top, &filter, page::Page::new(offset, max_bytes)))
     }
 
     fn write_file(path: String, content: String) -> Reply {
@@ -80,7 +91,7 @@ impl Guest for Files {
     }
 
     fn move_file(source: String, destination: String, overwrite: Option<bool>) -> Reply {
-        change::rename(&Place::new(&source), &destination, overwrite == Some(true))
+        change::rename(&FilePath::new(&source), &destination, overwrite == Some(true))
             .map_err(|error| format!("cannot move {source} to {destination}: {error}"))
     }
 
@@ -90,6 +101,6 @@ impl Guest for Files {
 }
 
 /// Runs a tool on a path, and names both in its error.
-fn on(verb: &str, path: &str, tool: impl FnOnce(&Place) -> std::io::Result<String>) -> Reply {
-    tool(&Place::new(path)).map_err(|error| format!("cannot {verb} {path}: {error}"))
+fn on<T>(verb: &str, path: &str, tool: impl FnOnce(&FilePath) -> std::io::Result<T>) -> Reply<T> {
+    tool(&FilePath::new(path)).map_err(|error| format!("cannot {verb} {path}: {error}"))
 }

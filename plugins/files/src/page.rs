@@ -3,35 +3,42 @@
 use std::fmt::{Display, Write};
 use std::ops::ControlFlow;
 
-const MAX_BYTES: usize = 50_000;
+use crate::Content;
+use crate::content::{LARGEST_PIECE, piece};
+
+const DEFAULT_BYTES: u32 = 50_000;
 const MAX_SKIPPED_NAMED: usize = 5;
 
 pub struct Page {
     text: String,
+    max_bytes: usize,
     /// Lines that earlier pages showed.
     offset: usize,
     lines: usize,
     is_cut: bool,
     skipped: usize,
-    notes: String,
+    notes: Vec<String>,
 }
 
 impl Page {
-    pub fn new(offset: Option<u32>) -> Self {
+    pub fn new(offset: Option<u32>, max_bytes: Option<u32>) -> Self {
         let offset = offset.unwrap_or(0) as usize;
+        // Small models fill optional numbers with 0.
+        let max_bytes = max_bytes.filter(|bytes| *bytes > 0).unwrap_or(DEFAULT_BYTES);
         Self {
             text: String::new(),
+            max_bytes: max_bytes.min(LARGEST_PIECE) as usize,
             offset,
             lines: 0,
             is_cut: false,
             skipped: 0,
-            notes: String::new(),
+            notes: Vec::new(),
         }
     }
 
     /// Adds a line, or breaks when the page is full.
     pub fn push(&mut self, line: impl Display) -> ControlFlow<()> {
-        if self.text.len() >= MAX_BYTES {
+        if self.text.len() >= self.max_bytes {
             self.is_cut = true;
             return ControlFlow::Break(());
         }
@@ -46,25 +53,23 @@ impl Page {
     pub fn skip(&mut self, what: impl Display, why: impl Display) {
         self.skipped += 1;
         if self.skipped <= MAX_SKIPPED_NAMED {
-            let _ = write!(self.notes, "\n[skipped {what}: {why}]");
+            self.notes.push(format!("skipped {what}: {why}"));
         }
     }
 
-    pub fn finish(self, if_empty: &str) -> String {
-        let mut text = self.text;
-        if text.pop().is_none() {
-            text = match self.lines {
-                0 => format!("[{if_empty}]"),
-                lines => format!("[nothing more: the result ends at offset={lines}]"),
+    pub fn finish(self, if_empty: &str) -> Content {
+        let Self { mut text, mut notes, lines, skipped, is_cut, .. } = self;
+        // A page that is cut keeps its last line break, so that pages join into the whole.
+        if !is_cut && text.pop().is_none() {
+            let note = match lines {
+                0 => if_empty.to_owned(),
+                _ => format!("nothing more: the result ends at offset={lines}"),
             };
+            notes.insert(0, note);
         }
-        text += &self.notes;
-        if self.skipped > MAX_SKIPPED_NAMED {
-            let _ = write!(text, "\n[skipped {} more]", self.skipped - MAX_SKIPPED_NAMED);
+        if skipped > MAX_SKIPPED_NAMED {
+            notes.push(format!("skipped {} more", skipped - MAX_SKIPPED_NAMED));
         }
-        if self.is_cut {
-            let _ = write!(text, "\n[cut: go on with offset={}]", self.lines);
-        }
-        text
+        piece(text, notes, is_cut.then(|| format!(r#"{{"offset":{lines}}}"#)))
     }
 }

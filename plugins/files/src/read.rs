@@ -4,11 +4,12 @@ use std::io::{self, BufRead, BufReader};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::fs::Place;
+use crate::Content;
+use crate::content::{LARGEST_PIECE, piece};
+use crate::fs::FilePath;
 use crate::text::{Encoding, character_start, count_breaks, counted, not_text};
 
 const DEFAULT_BYTES: u32 = 100_000;
-const MOST_BYTES: u32 = 8_000_000;
 
 pub struct Range {
     first_line: usize,
@@ -36,13 +37,13 @@ impl Range {
             lines: (last - first + 1) as usize,
             skip: column.unwrap_or(1).saturating_sub(1) as usize,
             // Room for any one character, so that going on always gets further.
-            max_bytes: max_bytes.unwrap_or(DEFAULT_BYTES).clamp(4, MOST_BYTES) as usize,
+            max_bytes: max_bytes.unwrap_or(DEFAULT_BYTES).clamp(4, LARGEST_PIECE) as usize,
         })
     }
 }
 
-pub fn read(place: &Place, range: &Range) -> io::Result<String> {
-    let mut file = place.open()?;
+pub fn read(path: &FilePath, range: &Range) -> io::Result<Content> {
+    let mut file = path.open()?;
     match Encoding::of(file.fill_buf()?) {
         Encoding::Binary => Err(not_text(&file)),
         Encoding::Utf8 { mark } => {
@@ -55,7 +56,7 @@ pub fn read(place: &Place, range: &Range) -> io::Result<String> {
     }
 }
 
-fn excerpt(text: &mut dyn BufRead, range: &Range) -> io::Result<String> {
+fn excerpt(text: &mut dyn BufRead, range: &Range) -> io::Result<Content> {
     go_to_line(text, range.first_line)?;
     if advance(text, 1, range.skip, |_| {})? > 0 {
         return Err(io::Error::other(format!("line {} ends before that column", range.first_line)));
@@ -64,14 +65,14 @@ fn excerpt(text: &mut dyn BufRead, range: &Range) -> io::Result<String> {
     // One byte more than fits shows whether anything is left.
     let mut bytes = Vec::new();
     advance(text, range.lines, range.max_bytes + 1, |part| bytes.extend_from_slice(part))?;
-    let cut = (bytes.len() > range.max_bytes).then(|| cut(&mut bytes, range));
+    let next = (bytes.len() > range.max_bytes).then(|| cut(&mut bytes, range));
 
-    let mut shown = String::from_utf8(bytes).unwrap_or_else(|error| {
-        let lossy = String::from_utf8_lossy(error.as_bytes());
-        format!("{lossy}\n[bytes that are not UTF-8 are shown as \u{FFFD}]")
+    let mut notes = Vec::new();
+    let text = String::from_utf8(bytes).unwrap_or_else(|error| {
+        notes.push("bytes that are not UTF-8 are shown as \u{FFFD}".to_owned());
+        String::from_utf8_lossy(error.as_bytes()).into_owned()
     });
-    shown.extend(cut);
-    Ok(shown)
+    Ok(piece(text, notes, next))
 }
 
 fn go_to_line(text: &mut dyn BufRead, line: usize) -> io::Result<()> {
@@ -113,14 +114,14 @@ fn advance(
     Ok(breaks)
 }
 
-/// Shortens `bytes` to whole lines if it can, and says how to go on.
+/// Shortens `bytes` to whole lines if it can, and returns the arguments that fetch the rest.
 fn cut(bytes: &mut Vec<u8>, range: &Range) -> String {
     if let Some(end) = memchr::memrchr(b'\n', &bytes[..range.max_bytes]) {
         bytes.truncate(end + 1);
-        format!("\n[cut: go on with start_line={}]", range.first_line + count_breaks(bytes))
+        format!(r#"{{"start_line":{},"column":null}}"#, range.first_line + count_breaks(bytes))
     } else {
         bytes.truncate(character_start(bytes, range.max_bytes));
         let column = range.skip + bytes.len() + 1;
-        format!("\n[cut: go on with start_line={}, column={column}]", range.first_line)
+        format!(r#"{{"start_line":{},"column":{column}}}"#, range.first_line)
     }
 }

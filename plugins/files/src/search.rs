@@ -7,7 +7,8 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 
-use crate::fs::{FIRST_READ, Kind, Place};
+use crate::Content;
+use crate::fs::{FIRST_READ, FilePath, Kind};
 use crate::page::Page;
 use crate::text::{Encoding, character_start, not_text};
 use crate::walk::{self, Filter};
@@ -47,7 +48,7 @@ impl Search {
         Self { matcher, searcher }
     }
 
-    pub fn run(mut self, top: &Place, filter: &Filter, mut page: Page) -> io::Result<String> {
+    pub fn run(mut self, top: &FilePath, filter: &Filter, mut page: Page) -> io::Result<Content> {
         if top.kind()? == Kind::Directory {
             walk::walk(top, filter, &mut page, &mut |file, page| {
                 self.file(file, page).unwrap_or_else(|error| {
@@ -65,17 +66,17 @@ impl Search {
         Ok(page.finish("no matches"))
     }
 
-    fn file(&mut self, place: &Place, page: &mut Page) -> io::Result<ControlFlow<()>> {
+    fn file(&mut self, path: &FilePath, page: &mut Page) -> io::Result<ControlFlow<()>> {
         let flow = ControlFlow::Continue(());
-        let mut printer = Printer { matcher: &self.matcher, place, page, flow, text_end: u64::MAX };
-        self.searcher.search_reader(&self.matcher, place.open()?, &mut printer)?;
+        let mut printer = Printer { matcher: &self.matcher, path, page, flow, text_end: u64::MAX };
+        self.searcher.search_reader(&self.matcher, path.open()?, &mut printer)?;
         Ok(printer.flow)
     }
 }
 
 struct Printer<'a> {
     matcher: &'a RegexMatcher,
-    place: &'a Place,
+    path: &'a FilePath,
     page: &'a mut Page,
     flow: ControlFlow<()>,
     /// Where the first zero byte is, once that is known.
@@ -96,7 +97,7 @@ impl Printer<'_> {
         let mark = |is_cut: bool| if is_cut { "[…]" } else { "" };
         self.flow = self.page.push(format_args!(
             "{}{separator}{}{separator}{}{}{}",
-            self.place,
+            self.path,
             number.unwrap_or(0),
             mark(start > 0),
             String::from_utf8_lossy(&line[start..end]),
@@ -123,7 +124,7 @@ impl Sink for Printer<'_> {
         // A file that begins as text is searched up to here. Quitting would drop the whole buffer.
         let began_as_text = offset >= FIRST_READ;
         if began_as_text {
-            self.page.skip(format_args!("the rest of {}", self.place), "binary data");
+            self.page.skip(format_args!("the rest of {}", self.path), "binary data");
         }
         self.text_end = offset;
         Ok(began_as_text)

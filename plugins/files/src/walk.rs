@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use globset::{GlobBuilder, GlobSet};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::fs::{Kind, Listing, Place};
+use crate::fs::{FilePath, Kind, Listing};
 use crate::page::Page;
 
 /// A glob. Without a slash it matches a name at any depth; after `!` it says what to leave out.
@@ -35,17 +35,17 @@ impl Filter {
     }
 
     /// Models write globs from the folder they search as often as from the workspace.
-    fn admits(&self, file: &Place, top: &Place) -> bool {
+    fn admits(&self, file: &FilePath, top: &FilePath) -> bool {
         self.glob.as_ref().is_none_or(|glob| {
             (glob.is_match(file.below(top)) || glob.is_match(file.as_str())) != self.is_negated
         })
     }
 }
 
-pub type Visit<'a> = dyn FnMut(&Place, &mut Page) -> ControlFlow<()> + 'a;
+pub type Visit<'a> = dyn FnMut(&FilePath, &mut Page) -> ControlFlow<()> + 'a;
 
 /// Visits each regular file below `top` until `visit` breaks. Links are not followed.
-pub fn walk(top: &Place, filter: &Filter, page: &mut Page, visit: &mut Visit) -> io::Result<()> {
+pub fn walk(top: &FilePath, filter: &Filter, page: &mut Page, visit: &mut Visit) -> io::Result<()> {
     let listing = top.list()?;
     let mut walk = Walk { top, filter, page, visit, rules: Vec::new() };
     if !listing.has(".git") {
@@ -56,30 +56,30 @@ pub fn walk(top: &Place, filter: &Filter, page: &mut Page, visit: &mut Visit) ->
 }
 
 struct Walk<'a, 'v> {
-    top: &'a Place,
+    top: &'a FilePath,
     filter: &'a Filter,
     page: &'a mut Page,
     visit: &'a mut Visit<'v>,
     /// Each `.gitignore` in force and its folder, outermost first.
-    rules: Vec<(Place, Gitignore)>,
+    rules: Vec<(FilePath, Gitignore)>,
 }
 
 impl Walk<'_, '_> {
-    fn folder(&mut self, folder: &Place, listing: Listing) -> ControlFlow<()> {
+    fn folder(&mut self, folder: &FilePath, listing: Listing) -> ControlFlow<()> {
         let outer_rules = self.rules.len();
         self.add_rules(folder, &listing);
         for entry in listing.entries {
-            let place = folder.join(&entry.name);
-            if entry.name == ".git" || self.ignores(&place, entry.type_ == Kind::Directory) {
+            let path = folder.join(&entry.name);
+            if entry.name == ".git" || self.ignores(&path, entry.type_ == Kind::Directory) {
                 continue;
             }
             match entry.type_ {
-                Kind::RegularFile if self.filter.admits(&place, self.top) => {
-                    (self.visit)(&place, self.page)?;
+                Kind::RegularFile if self.filter.admits(&path, self.top) => {
+                    (self.visit)(&path, self.page)?;
                 }
-                Kind::Directory => match place.list() {
-                    Ok(listing) => self.folder(&place, listing)?,
-                    Err(error) => self.page.skip(&place, error),
+                Kind::Directory => match path.list() {
+                    Ok(listing) => self.folder(&path, listing)?,
+                    Err(error) => self.page.skip(&path, error),
                 },
                 _ => {}
             }
@@ -89,7 +89,7 @@ impl Walk<'_, '_> {
     }
 
     /// Takes in the rules of the folders above, up to the workspace or the repository's top.
-    fn inherit_rules(&mut self, folder: &Place) {
+    fn inherit_rules(&mut self, folder: &FilePath) {
         let Some(parent) = folder.parent() else { return };
         let Ok(listing) = parent.list() else { return };
         if !listing.has(".git") {
@@ -102,7 +102,7 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn add_rules(&mut self, folder: &Place, listing: &Listing) {
+    fn add_rules(&mut self, folder: &FilePath, listing: &Listing) {
         if listing.has(".gitignore") {
             let file = folder.join(".gitignore");
             match read_rules(&file) {
@@ -112,14 +112,14 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn ignores(&self, place: &Place, is_folder: bool) -> bool {
+    fn ignores(&self, path: &FilePath, is_folder: bool) -> bool {
         let verdicts =
-            self.rules.iter().map(|(folder, rules)| rules.matched(place.below(folder), is_folder));
+            self.rules.iter().map(|(folder, rules)| rules.matched(path.below(folder), is_folder));
         verdicts.rev().find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 }
 
-fn read_rules(file: &Place) -> io::Result<Gitignore> {
+fn read_rules(file: &FilePath) -> io::Result<Gitignore> {
     let mut bytes = Vec::new();
     file.open()?.read_to_end(&mut bytes)?;
     let mut rules = GitignoreBuilder::new(".");

@@ -3,9 +3,10 @@
 
 use rquickjs::context::EvalOptions;
 use rquickjs::prelude::Func;
-use rquickjs::{Context, Ctx, Exception, Function, Object, Runtime, Value};
+use rquickjs::{Array, Context, Ctx, Exception, Function, Object, Runtime, TypedArray, Value};
 
-use paddock::host::tools;
+use paddock::host::types::{More, Part};
+use paddock::host::{content_tools, tools};
 
 wit_bindgen::generate!({
     path: ["../../wit/host", "../../wit/script"],
@@ -28,12 +29,12 @@ struct Script;
 export!(Script);
 
 impl Guest for Script {
-    fn run_script(code: String) -> Result<String, String> {
-        run(&code).unwrap_or_else(|error| Err(format!("the JavaScript engine failed: {error}")))
+    fn run_script(code: String) -> Result<Content, Content> {
+        run(&code).unwrap_or_else(|error| failure(format!("the JavaScript engine failed: {error}")))
     }
 }
 
-fn run(code: &str) -> rquickjs::Result<Result<String, String>> {
+fn run(code: &str) -> rquickjs::Result<Result<Content, Content>> {
     let runtime = Runtime::new()?;
     runtime.set_max_stack_size(STACK_BYTES);
     runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, handled| {
@@ -46,15 +47,24 @@ fn run(code: &str) -> rquickjs::Result<Result<String, String>> {
         let finish: Function =
             start.call((code, tools::names(), Func::from(call_tool), Func::from(compile)))?;
         if let Err(error) = ctx.drain_jobs() {
-            return Ok(Err(error.to_string()));
+            return Ok(failure(error.to_string()));
         }
         let outcome: Object = finish.call(())?;
-        let text = outcome.get("text")?;
-        Ok(if outcome.get("failed")? { Err(text) } else { Ok(text) })
+        let cut: Option<String> = outcome.get("cut")?;
+        let content = Content {
+            parts: vec![Part::Text(outcome.get("text")?)],
+            notes: outcome.get("notes")?,
+            more: cut.map(|reason| More { reason, next: None, largest: None }),
+        };
+        Ok(if outcome.get("failed")? { Err(content) } else { Ok(content) })
     });
     // The instance ends with this call, so freeing each object would be wasted work.
     std::mem::forget((context, runtime));
     outcome
+}
+
+fn failure(message: String) -> Result<Content, Content> {
+    Err(Content { parts: vec![Part::Text(message)], notes: Vec::new(), more: None })
 }
 
 /// The opening shares the script's first line, so that line numbers stay the script's own.
@@ -69,6 +79,36 @@ fn evaluate<'js>(ctx: &Ctx<'js>, name: &str, source: &str) -> rquickjs::Result<V
     ctx.eval_with_options(source, options)
 }
 
-fn call_tool(ctx: Ctx<'_>, name: String, arguments: String) -> rquickjs::Result<String> {
-    tools::call(&name, &arguments).map_err(|text| Exception::throw_message(&ctx, &text))
+/// Returns `{parts, notes, more}`, where a part is a string or `{mediaType, data}`.
+fn call_tool(
+    ctx: Ctx<'_>,
+    name: String,
+    arguments: String,
+    wants_whole: bool,
+) -> rquickjs::Result<Object<'_>> {
+    let call = if wants_whole { content_tools::call_whole } else { content_tools::call };
+    let content = call(&name, &arguments).map_err(|text| Exception::throw_message(&ctx, &text))?;
+    let object = || Object::new(ctx.clone());
+    let parts = Array::new(ctx.clone())?;
+    for (index, part) in content.parts.into_iter().enumerate() {
+        match part {
+            Part::Text(text) | Part::Json(text) => parts.set(index, text)?,
+            Part::Bytes(blob) => {
+                let bytes = object()?;
+                bytes.set("mediaType", blob.media_type)?;
+                bytes.set("data", TypedArray::new(ctx.clone(), blob.data)?)?;
+                parts.set(index, bytes)?;
+            }
+        }
+    }
+    let result = object()?;
+    result.set("parts", parts)?;
+    result.set("notes", content.notes)?;
+    if let Some(More { reason, next, .. }) = content.more {
+        let more = object()?;
+        more.set("reason", reason)?;
+        more.set("next", next)?;
+        result.set("more", more)?;
+    }
+    Ok(result)
 }

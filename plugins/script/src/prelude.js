@@ -5,10 +5,13 @@
   "use strict";
   const MAX_LOGGED = 1_000_000;
   const MAX_QUOTED = 200;
+  const MAX_NOTES = 5;
   const logged = [];
+  const notes = [];
   const unhandled = new Map();
   let loggedLength = 0;
-  let firstCutResult;
+  let notesLeftOut = 0;
+  let firstCut;
   let outcome;
 
   function jsonValue(_key, value) {
@@ -30,16 +33,35 @@
     const line = values.map(show).join(" ");
     logged.push(line.slice(0, MAX_LOGGED - loggedLength));
     loggedLength += line.length + 1;
-    if (loggedLength > MAX_LOGGED) logged.push("[cut: the rest of the console output is left out]");
   }
 
-  function useTool(name, parameters = {}) {
+  // What a tool remarked is no part of the script's data, so the model is told instead.
+  function passOn(name, json, note) {
+    if (notes.length < MAX_NOTES) notes.push(`${name}(${json.slice(0, MAX_QUOTED)}): ${note}`);
+    else notesLeftOut += 1;
+  }
+
+  function wholeText(name, parameters = {}) {
     const json = JSON.stringify(parameters);
-    const text = callTool(name, json);
-    // A script may not notice this ending, and go on to compute from a part of its data.
-    const cut = /\n\[cut: (.*)\]$/.exec(text.slice(-MAX_QUOTED));
-    if (cut) firstCutResult ??= `[${name}(${json.slice(0, MAX_QUOTED)}) was cut: ${cut[1]}]`;
-    return text;
+    const result = callTool(name, json, true);
+    const bytes = result.parts.find((part) => typeof part !== "string");
+    if (bytes) {
+      throw new Error(`${name} gave ${bytes.mediaType}, not text: use tools.${name}.piece({...})`);
+    }
+    for (const note of result.notes) passOn(name, json, note);
+    if (result.more) {
+      firstCut ??= `${name}(${json.slice(0, MAX_QUOTED)}) gave only as much as it was asked for;` +
+        " without that limit a script gets the whole";
+    }
+    return result.parts.join("\n");
+  }
+
+  function piece(name, parameters = {}) {
+    const result = callTool(name, JSON.stringify(parameters), false);
+    const { parts, more } = result;
+    const text = parts.filter((part) => typeof part === "string").join("\n");
+    const next = more?.next ? { ...parameters, ...JSON.parse(more.next) } : null;
+    return { text, parts, notes: result.notes, more: more ? { reason: more.reason, next } : null };
   }
 
   function explain(error) {
@@ -62,7 +84,7 @@
     return parts.join("\n");
   }
 
-  function lastWords() {
+  function returnedLines() {
     if (outcome && "error" in outcome) throw outcome.error;
     if (unhandled.size > 0) throw unhandled.values().next().value;
     if (!outcome) throw new Error("the script awaits a promise that nothing resolves");
@@ -72,7 +94,8 @@
   globalThis.console = { log, info: log, warn: log, error: log, debug: log, table: log, dir: log };
   globalThis.tools = Object.create(null);
   for (const name of toolNames) {
-    globalThis.tools[name] = (parameters) => useTool(name, parameters);
+    globalThis.tools[name] = (parameters) => wholeText(name, parameters);
+    globalThis.tools[name].piece = (parameters) => piece(name, parameters);
   }
   Object.defineProperty(globalThis, "__trackRejection", {
     value: (promise, reason, isHandled) =>
@@ -88,13 +111,20 @@
     let failed = false;
     let last;
     try {
-      last = lastWords();
+      last = returnedLines();
     } catch (error) {
       failed = true;
       last = [explain(error)];
     }
-    const parts = logged.concat(last, firstCutResult ?? []);
-    const text = parts.length > 0 ? parts.join("\n") : "[no result: use return or console.log]";
-    return { failed, text: text.toWellFormed() };
+    const lines = logged.concat(last);
+    if (notesLeftOut > 0) notes.push(`${notesLeftOut} more notes from tools are left out`);
+    if (firstCut) notes.push(firstCut);
+    if (lines.length === 0) notes.unshift("no result: use return or console.log");
+    return {
+      failed,
+      text: lines.join("\n").toWellFormed(),
+      notes: notes.map((note) => note.toWellFormed()),
+      cut: loggedLength > MAX_LOGGED ? "the rest of the console output is left out" : undefined,
+    };
   };
 });

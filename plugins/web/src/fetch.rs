@@ -1,16 +1,19 @@
 //! `fetch_url`.
 
+use serde_json::json;
 use url::Url;
 
 use crate::{
+    Content,
     http::{self, MAX_BODY_MIB, Response},
+    paddock::host::types::More,
     text::{self, Text},
 };
 
 const MAX_REDIRECTS: usize = 10;
 const ACCEPT: &str = "text/markdown, text/html, application/json, text/*;q=0.9, */*;q=0.5";
 
-pub fn fetch(address: &str, start: usize, max_chars: usize) -> Result<String, String> {
+pub fn fetch(address: &str, start: usize, max_chars: usize) -> Result<Content, String> {
     let asked = Url::parse(address).or_else(|error| match error {
         url::ParseError::RelativeUrlWithoutBase => Url::parse(&format!("https://{address}")),
         _ => Err(error),
@@ -20,16 +23,15 @@ pub fn fetch(address: &str, start: usize, max_chars: usize) -> Result<String, St
     if !(200..300).contains(&response.status()) {
         return Err(text::failure(&response, &url));
     }
-    let content = text::read(&response, &url)?;
-    if content.text.is_empty() {
-        return Ok(format!("[HTTP {} from {url}, with no text.]", response.status()));
+    let page = text::read(&response, &url)?;
+    if page.text.is_empty() {
+        return Ok(Content::empty(format!("HTTP {} from {url}, with no text", response.status())));
     }
-    let part = part(&content, start, max_chars)?;
-    Ok(if content.is_html && url != asked {
-        format!("[Redirected to {url}]\n\n{part}")
-    } else {
-        part
-    })
+    let mut content = piece(&page, start, max_chars)?;
+    if page.is_html && url != asked {
+        content.notes.push(format!("redirected to {url}"));
+    }
+    Ok(content)
 }
 
 /// Each hop is a request of its own, which the host checks like the first.
@@ -45,18 +47,25 @@ fn follow(mut url: Url) -> Result<(Url, Response), String> {
     Err(format!("gave up after {MAX_REDIRECTS} redirects, at {url}"))
 }
 
-/// The characters asked for, and a note on what is left.
-fn part(content: &Text, start: usize, max_chars: usize) -> Result<String, String> {
-    let total = content.text.chars().count();
+/// The characters asked for, and how to get those after them.
+fn piece(page: &Text, start: usize, max_chars: usize) -> Result<Content, String> {
+    let total = page.text.chars().count();
     if start >= total {
         return Err(format!("start is past the end: the text has {total} characters"));
     }
-    let mut part: String = content.text.chars().skip(start).take(max_chars).collect();
     let end = start.saturating_add(max_chars);
-    if end < total {
-        part += &format!("\n\n[Cut at character {end} of {total}. To go on, pass start={end}.]");
-    } else if content.is_cut {
-        part += &format!("\n\n[Cut: only the first {MAX_BODY_MIB} MiB of a response are read.]");
-    }
-    Ok(part)
+    let more = if end < total {
+        Some(More {
+            reason: format!("at character {end} of {total}"),
+            next: Some(json!({ "start": end }).to_string()),
+            largest: Some(json!({ "max_chars": u32::MAX }).to_string()),
+        })
+    } else {
+        page.is_cut.then(|| More {
+            reason: format!("only the first {MAX_BODY_MIB} MiB of a response are read"),
+            next: None,
+            largest: None,
+        })
+    };
+    Ok(Content { more, ..Content::text(page.text.chars().skip(start).take(max_chars).collect()) })
 }

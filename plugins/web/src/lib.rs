@@ -6,7 +6,13 @@ mod markdown;
 mod search;
 mod text;
 
-wit_bindgen::generate!({ path: "../../wit/web" });
+use paddock::host::types::Part;
+
+wit_bindgen::generate!({
+    path: ["../../wit/host", "../../wit/web"],
+    world: "paddock:web/web",
+    generate_all,
+});
 
 #[used]
 #[unsafe(link_section = "paddock:wit")]
@@ -24,13 +30,24 @@ impl Guest for Web {
         url: String,
         start: Option<u32>,
         max_chars: Option<u32>,
-    ) -> Result<String, String> {
+    ) -> Result<Content, String> {
         fetch::fetch(&url, start.unwrap_or(0) as usize, max_chars.unwrap_or(20_000).max(1) as usize)
     }
 
-    fn web_search(query: String, max_results: Option<u8>) -> Result<String, String> {
+    fn web_search(query: String, max_results: Option<u8>) -> Result<Content, String> {
         search::search(&query, max_results.unwrap_or(8).clamp(1, 20).into())
     }
 }
 
 export!(Web);
+
+impl Content {
+    fn text(text: String) -> Self {
+        Self { parts: vec![Part::Text(text)], notes: Vec::new(), more: None }
+    }
+
+    /// A result with no data, and a note that says why.
+    fn empty(note: String) -> Self {
+        Self { parts: Vec::new(), notes: vec![note], more: None }
+    }
+}

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::{
+    Content,
     http::{self, Response},
     text::{self, shorten},
 };
@@ -18,7 +19,7 @@ enum Service {
     Tavily,
 }
 
-pub fn search(query: &str, count: usize) -> Result<String, String> {
+pub fn search(query: &str, count: usize) -> Result<Content, String> {
     if query.trim().is_empty() {
         return Err("the query is empty".into());
     }
@@ -33,11 +34,11 @@ pub fn search(query: &str, count: usize) -> Result<String, String> {
     let entries = results.iter().filter_map(|result| service.entry(result)).take(count);
     let list: Vec<_> = entries.zip(1..).map(|(entry, rank)| format!("{rank}. {entry}")).collect();
     Ok(match answer["unresponsive_engines"].as_array() {
-        _ if !list.is_empty() => list.join("\n\n"),
+        _ if !list.is_empty() => Content::text(list.join("\n\n")),
         Some(failed) if !failed.is_empty() => {
-            format!("No results, and these engines failed: {}", json!(failed))
+            Content::empty(format!("no results, and these engines failed: {}", json!(failed)))
         }
-        _ => "No results.".into(),
+        _ => Content::empty("no results".into()),
     })
 }
 

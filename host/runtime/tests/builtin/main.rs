@@ -4,4 +4,5 @@
 mod files;
 mod harness;
 mod script;
+mod script_results;
 mod web;

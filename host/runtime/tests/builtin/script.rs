@@ -16,7 +16,7 @@ use crate::{
     harness::{self, Project, SANDBOX, assert_fails},
 };
 
-static SCRIPT: LazyLock<Plugin> = LazyLock::new(|| load(Limits::default()));
+pub static SCRIPT: LazyLock<Plugin> = LazyLock::new(|| load(Limits::default()));
 
 fn load(limits: Limits) -> Plugin {
     let spec = harness::spec("script", include_bytes!("../../../config/components/script.wasm"));
@@ -35,7 +35,7 @@ impl NestedTools for Project {
     }
 }
 
-fn script_call(project: Project, code: &str) -> Call {
+pub fn script_call(project: Project, code: &str) -> Call {
     let mut without_rights = project.clone();
     without_rights.rights = Rights::only(&[]);
     let call = without_rights.call("run_script", &json!({"code": code}));
@@ -132,20 +132,13 @@ fn a_tool_that_the_agent_lacks_does_not_exist() {
 }
 
 #[test]
-fn a_result_computed_from_a_cut_one_says_so() {
-    let result = run_in(
-        Project::new().with("a", "line\n".repeat(30_000)),
-        "return tools.read_file({path: 'a'}).length > 0",
-    );
-    let note = r#"[read_file({"path":"a"}) was cut: go on with start_line=20001]"#;
-    assert_eq!(result.unwrap(), format!("true\n{note}"));
-}
-
-#[test]
 fn console_output_is_bounded_and_the_value_still_arrives() {
     let result = run("for (let i = 0; i < 3000; i++) console.log('x'.repeat(999)); return 7");
     let result = result.unwrap();
-    assert!(result.len() < 1_001_000 && result.ends_with("is left out]\n7"));
+    assert!(
+        result.len() < 1_001_000
+            && result.ends_with("\n7\n[cut: the rest of the console output is left out]")
+    );
 }
 
 #[test]

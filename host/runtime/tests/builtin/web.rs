@@ -13,13 +13,13 @@ use serde_json::{Value, json};
 
 use crate::harness::{Project, SANDBOX, assert_fails, run, spec, text};
 
-struct Site {
-    origin: String,
+pub struct Site {
+    pub origin: String,
     /// Each request, with its body.
     requests: Arc<Mutex<Vec<String>>>,
 }
 
-fn web() -> PluginSpec {
+pub fn web() -> PluginSpec {
     spec("web", include_bytes!("../../../config/components/web.wasm"))
 }
 
@@ -29,7 +29,7 @@ fn response(status: u16, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     [head.as_bytes(), headers.as_bytes(), b"\r\n", body.as_ref()].concat()
 }
 
-fn page(content_type: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
+pub fn page(content_type: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     response(200, &format!("content-type: {content_type}\r\n"), body)
 }
 
@@ -38,7 +38,7 @@ fn redirect(location: &str) -> Vec<u8> {
 }
 
 impl Site {
-    fn always(response: Vec<u8>) -> Self {
+    pub fn always(response: Vec<u8>) -> Self {
         Self::new(move |_| response.clone())
     }
 
@@ -63,7 +63,7 @@ impl Site {
         site
     }
 
-    fn requests(&self) -> Vec<String> {
+    pub fn requests(&self) -> Vec<String> {
         self.requests.lock().unwrap().clone()
     }
 
@@ -193,7 +193,7 @@ fn redirects_are_followed_and_links_start_from_the_last_hop() {
     assert_eq!(outcome.urls.len(), 3);
     assert_eq!(
         text(outcome).unwrap().replace(&site.origin, "SITE"),
-        "[Redirected to SITE/new/page#part]\n\n[Next](SITE/new/next)"
+        "[Next](SITE/new/next)\n[redirected to SITE/new/page#part]"
     );
 }
 
@@ -226,7 +226,7 @@ fn an_http_error_is_a_tool_error_with_what_the_server_said() {
 fn a_long_text_comes_in_parts_that_say_how_to_go_on() {
     let site = Site::always(page("text/plain", "é".repeat(20_000) + "ünd so"));
     let from = |start: u32| site.fetch_with(json!({ "url": site.origin, "start": start }));
-    let note = "\n\n[Cut at character 20000 of 20006. To go on, pass start=20000.]";
+    let note = "\n[cut: at character 20000 of 20006; go on with start=20000]";
     assert_eq!(site.fetch("/").unwrap(), "é".repeat(20_000) + note);
     assert_eq!(from(20_000).unwrap(), "ünd so");
     assert_fails(from(20_006), "has 20006 characters");
@@ -236,7 +236,7 @@ fn a_long_text_comes_in_parts_that_say_how_to_go_on() {
 fn a_huge_body_is_read_only_in_part_and_says_so() {
     let site = Site::always(page("text/plain", "x".repeat(6 << 20)));
     let end = site.fetch_with(json!({ "url": site.origin, "start": (5 << 20) - 1 }));
-    assert_eq!(end.unwrap(), "x\n\n[Cut: only the first 5 MiB of a response are read.]");
+    assert_eq!(end.unwrap(), "x\n[cut: only the first 5 MiB of a response are read]");
 }
 
 #[test]
@@ -301,7 +301,7 @@ fn tavily_is_sent_the_query_as_json() {
 
 #[test]
 fn finding_nothing_differs_from_a_service_that_fails() {
-    assert_eq!(service(json!({ "type": "search" })).search("brave", "k").unwrap(), "No results.");
+    assert_eq!(service(json!({ "type": "search" })).search("brave", "k").unwrap(), "[no results]");
     let failed = json!({ "results": [], "unresponsive_engines": [["one", "timeout"]] });
     assert!(service(failed).search("searxng", "k").unwrap().contains("timeout"));
     let html = Site::always(page("text/html", "<p>Log in"));

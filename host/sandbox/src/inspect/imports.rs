@@ -6,7 +6,7 @@ use wasmparser::{component_types::ComponentEntityType, types::Types};
 use super::scan::Scan;
 use crate::LoadError;
 
-const TOOLS: &str = "paddock:host/tools@0.1.";
+const TOOLS: [&str; 2] = ["paddock:host/tools@0.1.", "paddock:host/content-tools@0.1."];
 const CONFIG: &str = "wasi:config/store@0.2.0-";
 /// The interfaces that `call::linker` provides, in every 0.2 version.
 const WASI: &[(&str, &[&str])] = &[
@@ -23,7 +23,7 @@ const WASI: &[(&str, &[&str])] = &[
 ];
 const MAX_NAMED: usize = 10;
 
-/// Refuses imports that nothing provides, and tells whether `paddock:host/tools` is imported.
+/// Refuses imports that nothing provides, and tells whether one of them calls tools.
 pub(super) fn check(scan: &Scan<'_>) -> Result<bool, LoadError> {
     let mut unknown = BTreeSet::new();
     for (module, name, _) in scan.types.as_ref().core_imports().into_iter().flatten() {
@@ -41,7 +41,11 @@ pub(super) fn check(scan: &Scan<'_>) -> Result<bool, LoadError> {
     if !unknown.is_empty() {
         return Err(LoadError::UnknownImports(unknown.into_iter().take(MAX_NAMED).collect()));
     }
-    Ok(scan.imports().any(|(name, _)| name.starts_with(TOOLS)))
+    Ok(scan.imports().any(|(name, _)| calls_tools(name)))
+}
+
+fn calls_tools(name: &str) -> bool {
+    TOOLS.iter().any(|interface| name.starts_with(interface))
 }
 
 fn is_provided(name: &str) -> bool {
@@ -50,7 +54,7 @@ fn is_provided(name: &str) -> bool {
     }
     let stable = name.split_once("@0.2.").filter(|(_, patch)| patch.parse::<u32>().is_ok());
     let wasi = stable.and_then(|(path, _)| path.split_once('/'));
-    name.starts_with(TOOLS)
+    calls_tools(name)
         || wasi.is_some_and(|(package, interface)| {
             WASI.iter().any(|(known, names)| *known == package && names.contains(&interface))
         })

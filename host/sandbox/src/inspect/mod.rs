@@ -1,10 +1,10 @@
 //! What a component offers and asks for, found without compiling or running it.
 
+mod cache;
 mod docs;
 mod exports;
 mod imports;
 mod manifest;
-mod memo;
 mod scan;
 mod sections;
 mod shapes;
@@ -12,8 +12,8 @@ mod wit_source;
 
 use std::{borrow::Cow, path::Path};
 
+pub(crate) use cache::InspectionCache;
 pub use manifest::{Manifest, ToolManifest};
-pub(crate) use memo::Memo;
 pub use sections::embed;
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,7 @@ pub struct Inspection {
     pub manifest: Manifest,
     /// Whether it is a WASI command. Its one tool is `run` until a plugin gives it a name.
     pub is_command: bool,
-    /// Whether it imports `paddock:host/tools`.
+    /// Whether it imports `paddock:host/tools` or `paddock:host/content-tools`.
     pub imports_tools: bool,
     /// How to call each of `tools`.
     #[serde(skip)]

@@ -11,7 +11,7 @@ const IGNORED: &str = "!";
 
 /// The declaration being read.
 #[derive(Default)]
-struct Item<'a> {
+struct Declaration<'a> {
     comment: Vec<&'a str>,
     name: Option<&'a str>,
     is_package: bool,
@@ -29,7 +29,7 @@ struct Scope<'a> {
 
 pub(super) fn read(source: &str, docs: &mut Docs) {
     let mut scopes: Vec<Scope<'_>> = Vec::new();
-    let mut item = Item::default();
+    let mut item = Declaration::default();
     let mut tokens = Tokens(source);
     while let Some(token) = tokens.next() {
         let path_start = scopes.last().map_or(0, |scope| scope.path_start);
@@ -38,16 +38,16 @@ pub(super) fn read(source: &str, docs: &mut Docs) {
             "<" => item.open_angles += 1,
             ">" => item.open_angles = item.open_angles.saturating_sub(1),
             "," if item.open_angles > 0 => {}
-            "," | ";" => item = Item::default(),
-            "{" if item.is_package => item = Item::default(),
+            "," | ";" => item = Declaration::default(),
+            "{" if item.is_package => item = Declaration::default(),
             "{" | "(" => {
-                let Item { name, is_interface, .. } = std::mem::take(&mut item);
+                let Declaration { name, is_interface, .. } = std::mem::take(&mut item);
                 let path_start = if is_interface { scopes.len() } else { path_start };
                 scopes.push(Scope { name: name.unwrap_or(IGNORED), path_start });
             }
             "}" | ")" => {
                 scopes.pop();
-                item = Item::default();
+                item = Declaration::default();
             }
             "interface" => item.is_interface = true,
             _ if item.name.is_some() => {}

@@ -17,12 +17,12 @@ use wasmtime_wasi_http::{Error, WasiBody};
 
 use super::{
     blank::{Blanker, StreamBlanker},
-    failure::{cause, described},
+    failure::{cause, internal_error},
 };
 use crate::{Breach, Limits, report::Report};
 
 /// What one call has used of `max_requests` and `max_transfer`.
-pub(super) struct Meter {
+pub(super) struct TrafficMeter {
     max_requests: u64,
     max_transfer: u64,
     requests: AtomicU64,
@@ -31,7 +31,7 @@ pub(super) struct Meter {
     report: Report,
 }
 
-impl Meter {
+impl TrafficMeter {
     pub fn new(&Limits { max_requests, max_transfer, .. }: &Limits, report: Report) -> Self {
         let (requests, bytes, closed) = Default::default();
         Self { max_requests, max_transfer, requests, bytes, closed, report }
@@ -61,12 +61,12 @@ impl Meter {
     }
 
     fn breach(&self, key: &'static str, limit: String) -> Error {
-        described(self.report.breach(Breach { key, limit }).to_string())
+        internal_error(self.report.breach(Breach { key, limit }).to_string())
     }
 }
 
 /// The guest's body, without trailers: they would be headers that nothing has checked.
-pub(super) fn upload(body: WasiBody, meter: &Arc<Meter>) -> Option<reqwest::Body> {
+pub(super) fn upload(body: WasiBody, meter: &Arc<TrafficMeter>) -> Option<reqwest::Body> {
     if body.is_end_stream() {
         return None;
     }
@@ -79,15 +79,15 @@ pub(super) fn upload(body: WasiBody, meter: &Arc<Meter>) -> Option<reqwest::Body
     Some(reqwest::Body::wrap_stream(chunks))
 }
 
-/// The server's body. `patience` is how long the guest would wait for each part of it.
+/// The server's body. `idle_timeout` is how long the guest would wait for each part of it.
 pub(super) fn download(
     body: reqwest::Body,
-    meter: &Arc<Meter>,
+    meter: &Arc<TrafficMeter>,
     blanker: Option<Blanker>,
-    patience: Option<Duration>,
+    idle_timeout: Option<Duration>,
 ) -> WasiBody {
     let blanker = blanker.map(StreamBlanker::new);
-    let download = Download { body: Some(body), meter: meter.clone(), blanker, patience };
+    let download = Download { body: Some(body), meter: meter.clone(), blanker, idle_timeout };
     let frames = stream::try_unfold(download, |mut download| async {
         Ok(download.next().await?.map(|frame| (frame, download)))
     });
@@ -100,21 +100,21 @@ pub(super) fn download(
 struct Download {
     /// `None` once it has ended.
     body: Option<reqwest::Body>,
-    meter: Arc<Meter>,
+    meter: Arc<TrafficMeter>,
     blanker: Option<StreamBlanker>,
-    patience: Option<Duration>,
+    idle_timeout: Option<Duration>,
 }
 
 impl Download {
     async fn next(&mut self) -> Result<Option<Frame<Bytes>>, Error> {
         let Some(body) = &mut self.body else { return Ok(None) };
-        let frame = match self.patience {
+        let frame = match self.idle_timeout {
             None => body.frame().await,
             Some(wait) => tokio::time::timeout(wait, body.frame())
                 .await
                 .or(Err(Error::ConnectionReadTimeout))?,
         };
-        let frame = frame.transpose().map_err(|error| described(cause(error)))?;
+        let frame = frame.transpose().map_err(|error| internal_error(cause(error)))?;
         let chunk = frame.as_ref().and_then(Frame::data_ref);
         self.meter.count_bytes(chunk.map_or(0, Bytes::len))?;
         Ok(match (&mut self.blanker, chunk) {

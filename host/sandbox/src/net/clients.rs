@@ -10,16 +10,22 @@ use http::{HeaderValue, Uri};
 use hyper_util::client::proxy::matcher::Matcher;
 use paddock_grants::Reach;
 use reqwest::{Client, Proxy, Request, Response, redirect};
+use tower::util::MapFutureLayer;
 use url::Url;
 use wasmtime_wasi_http::Error;
 
-use super::{Resolver, failure::Failure, resolve::Lookup};
+use super::{
+    Resolver,
+    departure::{watch_connecting, watch_request},
+    failure::SendError,
+    resolve::GuardedResolver,
+};
 
 const USER_AGENT: &str = concat!("paddock/", env!("CARGO_PKG_VERSION"));
 const IDLE_TIME: Duration = Duration::from_secs(30);
 const IDLE_CONNECTIONS_PER_HOST: usize = 16;
 
-pub(super) struct Clients {
+pub(super) struct ClientPool {
     resolver: Arc<dyn Resolver>,
     proxies: LazyLock<Matcher>,
     by_route: Mutex<HashMap<Route, Client>>,
@@ -36,23 +42,29 @@ struct Route {
     tls: bool,
 }
 
-impl Clients {
+impl ClientPool {
     pub fn new(resolver: Arc<dyn Resolver>) -> Self {
         Self { resolver, proxies: LazyLock::new(Matcher::from_env), by_route: Mutex::default() }
     }
 
-    pub async fn send(&self, request: Request, reach: Reach) -> Result<Response, Failure> {
+    /// Calls `on_sent`, perhaps more than once, if the request leaves this machine.
+    pub async fn send(
+        &self,
+        request: Request,
+        reach: Reach,
+        on_sent: impl Fn() + Send + Sync + 'static,
+    ) -> Result<Response, SendError> {
         let route = self.route(request.url(), reach).await?;
-        let sent = async { self.client(&route)?.execute(request).await };
-        sent.await.map_err(|error| Failure::new(error, route.proxy.as_ref().map(|(uri, _)| uri)))
+        let sent = async { watch_request(self.client(&route)?.execute(request), on_sent).await };
+        sent.await.map_err(|error| SendError::new(error, route.proxy.as_ref().map(|(uri, _)| uri)))
     }
 
-    async fn route(&self, url: &Url, reach: Reach) -> Result<Route, Failure> {
-        let uri = url.as_str().parse().or(Err(Failure::Other(Error::HttpRequestUriInvalid)))?;
+    async fn route(&self, url: &Url, reach: Reach) -> Result<Route, SendError> {
+        let uri = url.as_str().parse().or(Err(SendError::Other(Error::HttpRequestUriInvalid)))?;
         let proxy = self.proxies.intercept(&uri);
         if let (Some(_), Reach::PublicOnly, Some(name)) = (&proxy, reach, url.domain()) {
             // The proxy does the lookup that counts. This one is all that can be checked here.
-            self.lookup(reach).addresses(name).await.map_err(Failure::before_proxy)?;
+            self.lookup(reach).addresses(name).await.map_err(SendError::before_proxy)?;
         }
         let proxy = proxy.map(|proxy| (proxy.uri().clone(), proxy.basic_auth().cloned()));
         let proxy_scheme = proxy.as_ref().and_then(|(uri, _)| uri.scheme_str());
@@ -63,7 +75,7 @@ impl Clients {
         let mut clients = self.by_route.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(match clients.entry(route.clone()) {
             Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(place) => place.insert(self.build(route)?).clone(),
+            Entry::Vacant(entry) => entry.insert(self.build(route)?).clone(),
         })
     }
 
@@ -72,6 +84,7 @@ impl Clients {
             .redirect(redirect::Policy::none())
             // Or an embedder's cargo features would unpack bodies, and ask for packed ones.
             .no_decompression()
+            .connector_layer(MapFutureLayer::new(watch_connecting))
             .user_agent(USER_AGENT)
             .pool_idle_timeout(IDLE_TIME)
             .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST);
@@ -90,8 +103,8 @@ impl Clients {
         .build()
     }
 
-    fn lookup(&self, reach: Reach) -> Lookup {
-        Lookup { resolver: self.resolver.clone(), reach }
+    fn lookup(&self, reach: Reach) -> GuardedResolver {
+        GuardedResolver { resolver: self.resolver.clone(), reach }
     }
 }
 
@@ -122,7 +135,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_wildcard_reaches_a_name_only_if_all_its_addresses_are_public() {
-        let lookup = Clients::new(Arc::new(Names)).lookup(Reach::PublicOnly);
+        let lookup = ClientPool::new(Arc::new(Names)).lookup(Reach::PublicOnly);
         assert_eq!(lookup.addresses("public.test").await.unwrap().len(), 1);
         assert!(lookup.addresses("mixed.test").await.is_err());
     }
@@ -131,7 +144,7 @@ mod tests {
     async fn a_wildcard_may_use_a_proxy_on_a_private_address() {
         let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = proxy.local_addr().unwrap().port();
-        let mut clients = Clients::new(Arc::new(Names));
+        let mut clients = ClientPool::new(Arc::new(Names));
         *clients.proxies = Matcher::builder().all(format!("proxy.test:{port}")).build_lossy();
         let public = "http://public.test".parse().unwrap();
         let route = clients.route(&public, Reach::PublicOnly).await.unwrap();

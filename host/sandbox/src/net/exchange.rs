@@ -1,4 +1,4 @@
-//! One request, from the guest's hand to the response that it may read.
+//! Checking one request, sending it, and preparing its response for the guest.
 
 use std::sync::Arc;
 
@@ -8,58 +8,59 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 use super::{
     Secrets,
     blank::Blanker,
-    body::{self, Meter},
-    clients::Clients,
-    failure::Failure,
+    body::{self, TrafficMeter},
+    clients::ClientPool,
+    failure::SendError,
     request, secrets,
 };
 use crate::{Limits, report::Report};
 
 /// What the requests of one call share.
-pub(super) struct Session {
-    pub meter: Arc<Meter>,
-    clients: Arc<Clients>,
+pub(super) struct CallClient {
+    pub meter: Arc<TrafficMeter>,
+    clients: Arc<ClientPool>,
     grant: CallGrant,
     secrets: Secrets,
     report: Report,
 }
 
 /// A request that the grant allows by name.
-pub(super) struct Admitted {
+pub(super) struct AllowedRequest {
     request: reqwest::Request,
     reach: Reach,
     /// Present if the request carries a secret.
     blanker: Option<Blanker>,
 }
 
-impl Session {
+impl CallClient {
     pub fn new(
-        clients: Arc<Clients>,
+        clients: Arc<ClientPool>,
         grant: CallGrant,
         limits: &Limits,
         secrets: Secrets,
         report: Report,
     ) -> Self {
-        let meter = Arc::new(Meter::new(limits, report.clone()));
+        let meter = Arc::new(TrafficMeter::new(limits, report.clone()));
         Self { meter, clients, grant, secrets, report }
     }
 
-    pub fn admit(&self, request: http::Request<WasiBody>) -> Result<Admitted, Error> {
+    pub fn admit(&self, request: http::Request<WasiBody>) -> Result<AllowedRequest, Error> {
         self.meter.count_request()?;
         let mut request = request::convert(request.map(|body| body::upload(body, &self.meter)))?;
         let has_secret = self.secrets.are_for(request.url());
         let reach = request::check(&self.grant, &request, has_secret).map_err(|d| self.deny(d))?;
         let blanker = has_secret.then(|| self.secrets.add_to(&mut request));
-        Ok(Admitted { request, reach, blanker })
+        Ok(AllowedRequest { request, reach, blanker })
     }
 
     pub async fn send(
         &self,
-        Admitted { request, reach, blanker }: Admitted,
+        AllowedRequest { request, reach, blanker }: AllowedRequest,
         options: RequestOptions,
     ) -> Result<http::Response<WasiBody>, Error> {
         let (method, url) = (request.method().clone(), request.url().clone());
-        let sending = self.clients.send(request, reach);
+        let (report, listed) = (self.report.clone(), request::without_credentials(url.clone()));
+        let sending = self.clients.send(request, reach, move || report.visit(listed.clone()));
         // The client does not tell when it has connected, so the two waits are one.
         let sent = match options.first_byte_timeout {
             None => sending.await,
@@ -69,13 +70,12 @@ impl Session {
             }
         };
         let response = sent.map_err(|failure| match failure {
-            Failure::Private(address) => {
+            SendError::Private(address) => {
                 let refusal = self.grant.check_address(method.as_str(), &url, address).err();
                 refusal.map_or(Error::DestinationIpProhibited, |denial| self.deny(denial))
             }
-            Failure::Other(error) => error,
+            SendError::Other(error) => error,
         })?;
-        self.report.visit(request::for_the_record(url));
 
         let (mut head, body) = http::Response::from(response).into_parts();
         if let Some(blanker) = &blanker {

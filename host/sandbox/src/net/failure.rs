@@ -8,13 +8,13 @@ use wasmtime_wasi_http::Error;
 use super::resolve::LookupError;
 
 #[derive(Debug)]
-pub(super) enum Failure {
+pub(super) enum SendError {
     /// The host resolved to this address, which is out of reach.
     Private(IpAddr),
     Other(Error),
 }
 
-impl Failure {
+impl SendError {
     pub fn new(error: reqwest::Error, proxy: Option<&Uri>) -> Self {
         let refused = |cause: &io::Error| cause.kind() == io::ErrorKind::ConnectionRefused;
         let tls = find::<rustls::Error>(&error);
@@ -23,12 +23,14 @@ impl Failure {
             _ if matches!(tls, Some(rustls::Error::InvalidCertificate(_))) => {
                 Error::TlsCertificateError
             }
-            (_, Some(proxy)) => described(format!("through the proxy {proxy}: {}", cause(error))),
+            (_, Some(proxy)) => {
+                internal_error(format!("through the proxy {proxy}: {}", cause(error)))
+            }
             (Some(LookupError::Failed(cause)), _) => {
                 Error::DnsError { rcode: Some(cause.to_string()), info_code: None }
             }
             _ if find(&error).is_some_and(refused) => Error::ConnectionRefused,
-            _ => described(cause(error)),
+            _ => internal_error(cause(error)),
         })
     }
 
@@ -36,7 +38,7 @@ impl Failure {
     pub fn before_proxy(error: LookupError) -> Self {
         match error {
             LookupError::Private(address) => Self::Private(address),
-            LookupError::Failed(cause) => Self::Other(described(format!(
+            LookupError::Failed(cause) => Self::Other(internal_error(format!(
                 "behind a proxy, a host must be named in the plugin's network list, or else \
                  resolve on this machine ({cause})"
             ))),
@@ -45,7 +47,7 @@ impl Failure {
 }
 
 /// An error that has no code of its own.
-pub(super) fn described(text: String) -> Error {
+pub(super) fn internal_error(text: String) -> Error {
     Error::InternalError(Some(text))
 }
 

@@ -6,6 +6,7 @@
 mod blank;
 mod body;
 mod clients;
+mod departure;
 mod exchange;
 mod failure;
 mod request;
@@ -20,7 +21,7 @@ use wasmtime_wasi_http::{
     Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks,
 };
 
-use self::{clients::Clients, exchange::Session};
+use self::{clients::ClientPool, exchange::CallClient};
 use crate::{Limits, report::Report};
 
 pub use resolve::Resolver;
@@ -29,7 +30,7 @@ pub use secrets::{Secret, SecretError};
 
 /// What all calls share: the clients and their open connections.
 #[derive(Clone)]
-pub(crate) struct Network(Arc<Clients>);
+pub(crate) struct Network(Arc<ClientPool>);
 
 /// One call's way to the network.
 ///
@@ -37,14 +38,16 @@ pub(crate) struct Network(Arc<Clients>);
 /// if it were whole.
 pub(crate) struct NetGuard {
     context: WasiHttpCtx,
-    sender: Sender,
+    hooks: HttpHooks,
 }
 
-struct Sender(Arc<Session>);
+struct HttpHooks(Arc<CallClient>);
 
 impl Network {
     pub fn new(resolver: Option<Arc<dyn Resolver>>) -> Self {
-        Self(Arc::new(Clients::new(resolver.unwrap_or_else(|| Arc::new(resolve::System)))))
+        Self(Arc::new(ClientPool::new(
+            resolver.unwrap_or_else(|| Arc::new(resolve::SystemResolver)),
+        )))
     }
 
     pub fn guard(
@@ -54,21 +57,21 @@ impl Network {
         secrets: Secrets,
         report: Report,
     ) -> NetGuard {
-        let session = Session::new(self.0.clone(), grant, limits, secrets, report);
-        NetGuard { context: WasiHttpCtx::new(), sender: Sender(Arc::new(session)) }
+        let client = CallClient::new(self.0.clone(), grant, limits, secrets, report);
+        NetGuard { context: WasiHttpCtx::new(), hooks: HttpHooks(Arc::new(client)) }
     }
 }
 
 impl NetGuard {
     /// What a store's `WasiHttpView` returns.
     pub fn view<'a>(&'a mut self, table: &'a mut ResourceTable) -> WasiHttpCtxView<'a> {
-        WasiHttpCtxView { hooks: &mut self.sender, table, ctx: &mut self.context }
+        WasiHttpCtxView { hooks: &mut self.hooks, table, ctx: &mut self.context }
     }
 }
 
-type Task<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+type HookFuture<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
-impl WasiHttpHooks for Sender {
+impl WasiHttpHooks for HttpHooks {
     /// The client takes it from the URL that was checked.
     fn set_host_header(&mut self) -> bool {
         false
@@ -78,14 +81,14 @@ impl WasiHttpHooks for Sender {
         &mut self,
         request: http::Request<WasiBody>,
         options: Option<RequestOptions>,
-        _: Task<()>,
-    ) -> Task<(http::Response<WasiBody>, Task<()>)> {
+        _: HookFuture<()>,
+    ) -> HookFuture<(http::Response<WasiBody>, HookFuture<()>)> {
         // Decided now, so that a refusal is on record even if the guest never waits for it.
-        let admitted = self.0.admit(request);
-        let session = self.0.clone();
+        let allowed = self.0.admit(request);
+        let client = self.0.clone();
         Box::new(async move {
-            let response = session.send(admitted?, options.unwrap_or_default()).await?;
-            Ok((response, Box::new(async { Ok(()) }) as Task<()>))
+            let response = client.send(allowed?, options.unwrap_or_default()).await?;
+            Ok((response, Box::new(async { Ok(()) }) as HookFuture<()>))
         })
     }
 
@@ -99,7 +102,7 @@ impl WasiHttpHooks for Sender {
     }
 }
 
-impl Drop for Sender {
+impl Drop for HttpHooks {
     fn drop(&mut self) {
         self.0.meter.close();
     }

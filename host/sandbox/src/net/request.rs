@@ -81,7 +81,7 @@ fn overrides(name: &HeaderName) -> bool {
 }
 
 /// `url` without the query parameters that are named like credentials.
-pub(super) fn for_the_record(mut url: Url) -> String {
+pub(super) fn without_credentials(mut url: Url) -> String {
     const ENDINGS: [&str; 8] =
         ["auth", "credential", "key", "password", "secret", "sig", "signature", "token"];
     let is_harmless = |pair: &&str| {

@@ -15,9 +15,9 @@ pub trait Resolver: Send + Sync {
     fn resolve(&self, host: &str) -> BoxFuture<'static, io::Result<Vec<IpAddr>>>;
 }
 
-pub(super) struct System;
+pub(super) struct SystemResolver;
 
-impl Resolver for System {
+impl Resolver for SystemResolver {
     fn resolve(&self, host: &str) -> BoxFuture<'static, io::Result<Vec<IpAddr>>> {
         let target = (host.to_owned(), 0);
         Box::pin(async { Ok(tokio::net::lookup_host(target).await?.map(|at| at.ip()).collect()) })
@@ -35,12 +35,12 @@ pub(super) enum LookupError {
 /// A resolver that answers only within `reach`. A client connects to the very addresses that were
 /// checked, so a name cannot pass and then resolve elsewhere.
 #[derive(Clone)]
-pub(super) struct Lookup {
+pub(super) struct GuardedResolver {
     pub resolver: Arc<dyn Resolver>,
     pub reach: Reach,
 }
 
-impl Lookup {
+impl GuardedResolver {
     pub async fn addresses(&self, host: &str) -> Result<Vec<IpAddr>, LookupError> {
         let addresses = self.resolver.resolve(host).await.map_err(LookupError::Failed)?;
         match addresses.iter().find(|address| !is_public(**address)) {
@@ -51,7 +51,7 @@ impl Lookup {
     }
 }
 
-impl Resolve for Lookup {
+impl Resolve for GuardedResolver {
     fn resolve(&self, name: Name) -> Resolving {
         let lookup = self.clone();
         Box::pin(async move {

@@ -11,7 +11,7 @@ use wasmtime_wasi_http::{DEFAULT_FORBIDDEN_HEADERS, Error};
 
 use super::{
     blank::{Blanker, MIN_LENGTH},
-    failure::described,
+    failure::internal_error,
 };
 
 /// By these a guest could have a secret repeated in pieces, or in a form that is not blanked.
@@ -173,5 +173,7 @@ pub(super) fn refuse_compressed(headers: &HeaderMap) -> Result<(), Error> {
     {
         return Ok(());
     }
-    Err(described("the response is compressed, so a secret could not be blanked out of it".into()))
+    Err(internal_error(
+        "the response is compressed, so a secret could not be blanked out of it".into(),
+    ))
 }

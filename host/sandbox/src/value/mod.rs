@@ -1,13 +1,15 @@
 //! WIT values as JSON: their schema, and the conversion both ways.
 
+mod content;
 mod from_json;
+mod result;
 mod schema;
 mod to_json;
 
 pub(crate) use from_json::parse_arguments;
+pub(crate) use result::{TooLarge, render};
 pub(crate) use schema::object_schema;
 use serde::{Deserialize, Serialize};
-pub(crate) use to_json::{TooLarge, render};
 
 /// A WIT type that JSON can carry, with its descriptions. Known without compiling.
 #[derive(Debug, Clone, Serialize, Deserialize)]

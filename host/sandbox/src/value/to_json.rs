@@ -1,50 +1,19 @@
 use std::io;
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
-use paddock_protocol::{Content, Part};
 use serde::{Serialize, Serializer, ser::Error};
 use wasmtime::component::Val;
 
 use super::{Case, SOME, Shape, json_name};
 
-/// The text would be longer than allowed.
-pub(crate) struct TooLarge;
-
-/// What a function returned: its value, or the error that it reported.
-pub(crate) fn render(
-    returned: Option<(&Shape, Val)>,
-    max_bytes: usize,
-) -> Result<Result<Content, String>, TooLarge> {
-    let content = |value: Option<(&Shape, Val)>| match value {
-        Some((shape, value)) => content(shape, value, max_bytes),
-        None => Ok(Part::Json("null".to_owned()).into()),
-    };
-    match returned {
-        Some((Shape::Result(cases), Val::Result(result))) => {
-            let payload =
-                |name, value: Option<Box<Val>>| payload(cases, name).zip(value.map(|v| *v));
-            match result {
-                Ok(value) => content(payload("ok", value)).map(Ok),
-                Err(error) => match payload("err", error) {
-                    None => Ok(Err("the tool failed".to_owned())),
-                    error => Ok(Err(content(error)?.into_text())),
-                },
-            }
-        }
-        other => content(other).map(Ok),
-    }
-}
-
-fn content(shape: &Shape, value: Val, max_bytes: usize) -> Result<Content, TooLarge> {
-    if let Val::String(text) = value {
-        return if text.len() <= max_bytes { Ok(text.into()) } else { Err(TooLarge) };
-    }
+/// Compact JSON, or `None` if it would be longer than `max_bytes`.
+pub(super) fn to_json(shape: &Shape, value: &Val, max_bytes: usize) -> Option<String> {
     let mut buffer = Bounded { bytes: Vec::new(), max_bytes };
-    serde_json::to_writer(&mut buffer, &Typed(shape, &value)).map_err(|_| TooLarge)?;
-    Ok(Part::Json(String::from_utf8_lossy(&buffer.bytes).into_owned()).into())
+    serde_json::to_writer(&mut buffer, &Typed(shape, value)).ok()?;
+    String::from_utf8(buffer.bytes).ok()
 }
 
-fn payload<'a>(cases: &'a [Case], name: &str) -> Option<&'a Shape> {
+pub(super) fn payload<'a>(cases: &'a [Case], name: &str) -> Option<&'a Shape> {
     cases.iter().find(|case| case.name == name)?.shape.as_ref()
 }
 

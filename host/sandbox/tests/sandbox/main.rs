@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod compiling;
+mod content;
 mod files;
 mod imports;
 mod inspection;

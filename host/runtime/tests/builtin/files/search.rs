@@ -149,6 +149,6 @@ fn going_on_after_each_cut_yields_every_line_once() {
         let pages = pages(|arguments| project.tool(tool, arguments).unwrap(), arguments);
         let expected: Vec<_> = names.iter().map(|name| format!("{name}{suffix}")).collect();
         assert_eq!(pages.len(), 2, "{tool}");
-        assert_eq!(pages.join("\n"), expected.join("\n"), "{tool}");
+        assert_eq!(pages.concat(), expected.join("\n"), "{tool}");
     }
 }

@@ -10,3 +10,4 @@ mod rogue;
 mod rules;
 mod secrets;
 mod server;
+mod urls;

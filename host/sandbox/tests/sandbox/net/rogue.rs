@@ -34,7 +34,7 @@ impl Resolver for Loopback {
 #[derive(Clone)]
 pub struct Rogue {
     harness: Arc<Harness>,
-    plugin: Plugin,
+    pub plugin: Plugin,
     grant: Grant,
     resolver: Arc<Loopback>,
 }
@@ -79,9 +79,13 @@ impl Rogue {
     }
 
     pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
+        self.plugin.call(self.request(tool, arguments)).await
+    }
+
+    pub fn request(&self, tool: &str, arguments: Value) -> Call {
         let workspace = Arc::new(Workspace::new(self.harness.root.clone()));
         let grant = CallGrant::new(format!("rogue.{tool}"), self.grant.clone(), workspace);
-        self.plugin.call(Call::new(tool, arguments.to_string(), grant)).await
+        Call::new(tool, arguments.to_string(), grant)
     }
 }
 

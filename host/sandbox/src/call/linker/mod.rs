@@ -1,7 +1,8 @@
 //! Everything that a guest can import. `inspect::imports` lists the same by name.
 
-use paddock_protocol::Content;
-use serde_json::{Map, Value};
+mod tools;
+mod whole;
+
 use wasmtime::{Engine, StoreContextMut, component::Linker};
 use wasmtime_wasi::{
     cli::{WasiCli, WasiCliView},
@@ -10,13 +11,11 @@ use wasmtime_wasi::{
     sockets::{WasiSockets, WasiSocketsView},
 };
 
+pub(super) use self::whole::LargestPieces;
 use super::Guest;
 use crate::files;
 
 type Context<'a> = StoreContextMut<'a, Guest>;
-
-/// For each tool that a guest has called, the arguments that ask it for its largest pieces.
-pub(super) type LargestPieces = std::collections::HashMap<String, Map<String, Value>>;
 
 pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     let mut linker = Linker::new(engine);
@@ -25,7 +24,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     files::add_to_linker(&mut linker, Guest::files)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     add_config(&mut linker)?;
-    add_tools(&mut linker)?;
+    tools::add_to_linker(&mut linker)?;
     Ok(linker)
 }
 
@@ -88,16 +87,4 @@ enum ConfigError {
     Upstream(String),
     #[component(name = "io")]
     Io(String),
-}
-
-fn add_tools(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    let mut tools = linker.instance("paddock:host/tools@0.1.0")?;
-    tools.func_wrap("names", |guest: Context<'_>, (): ()| {
-        Ok((guest.data().nested.as_ref().map(|tools| tools.names()).unwrap_or_default(),))
-    })?;
-    tools.func_wrap_async("call", |mut guest: Context<'_>, (name, arguments): (String, String)| {
-        Box::new(async move {
-            Ok((guest.data_mut().call_tool(name, arguments).await?.map(Content::into_text),))
-        })
-    })
 }

@@ -13,15 +13,15 @@ use super::{Inspection, Signature, docs::wit_files};
 use crate::{LoadError, Source, cache::Entry};
 
 /// Inspections on disk, each good for as long as the files it came from are untouched.
-pub(crate) struct Memo {
+pub(crate) struct InspectionCache {
     folder: PathBuf,
-    /// Another build of the running program may inspect differently, and has other built-ins.
-    program: OnceLock<Option<(PathBuf, Stamp)>>,
+    /// The running program. Another build may inspect differently, and has other built-ins.
+    program: OnceLock<Option<(PathBuf, FileStamp)>>,
 }
 
 /// Changes whenever a file does. No program can set the change time back.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct Stamp {
+struct FileStamp {
     device: u64,
     inode: u64,
     size: u64,
@@ -30,14 +30,14 @@ struct Stamp {
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Inputs {
-    program: Stamp,
+struct CacheKey {
+    program: FileStamp,
     /// Where in the program a built-in is.
     offset: Option<usize>,
-    files: Vec<Stamp>,
+    files: Vec<FileStamp>,
 }
 
-impl Memo {
+impl InspectionCache {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, program: OnceLock::new() }
     }
@@ -46,11 +46,11 @@ impl Memo {
         let Some((entry, inputs)) = self.locate(source, wit) else {
             return Inspection::of_source(source, wit);
         };
-        if let Some(known) = recall(&entry, &inputs) {
+        if let Some(known) = load(&entry, &inputs) {
             return Ok(known);
         }
-        // Judged before reading: from then on, any change gives another stamp.
-        let settled = inputs.files.iter().all(Stamp::is_settled);
+        // Checked before reading, so that any later change gives the file another stamp.
+        let settled = inputs.files.iter().all(FileStamp::is_settled);
         let inspection = Inspection::of_source(source, wit)?;
         if settled
             && let Ok(json) = serde_json::to_vec(&(&inputs, &inspection, &inspection.signatures))
@@ -61,10 +61,10 @@ impl Memo {
         Ok(inspection)
     }
 
-    fn locate(&self, source: &Source, wit: Option<&Path>) -> Option<(Entry, Inputs)> {
+    fn locate(&self, source: &Source, wit: Option<&Path>) -> Option<(Entry, CacheKey)> {
         let find_program = || {
             let path = std::env::current_exe().ok()?;
-            Stamp::of(&path).map(|stamp| (path, stamp))
+            FileStamp::of(&path).map(|stamp| (path, stamp))
         };
         let (program_path, program) = self.program.get_or_init(find_program).as_ref()?;
         let mut files = wit_files(wit).ok()?;
@@ -73,8 +73,8 @@ impl Memo {
         match source {
             Source::File(path) => files.push(path.clone()),
             Source::Builtin(bytes) => {
-                static LANDMARK: u8 = 0;
-                offset = Some(bytes.as_ptr().addr().wrapping_sub((&raw const LANDMARK).addr()));
+                static ANCHOR: u8 = 0;
+                offset = Some(bytes.as_ptr().addr().wrapping_sub((&raw const ANCHOR).addr()));
                 let sample = bytes.len().min(1024);
                 name.update(bytes.len().to_le_bytes());
                 name.update(&bytes[..sample]);
@@ -85,21 +85,21 @@ impl Memo {
             name.update(path.as_os_str().as_encoded_bytes());
             name.update([0]);
         }
-        let files = files.iter().map(|file| Stamp::of(file)).collect::<Option<_>>()?;
+        let files = files.iter().map(|file| FileStamp::of(file)).collect::<Option<_>>()?;
         let entry = Entry::new(self.folder.clone(), hex::encode(name.finalize()));
-        Some((entry, Inputs { program: *program, offset, files }))
+        Some((entry, CacheKey { program: *program, offset, files }))
     }
 }
 
-fn recall(entry: &Entry, inputs: &Inputs) -> Option<Inspection> {
+fn load(entry: &Entry, inputs: &CacheKey) -> Option<Inspection> {
     let mut json = Vec::new();
     entry.verify(|piece| json.extend_from_slice(piece)).ok()?;
-    let (made_from, inspection, signatures): (Inputs, Inspection, Vec<Signature>) =
+    let (made_from, inspection, signatures): (CacheKey, Inspection, Vec<Signature>) =
         serde_json::from_slice(&json).ok()?;
     (made_from == *inputs).then_some(Inspection { signatures, ..inspection })
 }
 
-impl Stamp {
+impl FileStamp {
     fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok()?;
         Some(Self {
