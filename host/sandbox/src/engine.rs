@@ -1,11 +1,7 @@
 //! Wasmtime's settings, and the pool that instances live in.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    sync::Arc,
-};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmparser::WasmFeatures;
 use wasmtime::{
     Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails,
@@ -15,6 +11,7 @@ use wasmtime::{
 use crate::{
     LoadError,
     call::{self, Guest},
+    capacity,
     threads::Ticker,
 };
 
@@ -26,10 +23,6 @@ pub(crate) const FEATURES: WasmFeatures = WasmFeatures::WASM3
     .difference(WasmFeatures::EXCEPTIONS)
     .difference(WasmFeatures::THREADS);
 
-/// A slot is room for one memory and a few tables, which is what most components need.
-const PLAIN_SLOTS: u32 = 96;
-/// Calls that wait for other calls have slots of their own, so they cannot take the last one.
-const CALLER_SLOTS: u32 = 32;
 const MAX_SLOTS_PER_CALL: u32 = 16;
 const TABLES_PER_SLOT: u32 = 4;
 const MAX_TABLE_ELEMENTS: usize = 1 << 18;
@@ -52,8 +45,6 @@ pub(crate) struct Machine {
     pub ticker: Ticker,
     /// Differs between engines that cannot run each other's code.
     pub fingerprint: u64,
-    plain_slots: Arc<Semaphore>,
-    caller_slots: Arc<Semaphore>,
 }
 
 impl Layout {
@@ -93,21 +84,9 @@ impl Machine {
             linker: call::linker(&engine)?,
             ticker: Ticker::start(engine.clone())?,
             fingerprint: fingerprint.finish(),
-            plain_slots: Arc::new(Semaphore::new(PLAIN_SLOTS as usize)),
-            caller_slots: Arc::new(Semaphore::new(CALLER_SLOTS as usize)),
             engine,
             layout,
         })
-    }
-
-    /// Waits in line for room in the pool.
-    pub async fn reserve(
-        &self,
-        slots: u32,
-        calls_tools: bool,
-    ) -> Result<OwnedSemaphorePermit, LoadError> {
-        let line = if calls_tools { &self.caller_slots } else { &self.plain_slots };
-        line.clone().acquire_many_owned(slots).await.map_err(LoadError::engine)
     }
 }
 
@@ -122,7 +101,7 @@ pub(crate) fn slots_for(component: &Component) -> Result<u32, LoadError> {
 }
 
 fn pool() -> PoolingAllocationConfig {
-    let slots = PLAIN_SLOTS + CALLER_SLOTS;
+    let slots = capacity::SLOTS;
     // With a scan only dirty pages are cleared by hand; without one, all that stays resident is.
     let can_scan = PoolingAllocationConfig::is_pagemap_scan_available();
     let mut pool = PoolingAllocationConfig::new();

@@ -1,6 +1,7 @@
 use std::{io, path::PathBuf, sync::Arc};
 
 use bytesize::ByteSize;
+use paddock_grants::Workspace;
 
 use crate::Breach;
 
@@ -52,8 +53,34 @@ pub enum CallError {
     Cancelled,
     #[error("the tool cannot be loaded: {0}")]
     Load(LoadError),
-    #[error("cannot save or restore the files that the call changes: {0}")]
+    #[error("cannot save the files that the call changes: {0}")]
     Storage(io::Error),
+    #[error("someone else changed {path} during the call, so none of its writes were kept")]
+    Conflict { path: String },
+    #[error(
+        "{path} has changed since you last read it, so none of the call's writes were kept. \
+         Read it again first."
+    )]
+    Stale { path: String },
+    /// The driver must stop: its successor completes or discards the call's writes.
+    #[error("another process has taken over the run")]
+    Fenced,
+    /// The run must stop.
+    #[error("the workspace {} was moved, deleted or replaced", .0.display())]
+    WorkspaceMoved(PathBuf),
+}
+
+impl CallError {
+    pub(crate) fn of_workspace(error: paddock_workspace::Error, workspace: &Workspace) -> Self {
+        use paddock_workspace::Error;
+        match error {
+            Error::Conflict(path) => Self::Conflict { path: workspace.display(&path) },
+            Error::Stale(path) => Self::Stale { path: workspace.display(&path) },
+            Error::Fenced => Self::Fenced,
+            Error::RootMoved(root) => Self::WorkspaceMoved(root),
+            Error::Io(error) => Self::Storage(error),
+        }
+    }
 }
 
 impl LoadError {

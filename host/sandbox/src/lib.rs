@@ -5,11 +5,10 @@
 
 mod cache;
 mod call;
-pub mod changes;
+mod capacity;
 mod compile;
 mod engine;
 mod error;
-mod exact;
 mod files;
 mod inspect;
 mod limits;
@@ -18,14 +17,12 @@ mod plugin;
 mod report;
 mod sandbox;
 mod source;
-mod store;
 mod threads;
 mod value;
 
-pub use call::{Call, NestedTools, Outcome};
+pub use call::{Call, NestedTools, Outcome, recover};
 pub use compile::{Compiler, serve_compiler_if_asked};
 pub use error::{CallError, LoadError};
-pub use files::Turn;
 pub use inspect::{Inspection, Manifest, Skipped, Tool, ToolManifest, embed};
 pub use limits::{Breach, Limits};
 pub use plugin::{Plugin, PluginSpec};

@@ -115,20 +115,10 @@ impl Plugin {
 
     /// Runs one tool in a fresh instance. Needs a Tokio runtime with time and I/O enabled.
     ///
-    /// Dropping the future stops the guest and rolls its writes back, but in the background:
-    /// to wait for that, use [`Call::cancel`].
+    /// Dropping the future stops the guest and drops what it staged. A commit that has begun
+    /// completes in the background, and its log stays for [`recover`](crate::recover).
     pub async fn call(&self, call: Call) -> Outcome {
-        self.call_after(call, std::future::ready(Ok(()))).await
-    }
-
-    /// Like [`call`](Self::call), but awaits `in_turn` once no other call can write its paths, and
-    /// before its guest starts. An error from it fails the call.
-    pub async fn call_after(
-        &self,
-        call: Call,
-        in_turn: impl Future<Output = std::io::Result<()>>,
-    ) -> Outcome {
-        call::perform(&self.0, call, in_turn).await
+        call::perform(&self.0, call).await
     }
 }
 

@@ -3,14 +3,16 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use paddock_workspace::Locks;
 use tokio::sync::Semaphore;
 
 use crate::{
     Compiler, Inspection, LoadError, Plugin, PluginSpec, Source,
+    capacity::Capacity,
     engine::Machine,
-    files::Files,
     inspect::InspectionCache,
     net::{Network, Resolver},
+    threads,
 };
 
 /// Each compiler uses every core, and may use gigabytes.
@@ -20,11 +22,17 @@ const COMPILERS_AT_ONCE: usize = 4;
 pub struct SandboxConfig {
     /// Holds native code, so no guest may reach it: wall it off in the workspace.
     pub cache_dir: PathBuf,
-    /// Holds the writers' locks, and saved copies for calls that name no folder for them.
+    /// Holds the writers' locks, and the commits of calls that have no destination.
     pub state_dir: PathBuf,
     pub compiler: Compiler,
     /// Looks up host names in place of the system.
     pub resolver: Option<Arc<dyn Resolver>>,
+    /// Bytes of guest memory for all calls together; 2 GiB by default. A call that needs more
+    /// than is left waits, which is not charged to its timeout.
+    pub total_memory: u64,
+    /// How many guests compute at once; by default one for each core. The others take turns, and
+    /// are charged only for their own.
+    pub computing_calls: usize,
 }
 
 /// What all plugins and calls share. Cheap to make and to clone.
@@ -32,7 +40,9 @@ pub struct SandboxConfig {
 pub struct Sandbox(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub files: Files,
+    pub locks: Locks,
+    pub scratch_dir: PathBuf,
+    pub capacity: Capacity,
     pub network: Network,
     pub compiler: Compiler,
     pub compilers: Semaphore,
@@ -43,14 +53,23 @@ pub(crate) struct Shared {
 
 impl SandboxConfig {
     pub fn new(cache_dir: PathBuf, state_dir: PathBuf, compiler: Compiler) -> Self {
-        Self { cache_dir, state_dir, compiler, resolver: None }
+        Self {
+            cache_dir,
+            state_dir,
+            compiler,
+            resolver: None,
+            total_memory: 2 << 30,
+            computing_calls: threads::guest_threads(),
+        }
     }
 }
 
 impl Sandbox {
     pub fn new(config: SandboxConfig) -> Self {
         Self(Arc::new(Shared {
-            files: Files::new(&config.state_dir),
+            locks: Locks::new(&config.state_dir),
+            scratch_dir: config.state_dir.join("calls"),
+            capacity: Capacity::new(config.total_memory, config.computing_calls),
             network: Network::new(config.resolver),
             compiler: config.compiler,
             compilers: Semaphore::new(COMPILERS_AT_ONCE),
@@ -58,6 +77,11 @@ impl Sandbox {
             inspections: InspectionCache::new(config.cache_dir.join("inspected")),
             machine: OnceLock::new(),
         }))
+    }
+
+    /// The write locks that its calls take, for an undo or a recovery to take too.
+    pub fn locks(&self) -> &Locks {
+        &self.0.locks
     }
 
     /// Lists what `source` offers and asks for. It compiles nothing, and does not read a file

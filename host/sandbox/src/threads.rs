@@ -1,4 +1,4 @@
-//! Where guests run, and what makes them take turns.
+//! Where guests run, and what interrupts them.
 
 use std::{
     future::poll_fn,
@@ -23,10 +23,24 @@ const TICK: Duration = Duration::from_millis(2);
 
 /// Guests block on files and burn time, so they stay off the threads of whoever calls them.
 static GUESTS: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
-    let cores = thread::available_parallelism().map_or(1, usize::from);
     let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(cores.clamp(2, 16)).thread_name("paddock-guest").enable_all().build()
+    builder.worker_threads(guest_threads()).thread_name("paddock-guest").enable_all().build()
 });
+
+pub(crate) fn guest_threads() -> usize {
+    // Asking for the number of cores reads several files.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    (*CORES).clamp(2, 16)
+}
+
+/// Runs `work` where it may wait for the disk. Dropping this future does not stop it.
+pub(crate) async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<T> {
+    let runtime = GUESTS.as_ref().map_err(io::Error::other)?;
+    Ok(runtime.spawn_blocking(work).await?)
+}
 
 /// Runs `work` on the guests' threads until it ends or this future is dropped.
 pub(crate) async fn run_apart<T: Send + 'static>(

@@ -14,7 +14,8 @@ const LONG_WAITS: u32 = 20;
 /// Stands in for a timeout too long to add to the present.
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
-/// A call's deadline, which moves back while the guest waits for another tool.
+/// A call's deadline, which moves back while the guest waits for another tool, or for its share of
+/// the machine.
 #[derive(Clone)]
 pub(super) struct Clock(Arc<Inner>);
 
@@ -46,15 +47,32 @@ impl Clock {
         }
     }
 
-    /// Awaits `wait` with the clock stopped, or returns `None` if the time is already up.
+    /// Awaits another tool, or returns `None` if the time is already up.
     pub async fn stopped_for<T>(&self, wait: impl Future<Output = T>) -> Option<T> {
-        let stopped = Instant::now();
+        Some(self.stop(wait, self.0.charged_per_wait)?.await)
+    }
+
+    /// Stops the clock until `wait` ends, or returns `None` if the time is already up.
+    pub fn uncharged<F: Future>(
+        &self,
+        wait: F,
+    ) -> Option<impl Future<Output = F::Output> + use<F>> {
+        self.stop(wait, Duration::ZERO)
+    }
+
+    fn stop<F: Future>(
+        &self,
+        wait: F,
+        charged: Duration,
+    ) -> Option<impl Future<Output = F::Output> + use<F>> {
+        let (clock, stopped) = (self.clone(), Instant::now());
         let deadline = self.deadline().take_if(|deadline| *deadline > stopped)?;
-        let output = wait.await;
-        *self.deadline() =
-            Some(deadline + stopped.elapsed().saturating_sub(self.0.charged_per_wait));
-        self.0.restarted.notify_one();
-        Some(output)
+        Some(async move {
+            let output = wait.await;
+            *clock.deadline() = Some(deadline + stopped.elapsed().saturating_sub(charged));
+            clock.0.restarted.notify_one();
+            output
+        })
     }
 
     fn deadline(&self) -> MutexGuard<'_, Option<Instant>> {

@@ -7,7 +7,7 @@ use wasmtime::{
 };
 use wasmtime_wasi::I32Exit;
 
-use crate::{Breach, CallError, plugin::Loaded};
+use crate::{Breach, CallError, files, plugin::Loaded};
 
 /// How much of what a guest printed goes into its error. The end holds the panic or traceback.
 const TAIL_OF_CRASH: usize = 1000;
@@ -33,6 +33,9 @@ impl Stop {
             Self::TimedOut => return limit(plugin, limits.timeout_breach()),
             Self::Trapped(error) => error,
         };
+        if let Some(breach) = files::breach_in(error, limits.max_write) {
+            return limit(plugin, breach);
+        }
         let cause = error.root_cause().to_string();
         // Wasmtime has no public types for these two errors.
         if cause.contains("fuel allocated for hostcalls") {

@@ -1,19 +1,17 @@
-use std::{io, path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use paddock_grants::{Access, CallGrant};
 use paddock_protocol::Content;
+use paddock_workspace::Transaction;
 use wasmtime::component::{ResourceTable, Val};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
-use super::{Call, NestedTools, clock::Clock, memory::MemoryMeter, output::Capture};
-use crate::{
-    files::{FileGuard, GuardView},
-    limits::saturate,
-    net::NetGuard,
-    plugin::Loaded,
-    report::Report,
+use super::{
+    NestedTools, attempt::Request, clock::Clock, commit::HeldLock, memory::MemoryMeter,
+    output::Capture,
 };
+use crate::{files::FilesView, limits::saturate, net::NetGuard, plugin::Loaded, report::Report};
 
 /// Random bytes are made on the host, where no tick interrupts.
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
@@ -28,9 +26,11 @@ pub(crate) struct Guest {
     wasi: WasiCtx,
     net: NetGuard,
     table: ResourceTable,
-    files: FileGuard,
+    files: Transaction,
     grant: CallGrant,
-    clock: Clock,
+    pub(super) clock: Clock,
+    lock: HeldLock,
+    has_outside_effect: bool,
 }
 
 /// Where a guest's standard output and error go.
@@ -41,22 +41,26 @@ pub(super) struct Streams {
 }
 
 impl Guest {
-    pub(super) fn new(
-        plugin: Arc<Loaded>,
-        Call { grant, changes, nested, .. }: Call,
-        wasi: WasiCtx,
-        report: Report,
-        clock: Clock,
-    ) -> Self {
-        let Loaded { shared, limits, secrets, .. } = &*plugin;
+    pub(super) fn new(request: &Request, wasi: WasiCtx, report: Report, clock: Clock) -> Self {
+        let Request { plugin, call, lock, .. } = request;
+        let (Loaded { shared, limits, secrets, .. }, grant) = (&**plugin, call.grant.clone());
+        let denials = report.clone();
+        let on_denial = move |denial| denials.deny(denial);
+        let mut files =
+            Transaction::new(grant.clone(), limits.max_write, call.seen.clone(), on_denial);
+        if request.is_search() {
+            files.mark_as_search();
+        }
         let mut table = ResourceTable::new();
         table.set_max_capacity(saturate(limits.max_handles));
         Self {
-            memory: MemoryMeter::new(limits.max_memory, report.clone()),
-            files: shared.files.guard(grant.clone(), limits, changes, report.clone()),
+            memory: MemoryMeter::new(request, report.clone(), clock.clone()),
             net: shared.network.guard(grant.clone(), limits, secrets.clone(), report.clone()),
-            plugin,
-            nested,
+            plugin: plugin.clone(),
+            nested: call.nested.clone(),
+            lock: lock.clone(),
+            has_outside_effect: false,
+            files,
             largest_pieces: Default::default(),
             wasi,
             table,
@@ -66,8 +70,8 @@ impl Guest {
         }
     }
 
-    pub(super) fn files(&mut self) -> GuardView<'_> {
-        GuardView { guard: &mut self.files, table: &mut self.table }
+    pub(super) fn files(&mut self) -> FilesView<'_> {
+        FilesView { files: &mut self.files, table: &mut self.table }
     }
 
     pub(super) fn deny_sockets(&self, target: &str) {
@@ -80,20 +84,29 @@ impl Guest {
         name: String,
         arguments: String,
     ) -> wasmtime::Result<Result<Content, String>> {
-        let Self { plugin, nested: Some(tools), clock, report, .. } = self else {
+        self.note_outside_effect();
+        let Self { plugin, nested: Some(tools), clock, report, files, .. } = self else {
             return Ok(Err("no tools can be called from here".to_owned()));
         };
         let (name, arguments) = (plugin.secrets.blank(name), plugin.secrets.blank(arguments));
         let answer = clock.stopped_for(async move { tools.call(name, arguments).await }).await;
+        files.accept_nested_writes();
         Ok(answer.ok_or_else(|| report.breach(plugin.limits.timeout_breach()))?)
     }
 
-    /// Closes what the guest left open, then keeps or takes back its writes.
-    pub(super) fn finish(mut self, keep: bool) -> io::Result<Vec<PathBuf>> {
+    /// The call cannot run again after this, so a lock that it holds for that would only hold up
+    /// others, among them its own nested calls.
+    fn note_outside_effect(&mut self) {
+        self.has_outside_effect = true;
+        self.lock.release();
+    }
+
+    /// Closes what the guest left open. Returns its files, and whether it had an outside effect.
+    pub(super) fn finish(self) -> (Transaction, bool) {
         // In the other order, an upload that was cut off would end as if it were whole.
         drop(self.net);
         drop(self.table);
-        self.files.finish(keep)
+        (self.files, self.has_outside_effect)
     }
 }
 
@@ -105,6 +118,7 @@ impl WasiView for Guest {
 
 impl WasiHttpView for Guest {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
+        self.note_outside_effect();
         self.net.view(&mut self.table)
     }
 }

@@ -1,49 +1,70 @@
-use wasmtime::ResourceLimiter;
+use wasmtime::ResourceLimiterAsync;
 
-use crate::{Breach, report::Report};
+use super::{attempt::Request, clock::Clock, commit::HeldLock};
+use crate::{Breach, Limits, capacity::MemoryShare, report::Report};
 
-/// Holds the sum of a call's memories and tables to its `max_memory`.
+/// Holds the sum of a call's memories and tables to its `max_memory`, and makes it wait while
+/// other calls use what it needs.
 pub(super) struct MemoryMeter {
-    limit: u64,
+    limits: Limits,
     used: u64,
+    share: MemoryShare,
+    lock_to_yield: Option<HeldLock>,
     report: Report,
+    clock: Clock,
 }
 
 impl MemoryMeter {
-    pub fn new(limit: u64, report: Report) -> Self {
-        Self { limit, used: 0, report }
+    pub fn new(request: &Request, report: Report, clock: Clock) -> Self {
+        let limits = request.plugin.limits;
+        let share = request.lane().memory.share(limits.max_memory);
+        Self {
+            limits,
+            used: 0,
+            share,
+            lock_to_yield: request.lock_to_yield().cloned(),
+            report,
+            clock,
+        }
     }
 
     /// Stops the guest, since one that is merely refused would crash with no word of the limit.
-    fn charge(&mut self, bytes: usize, within_own_maximum: bool) -> wasmtime::Result<bool> {
-        let total = self.used.saturating_add(bytes as u64);
-        if total > self.limit {
-            return Err(self.report.breach(Breach::of_bytes("max_memory", self.limit)).into());
+    async fn charge(&mut self, bytes: usize, within_own_maximum: bool) -> wasmtime::Result<bool> {
+        let (total, limit) = (self.used.saturating_add(bytes as u64), self.limits.max_memory);
+        if total > limit {
+            return Err(self.report.breach(Breach::of_bytes("max_memory", limit)).into());
+        } else if !within_own_maximum {
+            return Ok(false);
         }
-        if within_own_maximum {
-            self.used = total;
+        if !self.share.try_grow_to(total) {
+            self.lock_to_yield.iter().for_each(HeldLock::release);
+            let grown = self.clock.uncharged(self.share.grow_to(total));
+            grown.ok_or_else(|| self.report.breach(self.limits.timeout_breach()))?.await;
         }
-        Ok(within_own_maximum)
+        self.used = total;
+        Ok(true)
     }
 }
 
-impl ResourceLimiter for MemoryMeter {
-    fn memory_growing(
+#[wasmtime_wasi::async_trait]
+impl ResourceLimiterAsync for MemoryMeter {
+    async fn memory_growing(
         &mut self,
         current: usize,
         desired: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.charge(desired.saturating_sub(current), maximum.is_none_or(|most| desired <= most))
+        let bytes = desired.saturating_sub(current);
+        self.charge(bytes, maximum.is_none_or(|most| desired <= most)).await
     }
 
-    fn table_growing(
+    async fn table_growing(
         &mut self,
         current: usize,
         desired: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
         let bytes = desired.saturating_sub(current).saturating_mul(size_of::<usize>());
-        self.charge(bytes, maximum.is_none_or(|most| desired <= most))
+        self.charge(bytes, maximum.is_none_or(|most| desired <= most)).await
     }
 }

@@ -1,12 +1,14 @@
 //! One call, from its arguments to its outcome.
 
+mod attempt;
 mod clock;
+mod commit;
 mod failure;
 mod guest;
-mod job;
 mod linker;
 mod memory;
 mod output;
+mod receipt;
 
 use std::{io, path::PathBuf, sync::Arc};
 
@@ -15,10 +17,12 @@ pub(crate) use guest::Guest;
 pub(crate) use linker::linker;
 use paddock_grants::{CallGrant, Denial};
 use paddock_protocol::Content;
+use paddock_workspace::{Committed, Destination, Root, Seen, Sighting, Wait};
+pub use receipt::recover;
 use tokio_util::sync::CancellationToken;
 
-use self::job::Job;
-use crate::{CallError, LoadError, Turn, net::Secrets, plugin::Loaded, threads, value};
+use self::attempt::Request;
+use crate::{CallError, LoadError, net::Secrets, plugin::Loaded, threads, value};
 
 /// One use of a tool.
 pub struct Call {
@@ -26,15 +30,25 @@ pub struct Call {
     /// A JSON object. Empty text stands for `{}`.
     pub arguments: String,
     pub grant: CallGrant,
+    /// Has no effect once the commit has begun.
     pub cancel: CancellationToken,
-    /// A folder, not yet made, for the old content of what the call changes. Without one it is
-    /// kept only until the call ends.
-    pub changes: Option<PathBuf>,
+    /// Asked at most once, and only if there is something to commit. It may block. Without it the
+    /// commit goes through a scratch folder, and cannot be undone.
+    pub destination: Option<Arc<GetDestination>>,
+    /// What the calling agent has seen. Its nested calls share it.
+    pub seen: Seen,
+    /// The workspace as it was opened. Without it, only a move during the call is noticed.
+    pub root: Option<Root>,
+    /// Told when the call has waited for another writer for over a second.
+    pub on_wait: Option<Arc<OnWait>>,
     /// What `paddock:host/tools` offers the guest.
     pub nested: Option<Arc<dyn NestedTools>>,
     /// Whether another guest is waiting for this call. If so, it gets no `nested` tools itself.
     pub is_nested: bool,
 }
+
+type GetDestination = dyn Fn() -> io::Result<Destination> + Send + Sync;
+type OnWait = dyn Fn(&Wait) + Send + Sync;
 
 /// The tools that a guest may call.
 pub trait NestedTools: Send + Sync {
@@ -52,88 +66,73 @@ pub struct Outcome {
     pub urls: Vec<String>,
     /// What the guest printed.
     pub log: String,
-    /// Other writers to the same paths wait until this is dropped.
-    pub turn: Turn,
+    /// Other writers to the same paths wait until this is finished or dropped.
+    pub committed: Option<Committed>,
+    /// What the call added to [`Call::seen`].
+    pub seen: Vec<Sighting>,
 }
 
 impl Call {
-    /// A call that cannot be cancelled, and keeps no saved copies.
+    /// A call that cannot be cancelled, keeps no saved copies, and is its agent's only one.
     pub fn new(tool: impl Into<String>, arguments: impl Into<String>, grant: CallGrant) -> Self {
         Self {
             tool: tool.into(),
             arguments: arguments.into(),
             grant,
             cancel: CancellationToken::new(),
-            changes: None,
+            destination: None,
+            seen: Seen::default(),
+            root: None,
+            on_wait: None,
             nested: None,
             is_nested: false,
         }
     }
 }
 
-pub(crate) async fn perform(
-    plugin: &Arc<Loaded>,
-    call: Call,
-    in_turn: impl Future<Output = io::Result<()>>,
-) -> Outcome {
-    let outcome = attempt(plugin, call, in_turn).await.unwrap_or_else(|error| Outcome {
-        result: Err(error),
-        denials: Vec::new(),
-        changed: Vec::new(),
-        urls: Vec::new(),
-        log: String::new(),
-        turn: Turn::default(),
-    });
-    outcome.blanked(&plugin.secrets)
+pub(crate) async fn perform(plugin: &Arc<Loaded>, call: Call) -> Outcome {
+    let ended = match prepare(plugin, call).await {
+        // Boxed, or every future that awaits this one would be as large, and is copied when it moves.
+        Ok(request) => threads::start_here(Box::pin(commit::run_and_commit(request)))
+            .await
+            .map_err(|error| CallError::Load(LoadError::engine(error))),
+        Err(error) => Err(error),
+    };
+    ended.unwrap_or_else(|error| Outcome::of(Err(error)).blanked(&plugin.secrets))
 }
 
-async fn attempt(
-    plugin: &Arc<Loaded>,
-    call: Call,
-    in_turn: impl Future<Output = io::Result<()>>,
-) -> Result<Outcome, CallError> {
-    let cancel = call.cancel.clone();
-    // Syncing saved copies to disk takes too long for the caller's thread.
-    let can_write = !call.grant.writable_roots().is_empty();
-    let job =
-        cancel.run_until_cancelled(admit(plugin, call)).await.ok_or(CallError::Cancelled)??;
-    // Not cut short by a cancel, since it counts on the turn until it ends.
-    in_turn.await.map_err(CallError::Storage)?;
-    // Boxed, or every future that awaits this one would be as large, and is copied when it moves.
-    let work = Box::pin(job.run());
-    let ended =
-        if can_write { threads::run_apart(work).await } else { threads::start_here(work).await };
-    ended.map_err(|error| CallError::Load(LoadError::engine(error)))
-}
-
-/// Checks the call and waits until it may start. None of this counts against its time.
-async fn admit(plugin: &Arc<Loaded>, mut call: Call) -> Result<Job, CallError> {
+/// Checks the call and compiles its plugin. None of this counts against its time.
+async fn prepare(plugin: &Arc<Loaded>, mut call: Call) -> Result<Request, CallError> {
     let index = plugin.tools().iter().position(|tool| value::same_name(&tool.name, &call.tool));
     let Some(index) = index else {
         return Err(CallError::UnknownTool { plugin: plugin.name.clone(), tool: call.tool });
     };
-    let parameters = &plugin.inspection.signatures[index].parameters;
-    let arguments = value::parse_arguments(parameters, &std::mem::take(&mut call.arguments))
-        .map_err(CallError::Arguments)?;
-    let linked = plugin.linked().await.map_err(CallError::Load)?;
-
-    // The turn comes before the slot, so that whoever holds a plain slot waits for no other call.
-    let turn = plugin.shared.files.turn(call.grant.writable_roots());
-    let turn = if call.is_nested {
-        // Its own caller may hold the turn, with a clock that is stopped.
-        let in_time = tokio::time::timeout(plugin.limits.timeout, turn).await;
-        in_time.map_err(|_| failure::limit(plugin, plugin.limits.timeout_breach()))?
-    } else {
-        turn.await
+    let arguments = Some(attempt::parse_arguments(plugin, index, &call)?);
+    let linked = call.cancel.run_until_cancelled(plugin.linked()).await;
+    let linked = linked.ok_or(CallError::Cancelled)?.map_err(CallError::Load)?;
+    let workspace = call.grant.workspace();
+    let root = match call.root.take() {
+        Some(root) => Some(root.check().map(|()| root)),
+        None => (!call.grant.writable_roots().is_empty()).then(|| Root::open(workspace.root())),
     };
-    let turn = turn.map_err(CallError::Storage)?;
+    call.root = root.transpose().map_err(|error| CallError::of_workspace(error, workspace))?;
     call.nested = call.nested.filter(|_| plugin.inspection.imports_tools && !call.is_nested);
-    let slots = linked.machine.reserve(linked.slots, call.nested.is_some()).await;
-    let slots = slots.map_err(CallError::Load)?;
-    Ok(Job { plugin: plugin.clone(), linked, index, arguments, call, turn, slots })
+    Ok(Request { plugin: plugin.clone(), linked, index, arguments, call, lock: Default::default() })
 }
 
 impl Outcome {
+    fn of(result: Result<Content, CallError>) -> Self {
+        Self {
+            result,
+            denials: Vec::new(),
+            changed: Vec::new(),
+            urls: Vec::new(),
+            log: String::new(),
+            committed: None,
+            seen: Vec::new(),
+        }
+    }
+
     fn blanked(self, secrets: &Secrets) -> Self {
         let map = |text| secrets.blank(text);
         let result = self.result.map(|content| secrets.blank_content(content));
@@ -141,6 +140,8 @@ impl Outcome {
             CallError::Arguments(text) => CallError::Arguments(map(text)),
             CallError::Tool(text) => CallError::Tool(map(text)),
             CallError::Trap(text) => CallError::Trap(map(text)),
+            CallError::Conflict { path } => CallError::Conflict { path: map(path) },
+            CallError::Stale { path } => CallError::Stale { path: map(path) },
             other => other,
         });
         let denial = |denial: Denial| Denial {

@@ -1,26 +1,32 @@
-//! Between WASI's values and the system's.
+//! Between WASI's values and the workspace's.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use rustix::{
-    fs::{FileType, OFlags, Stat, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT},
-    io::Errno,
-};
-use wasmtime_wasi::p2::bindings::sync::filesystem::types::{
-    Datetime, DescriptorFlags, DescriptorStat, DescriptorType, MetadataHashValue, NewTimestamp,
-    OpenFlags, PathFlags,
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    io,
 };
 
-use super::{
-    handles::{Identity, Result},
-    resolve::Last,
+use paddock_workspace::{Failure, Identity, LastLink, NewTimes, Status, Time};
+use rustix::fs::{FileType, OFlags};
+use wasmtime_wasi::p2::{
+    FsError, FsResult,
+    bindings::{
+        filesystem::types::ErrorCode,
+        sync::filesystem::types::{
+            Datetime, DescriptorFlags, DescriptorStat, DescriptorType, MetadataHashValue,
+            NewTimestamp, OpenFlags, PathFlags,
+        },
+    },
 };
-use crate::exact::kind;
 
-impl From<PathFlags> for Last {
-    fn from(flags: PathFlags) -> Self {
-        if flags.contains(PathFlags::SYMLINK_FOLLOW) { Self::Follow } else { Self::Itself }
+pub(super) fn fs_error(failure: Failure) -> FsError {
+    match failure {
+        Failure::Error(errno) => io::Error::from(errno).into(),
+        Failure::Limit(_) => FsError::trap(failure),
     }
+}
+
+pub(super) fn last_link(flags: PathFlags) -> LastLink {
+    if flags.contains(PathFlags::SYMLINK_FOLLOW) { LastLink::Follow } else { LastLink::Keep }
 }
 
 /// How to open a file, or `None` if opening it so can change nothing.
@@ -43,18 +49,17 @@ pub(super) fn descriptor_type(kind: FileType) -> DescriptorType {
     }
 }
 
-#[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
-pub(super) fn describe(stat: &Stat) -> DescriptorStat {
-    let time = |seconds: i64, nanoseconds: u32| {
+pub(super) fn describe(status: Status) -> DescriptorStat {
+    let time = |Time(seconds, nanoseconds)| {
         Some(Datetime { seconds: seconds.try_into().ok()?, nanoseconds })
     };
     DescriptorStat {
-        type_: descriptor_type(kind(stat)),
-        link_count: stat.st_nlink as u64,
-        size: stat.st_size as u64,
-        data_access_timestamp: time(stat.st_atime as i64, stat.st_atime_nsec as u32),
-        data_modification_timestamp: time(stat.st_mtime as i64, stat.st_mtime_nsec as u32),
-        status_change_timestamp: time(stat.st_ctime as i64, stat.st_ctime_nsec as u32),
+        type_: descriptor_type(status.kind),
+        link_count: status.links,
+        size: status.size,
+        data_access_timestamp: time(status.accessed),
+        data_modification_timestamp: time(status.modified),
+        status_change_timestamp: time(status.changed),
     }
 }
 
@@ -65,14 +70,16 @@ pub(super) fn hash(identity: Identity) -> MetadataHashValue {
     MetadataHashValue { lower: hasher.finish(), upper: 0 }
 }
 
-pub(super) fn timestamps(access: NewTimestamp, change: NewTimestamp) -> Result<Timestamps> {
+pub(super) fn new_times(access: NewTimestamp, change: NewTimestamp) -> FsResult<NewTimes> {
     let convert = |time| match time {
-        NewTimestamp::NoChange => Ok(Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT }),
-        NewTimestamp::Now => Ok(Timespec { tv_sec: 0, tv_nsec: UTIME_NOW }),
+        NewTimestamp::NoChange => Ok(None),
+        NewTimestamp::Now => Ok(Some(Time::now())),
+        NewTimestamp::Timestamp(Datetime { nanoseconds: 1_000_000_000.., .. }) => {
+            Err(ErrorCode::Invalid)
+        }
         NewTimestamp::Timestamp(Datetime { seconds, nanoseconds }) => {
-            let tv_sec = seconds.try_into().map_err(|_| Errno::OVERFLOW)?;
-            Ok::<_, Errno>(Timespec { tv_sec, tv_nsec: nanoseconds as _ })
+            Ok(Some(Time(seconds.try_into().map_err(|_| ErrorCode::Overflow)?, nanoseconds)))
         }
     };
-    Ok(Timestamps { last_access: convert(access)?, last_modification: convert(change)? })
+    Ok(NewTimes { accessed: convert(access)?, modified: convert(change)? })
 }

@@ -1,16 +1,8 @@
-//! `wasi:filesystem` in terms of the guard: translation only.
+//! The functions of `wasi:filesystem`: translation only.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{io, path::PathBuf, sync::Arc};
 
-use paddock_grants::Access;
-use rustix::{
-    fs::{self, AtFlags, Stat},
-    io::Errno,
-};
+use paddock_workspace::{Handle, Identity, LastLink, Listing, OpenFile, Status};
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::{
     DynInputStream, DynOutputStream, FsError, FsResult,
@@ -28,13 +20,10 @@ use wasmtime_wasi::p2::{
 };
 
 use super::{
-    GuardView,
-    convert::{describe, descriptor_type, hash, timestamps, write_flags},
-    handles::{Failure, Handle, Identity, OpenFile, Reader, Result, Writer, identity},
-    read::Listing,
-    resolve::Last,
+    FilesView,
+    convert::{describe, descriptor_type, fs_error, hash, last_link, new_times, write_flags},
+    streams::{Reader, Writer},
 };
-use crate::exact;
 
 type Fd = Resource<Descriptor>;
 
@@ -43,63 +32,61 @@ fn cast<From: 'static, To: 'static>(resource: &Resource<From>) -> Resource<To> {
     Resource::new_own(resource.rep())
 }
 
-impl GuardView<'_> {
-    fn handle(&self, fd: &Fd) -> Result<&Handle> {
+impl FilesView<'_> {
+    fn handle(&self, fd: &Fd) -> FsResult<&Handle> {
         Ok(self.table.get(&cast(fd))?)
     }
 
-    fn file(&self, fd: &Fd) -> Result<&Arc<OpenFile>> {
+    fn file(&self, fd: &Fd) -> FsResult<&Arc<OpenFile>> {
         match self.handle(fd)? {
             Handle::File(file) => Ok(file),
-            _ => Err(Errno::ISDIR.into()),
+            _ => Err(AsyncErrorCode::IsDirectory.into()),
         }
     }
 
-    fn path(&self, fd: &Fd) -> Result<&Path> {
-        Ok(match self.handle(fd)? {
-            Handle::Preopen => self.guard.grant.workspace().root(),
-            Handle::Folder(path) => path,
-            Handle::File(file) => &file.path,
-        })
+    fn path(&self, fd: &Fd) -> FsResult<PathBuf> {
+        Ok(self.files.path_of(self.handle(fd)?).to_owned())
     }
 
-    fn spell(&self, fd: &Fd, path: &str) -> Result<PathBuf> {
-        self.guard.spell(self.handle(fd)?, path)
+    fn spell(&self, fd: &Fd, path: &str) -> FsResult<PathBuf> {
+        self.files.spell(self.handle(fd)?, path).map_err(fs_error)
     }
 
-    fn status(&self, fd: &Fd) -> Result<Stat> {
+    fn status(&mut self, fd: &Fd) -> FsResult<Status> {
         match self.handle(fd)? {
-            Handle::File(open) => Ok(fs::fstat(&open.file)?),
-            _ => self.guard.stat(self.path(fd)?, Last::Follow),
+            Handle::File(file) => file.status(),
+            _ => self.files.stat(&self.path(fd)?, LastLink::Follow),
         }
+        .map_err(fs_error)
     }
 
-    fn identity(&self, fd: &Fd) -> Result<Identity> {
+    fn identity(&mut self, fd: &Fd) -> FsResult<Identity> {
         match self.handle(fd)? {
-            Handle::File(open) => Ok(identity(&open.opened_as)),
-            _ => Ok(identity(&self.status(fd)?)),
+            Handle::File(file) => Ok(file.identity()),
+            _ => Ok(self.status(fd)?.identity),
         }
     }
 
     fn writer(&mut self, fd: &Fd, offset: Option<u64>) -> FsResult<Resource<DynOutputStream>> {
         let file = self.file(fd)?.clone();
-        file.writable()?;
+        if !file.is_writable() {
+            return Err(AsyncErrorCode::BadDescriptor.into());
+        }
         Ok(self.table.push(Box::new(Writer { file, offset }) as DynOutputStream)?)
     }
 
     fn refuse_link(&self, fd: &Fd, path: &str) -> FsResult<()> {
-        let path = self.spell(fd, path)?;
-        Err(self.guard.forbid(Access::Write, &path, "tools may not make links").into())
+        Err(fs_error(self.files.refuse_link(&self.spell(fd, path)?)))
     }
 }
 
-impl preopens::Host for GuardView<'_> {
+impl preopens::Host for FilesView<'_> {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
-        Ok(vec![(cast(&self.table.push(Handle::Preopen)?), "/".to_owned())])
+        Ok(vec![(cast(&self.table.push(Handle::Root)?), "/".to_owned())])
     }
 }
 
-impl types::Host for GuardView<'_> {
+impl types::Host for FilesView<'_> {
     fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<ErrorCode> {
         Ok(error.downcast()?.into())
     }
@@ -113,7 +100,7 @@ impl types::Host for GuardView<'_> {
     }
 }
 
-impl types::HostDescriptor for GuardView<'_> {
+impl types::HostDescriptor for FilesView<'_> {
     fn open_at(
         &mut self,
         fd: Fd,
@@ -126,9 +113,10 @@ impl types::HostDescriptor for GuardView<'_> {
         let wants_folder = how.contains(OpenFlags::DIRECTORY) || path.ends_with('/');
         let handle = match write_flags(how, flags) {
             Some(_) if wants_folder => return Err(AsyncErrorCode::IsDirectory.into()),
-            Some(flags) => self.guard.open_to_write(&spelled, follow.into(), flags)?,
-            None => self.guard.open_to_read(&spelled, follow.into())?,
+            Some(flags) => self.files.open_to_write(&spelled, last_link(follow), flags),
+            None => self.files.open_to_read(&spelled, last_link(follow)),
         };
+        let handle = handle.map_err(fs_error)?;
         if wants_folder && matches!(handle, Handle::File(_)) {
             return Err(AsyncErrorCode::NotDirectory.into());
         }
@@ -154,31 +142,25 @@ impl types::HostDescriptor for GuardView<'_> {
     }
 
     fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
-        Ok(self.file(&fd)?.read(length, offset)?)
+        self.file(&fd)?.read(length, offset).map_err(fs_error)
     }
 
     fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
-        self.file(&fd)?.write(&bytes, Some(offset))?;
+        self.file(&fd)?.write(&bytes, Some(offset)).map_err(fs_error)?;
         Ok(bytes.len() as u64)
     }
 
     fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
-        Ok(self.file(&fd)?.set_size(size)?)
+        self.file(&fd)?.set_size(size).map_err(fs_error)
     }
 
     fn advise(&mut self, _: Fd, _: u64, _: u64, _: Advice) -> FsResult<()> {
         Ok(())
     }
 
+    /// Nothing reaches the disk before the commit, which syncs it.
     fn sync(&mut self, fd: Fd) -> FsResult<()> {
-        match self.handle(&fd)? {
-            Handle::File(open) if open.meter.is_some() => Ok(open.file.sync_all()?),
-            Handle::File(_) => Ok(()),
-            _ => {
-                let synced = exact::open(self.path(&fd)?, exact::LIST).and_then(fs::fsync);
-                Ok(synced.map_err(Failure::from)?)
-            }
-        }
+        self.handle(&fd).map(drop)
     }
 
     fn sync_data(&mut self, fd: Fd) -> FsResult<()> {
@@ -187,8 +169,10 @@ impl types::HostDescriptor for GuardView<'_> {
 
     fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
         Ok(match self.handle(&fd)? {
-            Handle::File(open) if open.meter.is_none() => DescriptorFlags::READ,
-            Handle::File(open) if open.readable => DescriptorFlags::READ | DescriptorFlags::WRITE,
+            Handle::File(file) if !file.is_writable() => DescriptorFlags::READ,
+            Handle::File(file) if file.is_readable() => {
+                DescriptorFlags::READ | DescriptorFlags::WRITE
+            }
             Handle::File(_) => DescriptorFlags::WRITE,
             _ => DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY,
         })
@@ -202,11 +186,11 @@ impl types::HostDescriptor for GuardView<'_> {
     }
 
     fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
-        Ok(describe(&self.status(&fd)?))
+        Ok(describe(self.status(&fd)?))
     }
 
     fn stat_at(&mut self, fd: Fd, follow: PathFlags, path: String) -> FsResult<DescriptorStat> {
-        Ok(describe(&self.guard.stat(&self.spell(&fd, &path)?, follow.into())?))
+        self.files.stat(&self.spell(&fd, &path)?, last_link(follow)).map(describe).map_err(fs_error)
     }
 
     fn is_same_object(&mut self, a: Fd, b: Fd) -> wasmtime::Result<bool> {
@@ -224,26 +208,21 @@ impl types::HostDescriptor for GuardView<'_> {
         path: String,
     ) -> FsResult<MetadataHashValue> {
         let spelled = self.spell(&fd, &path)?;
-        Ok(hash(self.guard.identify(&spelled, follow.into())?))
+        self.files.identify(&spelled, last_link(follow)).map(hash).map_err(fs_error)
     }
 
     fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
-        Ok(self.guard.read_link(&self.spell(&fd, &path)?)?)
+        self.files.read_link(&self.spell(&fd, &path)?).map_err(fs_error)
     }
 
     fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let listing = self.guard.list(self.path(&fd)?)?;
+        let listing = self.files.list(&self.path(&fd)?).map_err(fs_error)?;
         Ok(cast(&self.table.push(listing)?))
     }
 
     fn set_times(&mut self, fd: Fd, access: NewTimestamp, change: NewTimestamp) -> FsResult<()> {
-        let times = timestamps(access, change)?;
-        match self.handle(&fd)? {
-            Handle::File(open) if open.meter.is_some() => {
-                Ok(fs::futimens(&open.file, &times).map_err(Failure::from)?)
-            }
-            _ => Ok(self.guard.set_times_at(self.path(&fd)?, Last::Itself, &times)?),
-        }
+        let handle = self.table.get(&cast(&fd))?;
+        self.files.set_times(handle, new_times(access, change)?).map_err(fs_error)
     }
 
     fn set_times_at(
@@ -254,28 +233,30 @@ impl types::HostDescriptor for GuardView<'_> {
         access: NewTimestamp,
         change: NewTimestamp,
     ) -> FsResult<()> {
-        let times = timestamps(access, change)?;
-        Ok(self.guard.set_times_at(&self.spell(&fd, &path)?, follow.into(), &times)?)
+        let times = new_times(access, change)?;
+        self.files
+            .set_times_at(&self.spell(&fd, &path)?, last_link(follow), times)
+            .map_err(fs_error)
     }
 
     fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let spelled = self.spell(&fd, &path)?;
-        Ok(self.guard.create_folder(&spelled)?)
+        self.files.create_folder(&spelled).map_err(fs_error)
     }
 
     fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let spelled = self.spell(&fd, &path)?;
-        Ok(self.guard.remove(&spelled, AtFlags::REMOVEDIR)?)
+        self.files.remove_folder(&spelled).map_err(fs_error)
     }
 
     fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let spelled = self.spell(&fd, &path)?;
-        Ok(self.guard.remove(&spelled, AtFlags::empty())?)
+        self.files.remove_file(&spelled).map_err(fs_error)
     }
 
     fn rename_at(&mut self, fd: Fd, from: String, to_fd: Fd, to: String) -> FsResult<()> {
         let (from, to) = (self.spell(&fd, &from)?, self.spell(&to_fd, &to)?);
-        Ok(self.guard.rename(&from, &to)?)
+        self.files.rename(&from, &to).map_err(fs_error)
     }
 
     fn link_at(&mut self, _: Fd, _: PathFlags, _: String, fd: Fd, path: String) -> FsResult<()> {
@@ -287,12 +268,12 @@ impl types::HostDescriptor for GuardView<'_> {
     }
 }
 
-impl types::HostDirectoryEntryStream for GuardView<'_> {
+impl types::HostDirectoryEntryStream for FilesView<'_> {
     fn read_directory_entry(
         &mut self,
         stream: Resource<DirectoryEntryStream>,
     ) -> FsResult<Option<DirectoryEntry>> {
-        let entry = self.guard.next_entry(self.table.get_mut(&cast(&stream))?)?;
+        let entry = self.files.next_entry(self.table.get_mut(&cast(&stream))?).map_err(fs_error)?;
         Ok(entry.map(|(name, kind)| DirectoryEntry { name, type_: descriptor_type(kind) }))
     }
 

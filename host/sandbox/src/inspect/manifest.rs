@@ -27,6 +27,9 @@ pub struct ToolManifest {
     pub permission: Option<Vec<Permission>>,
     /// The tool is offered only if the plugin's `env` table has one of these.
     pub needs_env: Vec<String>,
+    /// The tool only searches the files that it opens, so the agent has not read them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub searches: bool,
 }
 
 impl Manifest {

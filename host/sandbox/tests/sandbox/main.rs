@@ -9,5 +9,6 @@ mod inspection;
 mod limits;
 mod mapping;
 mod net;
+mod sharing;
 mod soak;
 mod support;

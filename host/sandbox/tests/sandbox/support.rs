@@ -100,7 +100,6 @@ pub fn component(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/components/{name}.wasm"))
 }
 
-/// A writer holds its turn for as long as the outcome is kept.
 pub async fn call(plugin: &Plugin, tool: &str, arguments: Value, grant: &CallGrant) -> Outcome {
     plugin.call(Call::new(tool, arguments.to_string(), grant.clone())).await
 }

@@ -1,25 +1,31 @@
-//! Calls in a second process, which is killed or runs out of room.
+//! Calls in a second process, which is killed, is stopped or runs out of room.
 
 use std::{
     env, fs,
-    io::ErrorKind,
     path::{Path, PathBuf},
     pin::pin,
     process::{Child, Command, Stdio},
-    time::Duration,
+    sync::Arc,
 };
 
-use paddock_sandbox::changes::{Restored, roll_back};
+use paddock_sandbox::recover;
+use paddock_workspace::{Destination, Store};
+use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Site, properties::furnish, request, tree, turns::expect_waiting};
+use super::{Site, request, tree, writers::expect_waiting};
 use crate::support::{Harness, until};
+
+/// Enough that a commit takes long enough to be interrupted.
+const FILES: usize = 400;
 
 /// The second process, killed when this is dropped.
 struct Other(Child);
 
 impl Other {
-    /// Runs `steps` as the call named `call`, after the shell command `setup`.
-    async fn start(site: &Site, setup: &str, steps: &[&str]) -> Self {
+    /// Runs `steps` in the site's run, after the shell command `setup`.
+    async fn start(site: &Site, setup: &str, steps: &[impl AsRef<str>]) -> Self {
+        site.destination();
+        let steps: Vec<_> = steps.iter().map(AsRef::as_ref).collect();
         site.plugin.compile().await.unwrap();
         let child = Command::new("sh")
             .args(["-c", &format!("{setup}\nexec \"$@\""), "sh"])
@@ -50,74 +56,77 @@ async fn second_process() {
     harness.root = root.clone();
     let steps = env::var("PADDOCK_TEST_STEPS").unwrap();
     let mut call = request(&steps.lines().collect::<Vec<_>>(), &harness.grant(&[], &["."], &[]));
-    call.changes = Some(root.with_file_name("saved").join("call"));
-    let result = harness.load("rogue_files").call(call).await.result;
-    fs::write(root.with_file_name("result"), format!("{result:?}")).unwrap();
+    let (run, result) = (root.with_file_name("run"), root.with_file_name("result"));
+    let destination = Destination {
+        staging: run.join("staging"),
+        store: Store::new(run.join("copies")),
+        label: 1,
+    };
+    call.destination = Some(Arc::new(move || Ok(destination.clone())));
+    let outcome = harness.load("rogue_files").call(call).await;
+    fs::write(result, format!("{:?}", outcome.result)).unwrap();
+    // It keeps its lock until it is killed.
+    std::future::pending().await
 }
 
 fn size(path: &Path) -> u64 {
     path.metadata().map_or(0, |metadata| metadata.len())
 }
 
+/// Starts a process that writes many files, and sends it `signal` once the first is in place.
+async fn interrupt_commit(site: &Site, signal: Signal) -> Other {
+    let steps: Vec<_> = (0..FILES).map(|n| format!("write {n:03} new")).collect();
+    let other = Other::start(site, "", &steps).await;
+    // Without pauses, since all the renames together take only milliseconds.
+    while !site.path("000").exists() && !site.path("../result").exists() {}
+    kill_process(Pid::from_child(&other.0), signal).unwrap();
+    other
+}
+
+fn count_written(site: &Site) -> usize {
+    site.tree().values().filter(|(_, content)| content == b"new").count()
+}
+
 #[tokio::test]
-async fn a_call_killed_at_any_point_of_its_work_or_its_own_rollback_is_rolled_back() {
+async fn the_next_writer_completes_the_commit_of_a_process_that_was_killed() {
     let site = Site::writable(&[]);
-    furnish(&site);
-    (0..20).for_each(|n| drop(site.harness.write(&format!("many/{n}"), [n; 5000])));
-    let (before, log) = (site.tree(), site.saved("call").join("log"));
-    let steps = [
-        "write a/b new",
-        "rename a c",
-        "remove-all b",
-        "rename many c/many",
-        "raw append write c/many/3 100000",
-        "remove-all c/many",
-        "mkdir-all b/a/a",
-        "write many now-a-file",
-        "trap",
-    ];
-    let mut interrupted = 0;
-    for point in 0..24 {
-        let _ = fs::remove_file(site.path("../result"));
-        let other = Other::start(&site, "", &steps).await;
-        // Half of the points fall while the log grows, and half after that.
-        until(|| size(&log) > 8000 * point.min(12) || site.path("../result").exists()).await;
-        std::thread::sleep(Duration::from_millis(2 * point.saturating_sub(12)));
-        drop(other);
-        interrupted += roll_back(&site.saved("call")).unwrap().restored.len().min(1);
-        assert_eq!(site.tree(), before, "point {point}");
-        assert_eq!(roll_back(&site.saved("call")).unwrap(), Restored::default());
-    }
-    assert!(interrupted > 0);
+    drop(interrupt_commit(&site, Signal::KILL).await);
+    site.expect(&[("raw append write 000 1", "ok")]).await;
+    assert_eq!((site.read("000").as_str(), count_written(&site)), ("newx", FILES - 1));
+    assert_eq!(tree(&site.path("../state/locks")).len(), 0);
+    let Destination { staging, store, .. } = site.destination();
+    let (label, outcome) =
+        recover(site.harness.sandbox.locks(), &staging, &store).unwrap().remove(0);
+    assert_eq!((label, outcome.changed.len()), (1, FILES - 1));
 }
 
 #[tokio::test]
-async fn rolling_back_after_a_kill_keeps_a_copy_of_what_the_user_wrote_since() {
-    let site = Site::writable(&["a"]);
-    let other = Other::start(&site, "", &["write a new", "loop"]).await;
-    until(|| site.read("a") == "new").await;
-    assert_eq!(roll_back(&site.saved("call")).unwrap_err().kind(), ErrorKind::ResourceBusy);
-    drop(other);
-    site.harness.write("a", "the user's");
-    let restored = roll_back(&site.saved("call")).unwrap();
-    assert_eq!(site.read("a"), "a");
-    assert_eq!(fs::read_to_string(&restored.copies[0]).unwrap(), "the user's");
-    site.harness.write("a", "later");
-    roll_back(&site.saved("call")).unwrap();
-    assert_eq!(site.read("a"), "later");
+async fn a_successor_completes_the_commit_of_a_stopped_process_and_voids_its_lock() {
+    let site = Site::writable(&[]);
+    let other = interrupt_commit(&site, Signal::STOP).await;
+    let mut waiting = pin!(site.run(&["write 399 later"]));
+    expect_waiting(&mut waiting).await;
+    let staging = site.path("../run/successor");
+    fs::rename(site.path("../run/staging"), &staging).unwrap();
+    let recovered = recover(site.harness.sandbox.locks(), &staging, &site.store).unwrap();
+    assert_eq!(recovered[0].1.changed.len(), FILES);
+    waiting.await.result.unwrap();
+    let before = site.tree();
+    kill_process(Pid::from_child(&other.0), Signal::CONT).unwrap();
+    until(|| size(&site.path("../result")) > 0).await;
+    assert!(site.tree() == before);
+    assert_eq!((site.read("399").as_str(), count_written(&site)), ("later", FILES - 1));
 }
 
 #[tokio::test]
-async fn a_turn_holds_across_processes_and_dies_with_its_process() {
+async fn a_lock_holds_across_processes_and_dies_with_its_process() {
     let site = Site::writable(&["a"]);
-    let other = Other::start(&site, "", &["write a new", "loop"]).await;
+    let other = Other::start(&site, "", &["write a new"]).await;
     until(|| site.read("a") == "new").await;
-    let mut waiting = pin!(site.run(&["write b b"]));
+    let mut waiting = pin!(site.run(&["write a later"]));
     expect_waiting(&mut waiting).await;
     drop(other);
     assert_eq!(waiting.await.result.unwrap(), "ok");
-    site.run(&["write b b"]).await;
-    assert_eq!(tree(&site.path("../state/turns")).len(), 1, "only the gate stays");
 }
 
 /// A limit on the size of files stands in for a full disk: 2 or 4 MiB, as the shell counts.

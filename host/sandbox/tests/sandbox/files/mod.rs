@@ -5,10 +5,11 @@ mod limits;
 mod links;
 mod paths;
 mod properties;
-mod rollback;
 mod safeguards;
-mod turns;
+mod seen;
+mod transactions;
 mod undo;
+mod writers;
 
 use std::{
     collections::BTreeMap,
@@ -20,6 +21,7 @@ use std::{
 
 use paddock_grants::{CallGrant, Denial, Grant, Layer, Origin, Workspace};
 use paddock_sandbox::{Call, CallError, Outcome, Plugin};
+use paddock_workspace::{Change, Destination, History, Seen, Store, Undone};
 use serde_json::json;
 
 use crate::support::Harness;
@@ -33,15 +35,17 @@ struct Site {
     harness: Harness,
     plugin: Plugin,
     grant: CallGrant,
+    store: Store,
 }
 
-/// What came of a call, once its turn is given up.
+/// What came of a call, once its commit is finished.
 struct Done {
     result: Result<String, CallError>,
     /// Each as `Access target`.
     denials: Vec<String>,
     explained: Vec<Denial>,
     changed: Vec<PathBuf>,
+    changes: Vec<Change>,
 }
 
 /// Each path below a folder, with its mode and its content or target.
@@ -60,7 +64,8 @@ impl Site {
                 harness.write(file, file);
             }
         }
-        Self { harness, plugin, grant }
+        let store = Store::new(harness.root.with_file_name("run").join("copies"));
+        Self { harness, plugin, grant, store }
     }
 
     fn writable(files: &[&str]) -> Self {
@@ -98,9 +103,47 @@ impl Site {
         paddock_grants::normalize(&self.harness.root, path.as_ref())
     }
 
-    /// The folder for the saved copies of the call with this name.
-    fn saved(&self, name: &str) -> PathBuf {
-        self.path("../saved").join(name)
+    fn paths(&self, paths: &[&str]) -> Vec<PathBuf> {
+        paths.iter().map(|path| self.path(path)).collect()
+    }
+
+    /// The run's folders, which this creates.
+    fn destination(&self) -> Destination {
+        let staging = self.path("../run/staging");
+        fs::create_dir_all(&staging).unwrap();
+        Destination { staging, store: self.store.clone(), label: 7 }
+    }
+
+    /// A call of `steps` in the run.
+    fn call(&self, steps: &[impl AsRef<str>]) -> Call {
+        let destination = self.destination();
+        let mut call = request(steps, &self.grant);
+        call.destination = Some(Arc::new(move || Ok(destination.clone())));
+        call
+    }
+
+    /// A call of `steps` whose first attempt is followed by `interfere`, just before its commit.
+    fn call_disturbed(
+        &self,
+        steps: &[&str],
+        interfere: impl Fn(&Path) + Send + Sync + 'static,
+    ) -> Call {
+        let (destination, root) = (self.destination(), self.harness.root.clone());
+        let get = move || {
+            interfere(&root);
+            Ok(destination.clone())
+        };
+        Call { destination: Some(Arc::new(get)), ..request(steps, &self.grant) }
+    }
+
+    async fn undo(&self, history: &mut History) -> Undone {
+        let (locks, destination) = (self.harness.sandbox.locks(), self.destination());
+        let mut undone = history.undo(locks, &destination, &|_| ()).await.unwrap();
+        if let Some(committed) = undone.committed.take() {
+            history.add_undo(committed.changes());
+            committed.finish();
+        }
+        undone
     }
 
     fn link(&self, path: &str, target: impl AsRef<Path>) {
@@ -123,11 +166,20 @@ impl Site {
         self.plugin.call(request(steps, &self.grant)).await.into()
     }
 
-    /// Runs `steps`, and keeps their saved copies under `name`.
-    async fn record(&self, name: &str, steps: &[impl AsRef<str>]) -> Done {
-        let mut call = request(steps, &self.grant);
-        call.changes = Some(self.saved(name));
-        self.plugin.call(call).await.into()
+    /// Runs each list of steps as a call in the run.
+    async fn record(&self, calls: &[&[&str]]) -> History {
+        let mut history = History::default();
+        for steps in calls {
+            let done = Done::from(self.plugin.call(self.call(steps)).await);
+            done.result.unwrap();
+            history.add_call(&done.changes, true);
+        }
+        history
+    }
+
+    /// Runs `steps` for the agent that has `seen`.
+    async fn run_as(&self, seen: &Seen, steps: &[&str]) -> Done {
+        self.plugin.call(Call { seen: seen.clone(), ..self.call(steps) }).await.into()
     }
 
     /// Checks the guest's answer to each step, and returns the denials.
@@ -152,10 +204,18 @@ impl Site {
 
 impl From<Outcome> for Done {
     fn from(outcome: Outcome) -> Self {
-        let Outcome { result, denials: explained, changed, .. } = outcome;
+        let Outcome { result, denials: explained, changed, committed, .. } = outcome;
+        let changes = committed.as_ref().map(|committed| committed.changes().to_vec());
+        committed.into_iter().for_each(|committed| committed.finish());
         let denials = explained.iter().map(|d| format!("{:?} {}", d.access, d.target));
         let result = result.map(|content| content.into_text());
-        Self { result, denials: denials.collect(), explained, changed }
+        Self {
+            result,
+            denials: denials.collect(),
+            explained,
+            changed,
+            changes: changes.unwrap_or_default(),
+        }
     }
 }
 

@@ -1,13 +1,14 @@
 //! Random operations on a few names, so that they often meet.
 
-use paddock_sandbox::{CallError, changes::Changes};
+use paddock_sandbox::CallError;
+use paddock_workspace::History;
 use proptest::{
     collection::vec,
     prelude::*,
     test_runner::{Config, RngSeed, TestRunner},
 };
 
-use super::Site;
+use super::{Done, Site};
 
 fn step() -> impl Strategy<Value = String> {
     let path = || "[abc](/[abc]){0,2}";
@@ -25,7 +26,7 @@ fn step() -> impl Strategy<Value = String> {
     ]
 }
 
-pub fn furnish(site: &Site) {
+fn furnish(site: &Site) {
     for (path, mode) in [("a/a/a", 0o755), ("a/a/b", 0o600), ("a/b", 0o644), ("b/a", 0o640)] {
         site.harness.write(path, [path.as_bytes(), &[0, 255]].concat());
         site.chmod(path, mode);
@@ -35,18 +36,17 @@ pub fn furnish(site: &Site) {
 }
 
 /// Checks `property` of up to four calls at a time, each time on the same tree.
-fn check(seed: u64, property: impl AsyncFn(&Site, &str, Vec<Vec<String>>) -> bool) {
+fn check(seed: u64, property: impl AsyncFn(&Site, Vec<Vec<String>>) -> bool) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let site = Site::writable(&[]);
     furnish(&site);
-    let (before, cases) = (site.tree(), std::cell::Cell::new(0));
+    let before = site.tree();
     let rng_seed = RngSeed::Fixed(seed);
     let config = Config { cases: 48, rng_seed, max_shrink_iters: 0, ..Config::default() };
     let changed = std::cell::Cell::new(0);
     TestRunner::new(Config { failure_persistence: None, ..config })
         .run(&vec(vec(step(), 1..16), 1..5), |calls| {
-            let name = cases.replace(cases.get() + 1).to_string();
-            changed.update(|n| n + u32::from(runtime.block_on(property(&site, &name, calls))));
+            changed.update(|n| n + u32::from(runtime.block_on(property(&site, calls))));
             prop_assert_eq!(&site.tree(), &before);
             Ok(())
         })
@@ -55,28 +55,18 @@ fn check(seed: u64, property: impl AsyncFn(&Site, &str, Vec<Vec<String>>) -> boo
 }
 
 #[test]
-fn any_operations_and_then_a_trap_leave_the_tree_as_it_was() {
-    check(1, async |site, name, calls| {
-        let mut steps = calls.concat();
-        steps.push("trap".to_owned());
-        assert!(matches!(site.record(name, &steps).await.result, Err(CallError::Trap(_))));
-        // The same steps without the trap show whether there was anything to take back.
-        let changed = !site.record(name, &calls.concat()).await.changed.is_empty();
-        paddock_sandbox::changes::roll_back(&site.saved(name)).unwrap();
-        changed
-    });
-}
-
-#[test]
-fn any_calls_and_then_undo_leave_the_tree_as_it_was() {
-    check(2, async |site, name, calls| {
-        let mut folders = Vec::new();
+fn any_calls_and_then_a_trap_or_an_undo_leave_the_tree_as_it_was() {
+    check(2, async |site, calls| {
+        let (before, mut history) = (site.tree(), History::default());
+        let trapping = [calls.concat(), vec!["trap".to_owned()]].concat();
+        assert!(matches!(site.run(&trapping).await.result, Err(CallError::Trap(_))));
+        assert_eq!(site.tree(), before);
         for steps in calls {
-            let name = format!("{name}/{}", folders.len());
-            site.record(&name, &steps).await.result.unwrap();
-            folders.push(site.saved(&name));
+            let done = Done::from(site.plugin.call(site.call(&steps)).await);
+            done.result.unwrap();
+            history.add_call(&done.changes, true);
         }
-        let undone = Changes::load(&folders).unwrap().undo().unwrap();
+        let undone = site.undo(&mut history).await;
         assert_eq!(undone.left_alone.len(), 0, "{undone:?}");
         !undone.restored.is_empty()
     });

@@ -1,0 +1,154 @@
+//! Commits what a call staged, and runs the call again after a conflict.
+
+use std::{
+    fs::DirBuilder,
+    io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use paddock_workspace::{Destination, Error, Root, Store, Wait, WriteLock, Writes};
+use tempfile::TempDir;
+use tracing::debug;
+
+use super::{
+    Outcome,
+    attempt::{Attempt, Request},
+    receipt,
+};
+use crate::{CallError, threads};
+
+/// The second attempt runs under the lock on what the first one wrote. If it writes other paths,
+/// later ones lock all that the call may write. Only a program that takes no lock can foil those.
+const MAX_ATTEMPTS: usize = 5;
+
+/// The lock that a call keeps from a conflict to its next commit.
+#[derive(Clone, Default)]
+pub(super) struct HeldLock(Arc<Mutex<Option<WriteLock>>>);
+
+/// A destination, and the scratch folder that holds it if the call named none.
+struct Target {
+    destination: Destination,
+    scratch: Option<TempDir>,
+}
+
+impl HeldLock {
+    pub fn release(&self) {
+        self.get().take();
+    }
+
+    fn get(&self) -> MutexGuard<'_, Option<WriteLock>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) async fn run_and_commit(mut request: Request) -> Outcome {
+    let (mut target, mut number) = (None, 0);
+    loop {
+        number += 1;
+        let (mut outcome, writes, can_repeat) = match request.attempt().await {
+            Ok(Attempt { outcome, writes: Some(writes), has_outside_effect }) => {
+                (outcome, writes, !has_outside_effect && number < MAX_ATTEMPTS)
+            }
+            Ok(Attempt { outcome, .. }) => return outcome,
+            Err(error) => return Outcome::of(Err(error)),
+        };
+        // Boxed, so that calls that only read do not carry its state.
+        let committed = Box::pin(commit(&request, &mut target, writes, &mut outcome, number > 1));
+        let error = match committed.await {
+            Ok(()) => return outcome,
+            Err(CallError::Conflict { .. }) if can_repeat => {
+                debug!(tool = request.call.tool, number, "running a call again after a conflict");
+                continue;
+            }
+            Err(error) => error,
+        };
+        return Outcome { result: Err(error), ..outcome }.blanked(&request.plugin.secrets);
+    }
+}
+
+async fn commit(
+    request: &Request,
+    target: &mut Option<Arc<Target>>,
+    mut writes: Writes,
+    outcome: &mut Outcome,
+    is_repeat: bool,
+) -> Result<(), CallError> {
+    let call = &request.call;
+    let check_root = || call.root.as_ref().map_or(Ok(()), Root::check);
+    // If the workspace has moved, that is the cause of whatever else went wrong.
+    let explain = |error| {
+        CallError::of_workspace(check_root().err().unwrap_or(error), call.grant.workspace())
+    };
+    check_root().map_err(explain)?;
+    let target = match target {
+        Some(target) => target.clone(),
+        none => {
+            none.insert(Arc::new(Target::of(request).await.map_err(CallError::Storage)?)).clone()
+        }
+    };
+    let locking = lock(request, &target.destination, &writes, is_repeat);
+    let locked = call.cancel.run_until_cancelled(locking).await.ok_or(CallError::Cancelled)?;
+    locked.and_then(|()| check_root()).map_err(explain)?;
+    if call.is_nested {
+        writes.mark_as_nested();
+    }
+    let (receipt, lock) =
+        (receipt::write(outcome).map_err(CallError::Storage)?, request.lock.clone());
+    let committing = threads::run_blocking(move || {
+        let (committed, seen) = writes.commit(&mut lock.get(), &target.destination, &receipt)?;
+        let changed = committed.changed();
+        if target.scratch.is_some() {
+            committed.finish();
+            return Ok((None, changed, seen));
+        }
+        Ok((Some(committed), changed, seen))
+    });
+    let committed = committing.await.map_err(CallError::Storage)?;
+    (outcome.committed, outcome.changed, outcome.seen) = committed.map_err(explain)?;
+    Ok(())
+}
+
+/// Makes sure that the request holds a lock on all of `writes`.
+async fn lock(
+    request: &Request,
+    destination: &Destination,
+    writes: &Writes,
+    is_repeat: bool,
+) -> Result<(), Error> {
+    if request.lock.get().as_ref().is_some_and(|held| held.covers(writes.paths())) {
+        return Ok(());
+    }
+    // Waiting for one lock while holding another could deadlock.
+    request.lock.release();
+    let mut paths: Vec<&Path> = writes.paths().collect();
+    if is_repeat {
+        paths.extend(request.call.grant.writable_roots().iter().map(PathBuf::as_path));
+    }
+    let on_wait = |wait: &Wait| request.call.on_wait.iter().for_each(|report| report(wait));
+    let lock = request.plugin.shared.locks.acquire(paths, destination, &on_wait).await?;
+    *request.lock.get() = Some(lock);
+    Ok(())
+}
+
+impl Target {
+    async fn of(request: &Request) -> io::Result<Self> {
+        let (given, parent) =
+            (request.call.destination.clone(), request.plugin.shared.scratch_dir.clone());
+        threads::run_blocking(move || {
+            if let Some(destination) = given {
+                return Ok(Self { destination: destination()?, scratch: None });
+            }
+            DirBuilder::new().recursive(true).mode(0o700).create(&parent)?;
+            let scratch = tempfile::tempdir_in(parent)?;
+            let (staging, store) =
+                (scratch.path().to_owned(), Store::new(scratch.path().join("copies")));
+            Ok(Self {
+                destination: Destination { staging, store, label: 0 },
+                scratch: Some(scratch),
+            })
+        })
+        .await?
+    }
+}

@@ -1,0 +1,42 @@
+//! A call's outcome as its commit's log keeps it, until the journal has it.
+
+use std::{borrow::Cow, io, path::Path};
+
+use paddock_grants::Denial;
+use paddock_protocol::Content;
+use paddock_workspace::{Error, Locks, Recovered, Store};
+use serde::{Deserialize, Serialize};
+
+use super::Outcome;
+use crate::CallError;
+
+#[derive(Serialize, Deserialize)]
+struct Receipt<'a> {
+    /// Only a tool's own error comes with a commit.
+    result: Result<Cow<'a, Content>, String>,
+    denials: Cow<'a, [Denial]>,
+    urls: Cow<'a, [String]>,
+}
+
+pub(super) fn write(outcome: &Outcome) -> io::Result<Vec<u8>> {
+    let result = outcome.result.as_ref().map(Cow::Borrowed).map_err(CallError::to_string);
+    let (denials, urls) = (Cow::from(&outcome.denials), Cow::from(&outcome.urls));
+    Ok(serde_json::to_vec(&Receipt { result, denials, urls })?)
+}
+
+/// Completes the commits that are logged in `staging`, as [`paddock_workspace::recover`] does, and
+/// returns the label and outcome of each. An undo's result is empty. Blocks.
+pub fn recover(locks: &Locks, staging: &Path, store: &Store) -> Result<Vec<(u64, Outcome)>, Error> {
+    let restore = |Recovered { label, receipt, seen, committed }| {
+        let mut outcome = Outcome::of(Ok(Content::default()));
+        if !receipt.is_empty() {
+            let Receipt { result, denials, urls } =
+                serde_json::from_slice(&receipt).map_err(io::Error::from)?;
+            outcome.result = result.map(Cow::into_owned).map_err(CallError::Tool);
+            (outcome.denials, outcome.urls) = (denials.into_owned(), urls.into_owned());
+        }
+        let changed = committed.changed();
+        Ok((label, Outcome { changed, seen, committed: Some(committed), ..outcome }))
+    };
+    paddock_workspace::recover(locks, staging, store)?.into_iter().map(restore).collect()
+}

@@ -1,0 +1,54 @@
+//! How calls share the machine: instance slots, memory and cores.
+
+mod cores;
+mod memory;
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+use self::memory::MemoryPool;
+pub(crate) use self::{cores::CoreShare, memory::MemoryShare};
+
+/// A slot is room for one memory and a few tables, which is what most components need.
+pub(crate) const SLOTS: u32 = PLAIN_SLOTS + CALLER_SLOTS;
+const PLAIN_SLOTS: u32 = 96;
+const CALLER_SLOTS: u32 = 32;
+
+pub(crate) struct Capacity {
+    plain: Lane,
+    /// Calls that wait for other calls draw on a lane of their own, so that they can never take
+    /// what those need.
+    callers: Lane,
+    cores: Arc<Semaphore>,
+}
+
+pub(crate) struct Lane {
+    pub slots: Arc<Semaphore>,
+    pub memory: Arc<MemoryPool>,
+}
+
+impl Capacity {
+    /// A quarter of the memory is spread over the slots, so that a small call never waits for
+    /// large ones. A half is for plain calls that need more, and a quarter for callers.
+    pub fn new(total_memory: u64, computing_calls: usize) -> Self {
+        let quarter = total_memory / 4;
+        let lane = |slots: u32, memory| Lane {
+            slots: Arc::new(Semaphore::new(slots as usize)),
+            memory: Arc::new(MemoryPool::new(memory, quarter / u64::from(SLOTS))),
+        };
+        Self {
+            plain: lane(PLAIN_SLOTS, 2 * quarter),
+            callers: lane(CALLER_SLOTS, quarter),
+            cores: Arc::new(Semaphore::new(computing_calls.clamp(1, SLOTS as usize))),
+        }
+    }
+
+    pub fn lane(&self, calls_tools: bool) -> &Lane {
+        if calls_tools { &self.callers } else { &self.plain }
+    }
+
+    pub fn core_share(&self) -> CoreShare {
+        CoreShare::new(self.cores.clone())
+    }
+}

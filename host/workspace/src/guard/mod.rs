@@ -1,0 +1,153 @@
+//! The guard in front of every file operation of every tool.
+//!
+//! `resolve` turns a tool's spelling into one host path and asks the grant. `read` then looks in
+//! the stage and on disk, and `write` changes only the stage. All I/O is inline.
+
+mod file;
+mod looks;
+mod meter;
+mod read;
+mod resolve;
+mod write;
+mod writes;
+
+use std::{
+    collections::HashSet,
+    io,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
+
+use paddock_grants::{CallGrant, Denial};
+use rustix::io::Errno;
+
+pub use self::{
+    file::{Handle, OpenFile},
+    meter::Allowance,
+    read::Listing,
+    resolve::LastLink,
+    writes::Writes,
+};
+use self::{looks::Looks, meter::Meter};
+use crate::{
+    Identity, Seen, Sighting, exact, locked,
+    stage::{Node, Pool, Stage},
+};
+
+type Result<T> = std::result::Result<T, Failure>;
+
+/// Why an operation did not happen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// The tool sees it, and may go on.
+    #[error("{0}")]
+    Error(Errno),
+    /// The call passed its `max_write`, and must be stopped.
+    #[error("the call went past its max_write")]
+    Limit(Allowance),
+}
+
+/// One call's view of the files: the workspace plus what it has staged. Dropping it drops the
+/// staged writes.
+pub struct Transaction {
+    grant: CallGrant,
+    on_denial: Box<dyn Fn(Denial) + Send + Sync>,
+    meter: Arc<Meter>,
+    stage: Stage,
+    pool: Arc<Mutex<Pool>>,
+    seen: Seen,
+    is_search: bool,
+    looks: Looks,
+    /// Each staged file on disk with its path in lower case, to notice a second spelling of it.
+    spellings: HashSet<(Identity, String)>,
+    /// libc asks for the identity of each entry that it lists, which the listing already told us.
+    last_listed: Option<(PathBuf, Identity)>,
+}
+
+/// What is left of a [`Transaction`] whose call has ended.
+pub enum Finished {
+    /// It changed nothing. The agent's [`Seen`] already has these.
+    Unchanged(Vec<Sighting>),
+    Changed(Writes),
+}
+
+impl Transaction {
+    /// Does no I/O. `seen` is that of the calling agent.
+    pub fn new(
+        grant: CallGrant,
+        max_write: u64,
+        seen: Seen,
+        on_denial: impl Fn(Denial) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            grant,
+            on_denial: Box::new(on_denial),
+            meter: Arc::new(Meter::new(max_write)),
+            stage: Stage::default(),
+            pool: Arc::default(),
+            seen,
+            is_search: false,
+            looks: Looks::default(),
+            spellings: HashSet::new(),
+            last_listed: None,
+        }
+    }
+
+    /// Says that the agent will not be shown the files that this call opens.
+    pub fn mark_as_search(&mut self) {
+        self.is_search = true;
+    }
+
+    /// Takes what nested calls have committed as this call's own work, not as a conflict.
+    ///
+    /// If both wrote a file, the nested call's later version stands. But if it built on the
+    /// version on disk, which lacks this call's write, that is a conflict after all.
+    pub fn accept_nested_writes(&mut self) {
+        let seen = &self.seen;
+        self.looks.first.retain(|path, base| {
+            seen.nested_write(path).is_none_or(|write| !base.matches(write.replaced.as_ref()))
+        });
+        self.stage.paths.retain(|path, staged| {
+            let is_overwritten = seen.nested_write(path).is_some_and(|write| {
+                !write.was_read
+                    && staged.base.matches(write.replaced.as_ref())
+                    && exact::stat(path).is_ok_and(|now| now.is_file())
+            });
+            let is_file = |node: &Mutex<Node>| locked(node).status.is_file();
+            !(is_overwritten && staged.node.as_deref().is_some_and(is_file))
+        });
+    }
+
+    /// Why staging failed, if it did. Such a call must not commit.
+    pub fn take_failure(&self) -> Option<io::Error> {
+        self.meter.take_failure()
+    }
+
+    /// Ends a call that returned, with a result or with an error of its own.
+    pub fn finish(mut self, has_succeeded: bool) -> io::Result<Finished> {
+        if let Some(failure) = self.take_failure() {
+            return Err(failure);
+        }
+        // An edit that fails has read its file, but shows the agent nothing of it.
+        if !has_succeeded && self.can_write() {
+            self.looks.reads.clear();
+        }
+        Writes::finish(self.stage, self.seen, self.looks.reads)
+    }
+
+    fn can_write(&self) -> bool {
+        !self.grant.writable_roots().is_empty()
+    }
+}
+
+impl From<Errno> for Failure {
+    fn from(errno: Errno) -> Self {
+        Self::Error(errno)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Error(Errno::from_io_error(&error).unwrap_or(Errno::IO))
+    }
+}

@@ -1,0 +1,221 @@
+//! Operations that change nothing.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use paddock_grants::Access;
+use rustix::{
+    fs::{self, Dir, FileType},
+    io::Errno,
+};
+
+use super::{Failure, Handle, LastLink, OpenFile, Result, Transaction, file::Backing};
+use crate::{Identity, Status, exact, locked, stage::SharedNode};
+
+pub(super) const NOT_REGULAR: &str = "it is not a regular file or a folder";
+
+/// A folder that is being listed: first what is on disk, then what the call has added.
+pub struct Listing {
+    folder: PathBuf,
+    /// With the folder's device.
+    on_disk: Option<(Dir, u64)>,
+    last_added: PathBuf,
+}
+
+enum Opened {
+    Disk(File),
+    Staged(SharedNode),
+}
+
+impl Transaction {
+    pub fn open_to_read(&mut self, spelled: &Path, last: LastLink) -> Result<Handle> {
+        let opened = self.reading(spelled, last, |path| {
+            let opened = match self.stage.lookup(path)? {
+                Some(node) => Opened::Staged(node.clone()),
+                None => Opened::Disk(exact::open(path, exact::READ)?),
+            };
+            Ok((path.to_owned(), opened))
+        });
+        let (path, opened) =
+            opened.inspect_err(|failure| self.note_missing(spelled, last, failure))?;
+        let opened_as = match &opened {
+            Opened::Disk(file) => fs::fstat(file)?.into(),
+            Opened::Staged(node) => locked(node).status,
+        };
+        self.check_passed_through(spelled, &path, &opened_as)?;
+        match opened_as.kind {
+            FileType::Directory => return Ok(Handle::Folder(path)),
+            FileType::RegularFile => {}
+            _ => return Err(self.forbid(Access::Read, &path, NOT_REGULAR)),
+        }
+        let backing = match opened {
+            Opened::Disk(file) => {
+                self.note_read(&path, &file, &opened_as)?;
+                Backing::Disk(file)
+            }
+            Opened::Staged(node) => self.read_staged(node)?,
+        };
+        Ok(Handle::File(Arc::new(OpenFile { path, opened_as, is_readable: true, backing })))
+    }
+
+    fn read_staged(&mut self, node: SharedNode) -> Result<Backing> {
+        let unwritten = {
+            let node = locked(&node);
+            node.origin.clone().filter(|_| node.pages.is_none())
+        };
+        Ok(match unwritten {
+            Some(origin) => Backing::Disk(self.open_origin(&origin)?),
+            None => Backing::Staged { node, meter: self.meter.clone(), is_writable: false },
+        })
+    }
+
+    /// Opens the file on disk that a staged file came from.
+    pub(super) fn open_origin(&mut self, origin: &Path) -> Result<File> {
+        let file = exact::open(origin, exact::READ)?;
+        if let Some(staged) = self.stage.paths.get_mut(origin) {
+            staged.base.note_content(&file, &fs::fstat(&file)?.into())?;
+        }
+        Ok(file)
+    }
+
+    fn note_read(&mut self, path: &Path, file: &File, status: &Status) -> Result<()> {
+        self.note_look(path, Some(*status));
+        if let Some(base) = self.looks.first.get_mut(path) {
+            base.note_content(file, status)?;
+        }
+        if !self.is_search {
+            self.looks.note_read(&self.seen, path, file, status)?;
+        }
+        Ok(())
+    }
+
+    fn note_look(&mut self, path: &Path, status: Option<Status>) {
+        let is_writable = self.grant.writable_roots().iter().any(|root| path.starts_with(root));
+        if is_writable && self.stage.is_on_disk(path) {
+            self.looks.note(path, status);
+        }
+    }
+
+    fn note_missing(&mut self, spelled: &Path, last: LastLink, failure: &Failure) {
+        if self.can_write() && *failure == Errno::NOENT.into() {
+            self.note_look(&self.resolve(spelled, last, Access::Read), None);
+        }
+    }
+
+    pub fn stat(&mut self, spelled: &Path, last: LastLink) -> Result<Status> {
+        let found = self.reading(spelled, last, |path| {
+            let status = self.stage.status(path)?;
+            if status.kind == FileType::Symlink
+                && (last == LastLink::Follow || !self.may_read(path))
+            {
+                return Err(Errno::LOOP);
+            }
+            Ok((path.to_owned(), status))
+        });
+        let (path, status) =
+            found.inspect_err(|failure| self.note_missing(spelled, last, failure))?;
+        self.check_passed_through(spelled, &path, &status)?;
+        self.note_look(&path, Some(status));
+        Ok(status)
+    }
+
+    /// A path that is visible only because a grant lies below it has to be a folder.
+    fn check_passed_through(&self, spelled: &Path, path: &Path, status: &Status) -> Result<()> {
+        if status.is_folder() || self.may_read(path) {
+            Ok(())
+        } else {
+            Err(self.refuse(spelled, path, Access::Read))
+        }
+    }
+
+    pub fn identify(&mut self, spelled: &Path, last: LastLink) -> Result<Identity> {
+        match self.last_listed.take() {
+            Some((path, identity)) if path.as_os_str() == spelled && last == LastLink::Keep => {
+                Ok(identity)
+            }
+            _ => Ok(self.stat(spelled, last)?.identity),
+        }
+    }
+
+    pub fn read_link(&self, spelled: &Path) -> Result<String> {
+        let target = self.reading(spelled, LastLink::Keep, |path| {
+            if self.stage.lookup(path)?.is_some() {
+                return Err(Errno::INVAL);
+            }
+            let (folder, name) = exact::parent(path)?;
+            match fs::readlinkat(folder, name, Vec::new()) {
+                Ok(_) if !self.may_read(path) => Err(Errno::LOOP),
+                result => result,
+            }
+        })?;
+        Ok(target.into_string().map_err(|_| Errno::ILSEQ)?)
+    }
+
+    /// Lists `folder`, the path of a [`Handle`].
+    pub fn list(&mut self, folder: &Path) -> Result<Listing> {
+        if !self.may_read(folder) && !self.grant.leads_to_grant(folder) {
+            return Err(self.refuse(folder, folder, Access::Read));
+        }
+        let on_disk = match self.stage.lookup(folder)?.map(|node| locked(node)) {
+            Some(node) if !node.status.is_folder() => return Err(Errno::NOTDIR.into()),
+            Some(node) if node.is_opaque => None,
+            _ => {
+                let entries = Dir::new(exact::open(folder, exact::LIST)?)?;
+                let (device, _) = Status::from(entries.stat()?).identity;
+                Some((entries, device))
+            }
+        };
+        if !self.is_search {
+            self.looks.note_listing(folder);
+        }
+        Ok(Listing { folder: folder.to_owned(), on_disk, last_added: folder.to_owned() })
+    }
+
+    /// The next entry that the call may see. A name that is not UTF-8 cannot be told to a tool.
+    pub fn next_entry(&mut self, listing: &mut Listing) -> Result<Option<(String, FileType)>> {
+        while let Some((path, kind, identity)) = self.next_unjudged(listing)? {
+            if let Some(name) = path.file_name().and_then(|name| name.to_str())
+                && (self.may_read(&path) || kind == FileType::Directory && self.is_visible(&path))
+            {
+                let name = name.to_owned();
+                self.last_listed = Some((path, identity));
+                return Ok(Some((name, kind)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn next_unjudged(
+        &self,
+        listing: &mut Listing,
+    ) -> Result<Option<(PathBuf, FileType, Identity)>> {
+        let describe = |path: &PathBuf, node: &SharedNode| {
+            let status = locked(node).status;
+            (path.clone(), status.kind, status.identity)
+        };
+        while let Some((entries, device)) = &mut listing.on_disk
+            && let Some(entry) = entries.next().transpose()?
+        {
+            let path = match entry.file_name().to_str() {
+                Ok("." | "..") | Err(_) => continue,
+                Ok(name) => listing.folder.join(name),
+            };
+            if let Some(staged) = self.stage.paths.get(&path) {
+                let Some(node) = &staged.node else { continue };
+                return Ok(Some(describe(&path, node)));
+            }
+            let kind = match entry.file_type() {
+                FileType::Unknown => exact::stat(&path).map_or(FileType::Unknown, |s| s.kind),
+                known => known,
+            };
+            return Ok(Some((path, kind, (*device, entry.ino()))));
+        }
+        listing.on_disk = None;
+        let added = self.stage.added(&listing.folder, &listing.last_added).next();
+        let added = added.map(|(path, node)| describe(path, node));
+        Ok(added.inspect(|(path, ..)| listing.last_added.clone_from(path)))
+    }
+}

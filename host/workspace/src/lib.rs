@@ -1,0 +1,47 @@
+//! The file guard, transactions, saved copies, write locks and undo.
+//!
+//! A call works in a [`Transaction`], which judges each operation by the call's grant and stages
+//! its writes. What it staged is committed under a [`WriteLock`], with the old and new content in
+//! a [`Store`]. A [`History`] of the resulting [`Change`]s shows them and takes them back.
+
+mod commit;
+mod digest;
+mod entry;
+mod error;
+mod exact;
+pub mod format1;
+mod guard;
+mod history;
+mod lock;
+mod metadata;
+mod private;
+mod root;
+mod seen;
+mod stage;
+mod status;
+mod store;
+#[cfg(test)]
+mod tests;
+mod text_or_bytes;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use commit::{Committed, Destination, Recovered, recover};
+pub use digest::Digest;
+pub use entry::{Change, Entry, changed_paths};
+pub use error::Error;
+pub use guard::{
+    Allowance, Failure, Finished, Handle, LastLink, Listing, OpenFile, Transaction, Writes,
+};
+pub use history::{History, Undone};
+pub use lock::{Locks, Wait, WriteLock};
+pub use metadata::{Attribute, Metadata};
+pub use root::Root;
+pub use seen::{Seen, Sighting};
+pub use status::{Identity, NewTimes, Status, Time};
+pub use store::Store;
+
+/// Locks `mutex`, even if a thread panicked while holding it.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
