@@ -127,7 +127,9 @@ impl Version {
     }
 }
 
+/// For a file that has just been opened, which is left at its start.
 pub(crate) fn digest_of(mut file: &File, status: &Status) -> io::Result<Digest> {
+    let digest = Digest::of_reader(file.take(status.size))?;
     file.rewind()?;
-    Digest::of_reader(file.take(status.size))
+    Ok(digest)
 }

@@ -141,7 +141,8 @@ async fn expect_storage_error(site: &Site, step: &str) {
 #[tokio::test]
 async fn a_call_that_runs_out_of_room_for_a_saved_copy_changes_nothing() {
     let site = Site::writable(&["a"]);
-    site.harness.write("large", vec![7; 5 << 20]);
+    // Content that does not repeat, since the store keeps each chunk once.
+    site.harness.write("large", (0..5u32 << 18).flat_map(u32::to_le_bytes).collect::<Vec<_>>());
     expect_storage_error(&site, "unlink large").await;
 }
 

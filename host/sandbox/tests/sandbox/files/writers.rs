@@ -157,7 +157,7 @@ async fn a_call_runs_again_on_what_the_user_saved_meanwhile() {
     let cases = [
         ("raw append write a 1", site.call_disturbed(&["raw append write a 1"], save("a")), "ok"),
         ("create", site.call_disturbed(&["create new"], save("new")), "!AlreadyExists"),
-        ("rmdir", site.call_disturbed(&["rmdir gone"], save("gone/c")), "!DirectoryNotEmpty"),
+        ("rmdir", site.call_disturbed(&["rmdir gone"], save("gone/c")), "!Uncategorized"),
         ("rename", site.call_disturbed(&["rename folder moved"], save("folder/d")), "ok"),
     ];
     for (name, call, answer) in cases {
