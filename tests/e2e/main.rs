@@ -20,6 +20,7 @@ mod manual;
 mod mcp;
 mod real_model;
 mod resume;
+mod safeguards;
 mod support;
 mod terminal;
 mod tracing;

@@ -2,12 +2,15 @@
 
 use std::{
     env, fs,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use paddock_grants::normalize;
 
 use crate::{Error, Result};
+
+/// As on Linux. A longer chain is a loop.
+const MAX_LINKS: usize = 40;
 
 pub(crate) fn current_folder() -> Result<PathBuf> {
     env::current_dir().map_err(|cause| Error::io("find the current folder", cause))
@@ -29,21 +32,42 @@ pub(crate) fn resolve_parent(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     }
 }
 
-/// Every link that is followed on the way to `path`.
-pub(crate) fn links_to(base: &Path, path: &Path) -> Vec<PathBuf> {
-    let (mut links, mut pending) = (Vec::new(), vec![absolute(base, path)]);
-    while let Some(path) = pending.pop() {
-        // `base` has been resolved, so nothing above it is a link.
-        for step in path.ancestors().take_while(|step| !base.starts_with(step)) {
-            let Ok(target) = fs::read_link(step) else { continue };
-            let link = resolve_parent(base, step);
-            if !links.contains(&link) {
-                pending.push(link.with_file_name(target));
-                links.push(link);
-            }
+/// A link that is followed on the way to a path.
+pub(crate) struct FollowedLink {
+    /// With no link before its last component.
+    pub link: PathBuf,
+    /// What is left of the path after it. Empty unless the link is used as a folder.
+    pub rest: PathBuf,
+}
+
+/// Every link that is followed on the way to `path`, and where the last one leads. Unlike
+/// [`resolve`], it follows a link to something that does not exist.
+pub(crate) fn follow_links(base: &Path, path: &Path) -> (Vec<FollowedLink>, PathBuf) {
+    let (mut links, mut real, mut ahead) = (Vec::new(), PathBuf::new(), absolute(base, path));
+    while let Some(component) = ahead.components().next() {
+        match component {
+            Component::ParentDir => _ = real.pop(),
+            Component::CurDir => {}
+            other => real.push(other),
+        }
+        ahead = ahead.components().skip(1).collect();
+        // `base` has been resolved, so neither it nor anything above it is a link.
+        if links.len() < MAX_LINKS
+            && !base.starts_with(&real)
+            && let Ok(target) = fs::read_link(&real)
+        {
+            let (link, rest) = (real.clone(), ahead);
+            ahead = target.join(&rest);
+            links.push(FollowedLink { link, rest });
+            real.pop();
         }
     }
-    links
+    (links, real)
+}
+
+/// Every link that is followed on the way to `path`.
+pub(crate) fn links_to(base: &Path, path: &Path) -> Vec<PathBuf> {
+    follow_links(base, path).0.into_iter().map(|followed| followed.link).collect()
 }
 
 /// Makes `path` [`absolute`] and follows every link in it. It need not exist.

@@ -8,7 +8,8 @@ use paddock_sandbox::{Compiler, Plugin, Sandbox};
 
 use crate::{
     Config, Error, ExportedSafeguards, Home, ModelChoice, Options, Result, audit::Audit,
-    catalog::ToolCatalog, plugin::ConfiguredPlugin, process, sources,
+    catalog::ToolCatalog, plugin::ConfiguredPlugin, process, safeguards::CurrentSafeguards,
+    sources,
 };
 
 /// A loaded configuration. Loading reads no key or secret and compiles nothing. Cheap to clone.
@@ -17,7 +18,7 @@ pub struct Project {
     config: Arc<Config>,
     sandbox: Sandbox,
     pub(crate) catalog: Arc<ToolCatalog>,
-    safeguards: Arc<Workspace>,
+    safeguards: Arc<CurrentSafeguards>,
     run_config: Arc<RunConfig>,
     models: Arc<BTreeMap<String, ModelChoice>>,
 }
@@ -64,7 +65,7 @@ impl Project {
         let catalog = ToolCatalog::new(&config, plugins)?;
         let models = config.choose_models()?;
         Ok(Self {
-            safeguards: Arc::new(config.safeguards(&models)?),
+            safeguards: Arc::new(CurrentSafeguards::new(config.safeguards(&models)?)),
             run_config: Arc::new(run_config(&config, &catalog, &models)?),
             config: Arc::new(config),
             sandbox,
@@ -127,10 +128,13 @@ impl Project {
     }
 
     /// The rights of one call of `tool`. The tool's own grant always applies, so `caller` can only
-    /// narrow it.
+    /// narrow it. Ask anew for each call, since the [`safeguards`](Self::safeguards) change.
     pub fn call_grant(&self, tool: &LoadedTool, caller: &Grant) -> CallGrant {
         let label = format!("{}.{}", tool.info.plugin, tool.export);
-        CallGrant::new(label, tool.info.grant.intersect(caller), self.safeguards())
+        let reaches_files = tool.info.grant.roots(Access::Read).is_some_and(|it| !it.is_empty());
+        let safeguards =
+            if reaches_files { self.safeguards() } else { self.safeguards.base().clone() };
+        CallGrant::new(label, tool.info.grant.intersect(caller), safeguards)
     }
 
     /// Loads every plugin now, so that a missing secret does not stop a run half way.
@@ -145,14 +149,15 @@ impl Project {
         plugins.map(|plugin| (plugin.name.clone(), plugin.inspection.digest.clone())).collect()
     }
 
-    /// The rules that hold even inside a grant.
+    /// The rules that hold even inside a grant, as they are now. This may block while it scans the
+    /// workspace for links.
     pub fn safeguards(&self) -> Arc<Workspace> {
-        self.safeguards.clone()
+        self.safeguards.get(&self.config)
     }
 
     /// `path` as people and models are shown it: relative to the workspace if inside it.
     pub fn display(&self, path: &Path) -> String {
-        self.safeguards.display(path)
+        self.safeguards.base().display(path)
     }
 
     /// The safeguards that this configuration adds, for another process that makes its calls.
@@ -162,9 +167,9 @@ impl Project {
 
     /// This project with another's safeguards as well as its own.
     pub fn with_safeguards(&self, other: &ExportedSafeguards) -> Result<Self> {
-        let mut safeguards = Workspace::clone(&self.safeguards);
+        let mut safeguards = Workspace::clone(self.safeguards.base());
         other.add_to(&mut safeguards).map_err(|error| Error::InvalidOptions(error.to_string()))?;
-        Ok(Self { safeguards: Arc::new(safeguards), ..self.clone() })
+        Ok(Self { safeguards: Arc::new(CurrentSafeguards::new(safeguards)), ..self.clone() })
     }
 
     /// The models that agents use, by their keys in a [`RunConfig`]. There may be no default.

@@ -12,7 +12,12 @@ use paddock_models::variables;
 use paddock_sandbox::{Compiler, Source};
 use sha2::{Digest, Sha256};
 
-use crate::{Config, Error, Result, config::PluginTable, paths::resolve, private, sources};
+use crate::{
+    Config, Error, Result,
+    config::{PluginTable, unlocked_by_naming},
+    paths::resolve,
+    private, sources,
+};
 
 /// Limits above these could exhaust the machine, or the user's account with a provider.
 const UNTRUSTED_MAX_SIZE: ByteSize = ByteSize::gib(2);
@@ -62,8 +67,12 @@ impl Config {
     /// What the file asks for beyond its own folder, if anything, trusted or not.
     pub fn trust_request(&self) -> Option<TrustRequest> {
         let document = self.document.as_ref()?;
-        let mut review =
-            TrustReview { config: self, concerns: Vec::new(), fingerprint: Sha256::new() };
+        let mut review = TrustReview {
+            config: self,
+            concerns: Vec::new(),
+            fingerprint: Sha256::new(),
+            workspace: None,
+        };
         for (name, table) in &self.tables.plugins {
             review.check_plugin(name, table);
         }
@@ -119,6 +128,8 @@ struct TrustReview<'a> {
     config: &'a Config,
     concerns: Vec<String>,
     fingerprint: Sha256,
+    /// With the built-in safeguards. Scanned when a grant first needs it.
+    workspace: Option<Workspace>,
 }
 
 impl TrustReview<'_> {
@@ -131,19 +142,10 @@ impl TrustReview<'_> {
             file => self.check_file(&who, file.map(Path::new)),
         }
         self.check_file(&who, table.wit.as_deref());
-        let workspace = Workspace::new(self.config.workspace.clone());
         for (paths, verb, writing) in
             [(&table.read_only, "read", false), (&table.fs_write, "write", true)]
         {
-            for root in paths.iter().map(|path| resolve(workspace.root(), path)) {
-                self.add_to_fingerprint(root.as_os_str().as_encoded_bytes());
-                if !root.starts_with(workspace.root()) {
-                    self.note(&who, &format!("may {verb} outside the workspace:"), root.display());
-                } else if workspace.is_unlocked_by_naming(&root, writing) {
-                    let what = format!("may {verb} a hidden or protected path:");
-                    self.note(&who, &what, workspace.display(&root));
-                }
-            }
+            paths.iter().for_each(|path| self.check_grant(&who, path, verb, writing));
         }
         let sizes = [
             ("max_memory", table.max_memory),
@@ -175,6 +177,22 @@ impl TrustReview<'_> {
         }
         for variable in table.env.values().flat_map(|value| variables(value)) {
             self.note(&who, "reads the environment variable", variable);
+        }
+    }
+
+    fn check_grant(&mut self, who: &str, path: &Path, verb: &str, writing: bool) {
+        let config = self.config;
+        let roots = config.granted_paths(path);
+        roots.iter().for_each(|root| self.add_to_fingerprint(root.as_os_str().as_encoded_bytes()));
+        if let Some(root) = roots.iter().find(|root| !root.starts_with(&config.workspace)) {
+            self.note(who, &format!("may {verb} outside the workspace:"), root.display());
+        } else if roots != [config.workspace.as_path()] {
+            let scan = || config.scan(Workspace::new(config.workspace.clone()));
+            let workspace = self.workspace.get_or_insert_with(scan);
+            let unlocked = unlocked_by_naming(workspace, &roots, writing);
+            if let Some(shown) = unlocked.map(|root| workspace.display(root)) {
+                self.note(who, &format!("may {verb} a hidden or protected path:"), shown);
+            }
         }
     }
 

@@ -28,7 +28,7 @@ struct CallRights {
 
 /// Which addresses an allowed request may be sent to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Reach {
+pub enum AddressScope {
     /// Only a wildcard matched the host, so it must resolve to public addresses.
     PublicOnly,
     /// The plugin's table names the host itself.
@@ -68,7 +68,7 @@ impl CallGrant {
     }
 
     /// Whether `path` is a folder on the way to something readable, so that it may be traversed
-    /// and may list what leads on.
+    /// and may list the entries that lead there.
     pub fn leads_to_grant(&self, path: &Path) -> bool {
         let mut roots = self.0.readable.iter().chain(self.plugin_roots());
         roots.any(|root| {
@@ -91,19 +91,26 @@ impl CallGrant {
             |reason: &str, remedy| self.deny(access, workspace.display(path), reason, remedy);
         let naming = self.naming_layer(path, access);
         let named = naming.map_or(path, |(_, named)| named);
-        let name_it = |depth| {
-            let entry = workspace.display(&path.components().take(depth).collect::<PathBuf>());
-            naming.map(|(layer, _)| layer.remedy(access, &entry))
-        };
         let safeguard = workspace.safeguard(path, named, access == Access::Write);
         match (safeguard, self.0.grant.refuses_path(path, access)) {
             (Some(Safeguard::Unreachable), _) => Err(deny("it is Paddock's own state", None)),
             (Some(Safeguard::Frozen), _) => Err(deny("it decides what tools may do", None)),
-            (Some(Safeguard::Hidden(depth)), _) => {
-                Err(deny("it is hidden, as it may hold secrets", name_it(depth)))
+            (Some(Safeguard::FixedLink), _) => {
+                let reason =
+                    "a safeguard depends on a link in this path; use the path that it leads to";
+                Err(deny(reason, None))
             }
-            (Some(Safeguard::Protected(depth)), _) => {
-                Err(deny("it is protected, as other programs run what it holds", name_it(depth)))
+            (Some(Safeguard::Liftable { is_hidden, depth, link }), _) => {
+                let guarded: PathBuf = path.components().take(depth).collect();
+                let mut reason = match is_hidden {
+                    true => "it is hidden, as it may hold secrets".to_owned(),
+                    false => "it is protected, as other programs run what it holds".to_owned(),
+                };
+                if let Some(link) = link {
+                    reason += &format!(": {} leads to it", workspace.display(link));
+                }
+                let entry = workspace.display(&guarded);
+                Err(deny(&reason, naming.map(|(layer, _)| layer.remedy(access, &entry))))
             }
             (None, Some(layer)) => {
                 // Suggest the folder, but never the whole workspace or anything above it.
@@ -116,9 +123,9 @@ impl CallGrant {
         }
     }
 
-    /// Decides a request by its URL. Under [`Reach::PublicOnly`] the sender must also pass each
+    /// Decides a request by its URL. Under [`AddressScope::PublicOnly`] the sender must also pass each
     /// address that the host resolves to through [`check_address`](Self::check_address).
-    pub fn check_request(&self, method: &str, url: &Url) -> Result<Reach, Denial> {
+    pub fn check_request(&self, method: &str, url: &Url) -> Result<AddressScope, Denial> {
         if let Some(layer) = self.0.grant.refuses_request(method, url) {
             return Err(self.deny_request(
                 method,
@@ -134,17 +141,17 @@ impl CallGrant {
         if !self.plugin_layers().any(|layer| layer.rights.network.is_some()) {
             return Err(self.forbid_request(method, url, "no plugin's table grants it"));
         } else if self.plugin_layers().all(names_host) {
-            return Ok(Reach::AnyAddress);
+            return Ok(AddressScope::AnyAddress);
         }
         match url.host() {
             Some(Host::Ipv4(address)) => self.check_address(method, url, address.into())?,
             Some(Host::Ipv6(address)) => self.check_address(method, url, address.into())?,
             _ => {}
         }
-        Ok(Reach::PublicOnly)
+        Ok(AddressScope::PublicOnly)
     }
 
-    /// Refuses an `address` that is not public, for a request with [`Reach::PublicOnly`].
+    /// Refuses an `address` that is not public, for a request with [`AddressScope::PublicOnly`].
     pub fn check_address(&self, method: &str, url: &Url, address: IpAddr) -> Result<(), Denial> {
         if is_public(address) {
             return Ok(());
@@ -170,7 +177,7 @@ impl CallGrant {
     fn deny_request(&self, method: &str, url: &Url, reason: &str, by: Option<&Layer>) -> Denial {
         let remedy = by.and_then(|layer| {
             let origin = NetRule::for_origin(url)?;
-            // Whoever has granted only a part of this origin does not want all of it open.
+            // If the user granted only part of this origin, suggest this request and not all of it.
             let mut rules = layer.rights.network.iter().flatten();
             let is_partial = rules.any(|rule| rule.names_one_host() && origin.contains(rule));
             let entry = if is_partial { NetRule::for_request(method, url)? } else { origin };

@@ -14,10 +14,10 @@ mod path;
 mod workspace;
 
 pub use address::{is_loopback, is_public};
-pub use call::{CallGrant, Reach};
+pub use call::{AddressScope, CallGrant};
 pub use denial::{Access, Denial};
 pub use grant::Grant;
 pub use layer::{Layer, Origin, Permission, Rights};
 pub use network::{NetRule, NetRuleError};
 pub use path::normalize;
-pub use workspace::{HideError, Workspace};
+pub use workspace::{HideError, LinkTargets, Workspace, is_secret_if_data_file};

@@ -2,15 +2,52 @@
 
 use std::path::{Path, PathBuf};
 
-use paddock_grants::{NetRule, Rights};
+use paddock_grants::{NetRule, Rights, Workspace, normalize};
 
 use super::Config;
 use crate::{
     Result,
-    paths::{resolve, resolve_parent},
+    paths::{follow_links, resolve, resolve_parent},
 };
 
+/// The roots that a table grants by naming `path`. The first is `path` resolved.
+///
+/// If a safeguarded name is on the way there, as when `.env` is a link, the file guard would refuse
+/// to follow it. So then each spelling of the path along the way is a root too.
+pub(crate) fn granted_paths(workspace: &Workspace, path: &Path) -> Vec<PathBuf> {
+    let base = workspace.root();
+    let mut roots = vec![resolve(base, path)];
+    let (links, end) = follow_links(base, path);
+    // After a link, `..` does not mean what it seems to, so such a spelling is another path.
+    let links = links.iter().filter(|it| it.rest.iter().all(|name| name != ".."));
+    let spellings: Vec<_> = links.map(|it| normalize(&it.link, &it.rest)).collect();
+    if spellings.iter().any(|spelling| workspace.is_unlocked_by_naming(spelling, true)) {
+        for spelling in spellings.into_iter().chain([end]) {
+            if !roots.contains(&spelling) {
+                roots.push(spelling);
+            }
+        }
+    }
+    roots
+}
+
+/// The first of these roots that is hidden, or protected from this kind of access.
+pub(crate) fn unlocked_by_naming<'a>(
+    workspace: &Workspace,
+    roots: &'a [PathBuf],
+    writing: bool,
+) -> Option<&'a PathBuf> {
+    roots.iter().find(|root| workspace.is_unlocked_by_naming(root, writing))
+}
+
 impl Config {
+    /// [`granted_paths`] for this configuration's workspace and `hide` list.
+    pub(crate) fn granted_paths(&self, path: &Path) -> Vec<PathBuf> {
+        // A mistake in `hide` is reported when the project is loaded.
+        let workspace = self.workspace_with_hide();
+        granted_paths(&workspace.unwrap_or_else(|_| Workspace::new(self.workspace.clone())), path)
+    }
+
     /// The three lists of a table, with their paths resolved.
     pub(crate) fn rights(
         &self,
@@ -19,10 +56,9 @@ impl Config {
         network: Option<&[NetRule]>,
     ) -> Rights {
         let roots = |paths: &[PathBuf]| -> Vec<_> {
-            paths.iter().map(|path| resolve(&self.workspace, path)).collect()
+            paths.iter().flat_map(|path| self.granted_paths(path)).collect()
         };
-        // A granted link is readable under its own name too. That name is never writable, or a
-        // guest could replace a harmless link named `.vscode` with a real folder.
+        // Any granted link is readable under its own name too.
         let written = read_only.into_iter().chain(fs_write).flatten();
         let links = written
             .map(|path| resolve_parent(&self.workspace, path))

@@ -11,6 +11,7 @@ mod values;
 use std::{
     fmt::Display,
     path::{Path, PathBuf},
+    sync::{Arc, Mutex},
 };
 
 use paddock_grants::NetRule;
@@ -21,6 +22,7 @@ use self::lock::LazyLockfile;
 pub use self::{agents::read_schema, models::ModelChoice};
 pub(crate) use self::{
     document::{TomlFile, unknown},
+    grants::{granted_paths, unlocked_by_naming},
     models::MODEL_VARIABLE,
     tables::{ConfigTables, PluginTable, ToolTable},
     values::{HumanSize, ToolSelection},
@@ -28,6 +30,7 @@ pub(crate) use self::{
 use crate::{
     Error, Home, Result,
     paths::{absolute, current_folder, resolve, resolve_parent},
+    safeguards::FolderListings,
 };
 
 /// The name of the configuration file that Paddock looks for.
@@ -66,6 +69,7 @@ pub struct Config {
     pub(crate) folder: PathBuf,
     pub(crate) workspace: PathBuf,
     pub(crate) lock: LazyLockfile,
+    pub(crate) listings: Arc<Mutex<FolderListings>>,
 }
 
 impl Options {
@@ -108,7 +112,16 @@ impl Config {
             (None, _) => debug!(?start, ?workspace, "no {CONFIG_FILE} here; using the defaults"),
         }
         let lock = LazyLockfile::in_folder(&folder);
-        let config = Self { options, home, document, tables, folder, workspace, lock };
+        let config = Self {
+            options,
+            home,
+            document,
+            tables,
+            folder,
+            workspace,
+            lock,
+            listings: Arc::default(),
+        };
         config.check_paths()?;
         config.check_flags()?;
         Ok(config)

@@ -121,7 +121,7 @@ pub async fn inspect(options: &Options, target: &str) -> Result<PluginReport> {
         config.plugins().find(|(name, _)| name == target).map(|(_, table)| (config, table))
     });
     let workspace = match &config {
-        Some(config) => config.workspace_with_hide()?,
+        Some(config) => config.scan(config.workspace_with_hide()?),
         None => Workspace::new(absolute.workspace.unwrap_or_else(|| start.clone())),
     };
     if let Some((config, table)) = configured {

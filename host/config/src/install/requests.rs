@@ -6,7 +6,7 @@ use paddock_grants::{NetRule, Workspace};
 use paddock_registry::{ConfigEdit, RequestedRights};
 use serde::Serialize;
 
-use crate::{config::PluginTable, paths::resolve};
+use crate::config::{PluginTable, granted_paths, unlocked_by_naming};
 
 /// One entry of a plugin's manifest.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -88,7 +88,7 @@ pub(super) fn review(
     table: &PluginTable,
 ) -> Vec<RightRequest> {
     let roots = |paths: &[PathBuf]| {
-        paths.iter().map(|path| resolve(workspace.root(), path)).collect::<Vec<_>>()
+        paths.iter().flat_map(|path| granted_paths(workspace, path)).collect::<Vec<_>>()
     };
     let writable = roots(&table.fs_write);
     let readable = [roots(&table.read_only), writable.clone()].concat();
@@ -117,16 +117,21 @@ fn judge_path(
     workspace: &Workspace,
     granted: &[PathBuf],
 ) -> (Risk, bool) {
-    let root = resolve(workspace.root(), value);
-    let unlocks = workspace.is_unlocked_by_naming(&root, writing);
-    let risk = if !root.starts_with(workspace.root()) {
+    let roots = granted_paths(workspace, value.as_ref());
+    let unlocked = unlocked_by_naming(workspace, &roots, writing);
+    let risk = if let Some(root) = roots.iter().find(|root| !root.starts_with(workspace.root())) {
         Risk::Sensitive(format!("outside the workspace: {}", root.display()))
-    } else if unlocks {
-        Risk::Sensitive(format!("a hidden or protected path: {}", workspace.display(&root)))
+    } else if let Some(root) = unlocked {
+        Risk::Sensitive(format!("a hidden or protected path: {}", workspace.display(root)))
     } else {
         Risk::Ordinary
     };
-    (risk, granted.iter().any(|own| if unlocks { *own == root } else { root.starts_with(own) }))
+    let is_granted = |root: &PathBuf| {
+        granted
+            .iter()
+            .any(|own| if unlocked.is_some() { own == root } else { root.starts_with(own) })
+    };
+    (risk, roots.iter().all(is_granted))
 }
 
 fn judge_host(value: &str, granted: &[NetRule]) -> (Risk, bool) {

@@ -1,10 +1,17 @@
 //! What a configuration hides, makes read-only and makes unreachable, even inside a grant.
 
+mod contents;
+mod current;
+mod git;
+mod listings;
+mod scan;
+
 use std::{collections::BTreeMap, env, path::PathBuf};
 
 use paddock_grants::{HideError, Workspace};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::{current::CurrentSafeguards, listings::FolderListings};
 use crate::{
     Config, Home, ModelChoice, Result,
     paths::{links_to, resolve},
@@ -29,7 +36,8 @@ impl ExportedSafeguards {
 }
 
 impl Config {
-    /// The workspace with every safeguard of this configuration and of Paddock's own folders.
+    /// The workspace with the safeguards of this configuration and of Paddock's own folders, but
+    /// not those that a [`scan`](Self::scan) adds.
     pub(crate) fn safeguards(&self, models: &BTreeMap<String, ModelChoice>) -> Result<Workspace> {
         let mut workspace = self.workspace_with(&self.export_safeguards(models))?;
         // The default home is guarded even when it is not in use: native code cached there would

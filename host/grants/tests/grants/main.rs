@@ -3,6 +3,7 @@
 mod network;
 mod paths;
 mod properties;
+mod safeguards;
 
 use std::{path::PathBuf, sync::Arc};
 

@@ -1,10 +1,10 @@
 //! Pure functions: nothing here opens a socket.
 
-use paddock_grants::{NetRule, Reach, is_public};
+use paddock_grants::{AddressScope, NetRule, is_public};
 
 use super::*;
 
-fn reach(rules: &[&str], request: &str) -> Option<Reach> {
+fn reach(rules: &[&str], request: &str) -> Option<AddressScope> {
     let (method, url) = request.split_once(' ').unwrap();
     call(plugin(&[], &[], rules)).check_request(method, &url.parse().unwrap()).ok()
 }
@@ -100,7 +100,7 @@ fn only_a_plugins_table_that_names_a_host_lets_it_be_private() {
     let url = "http://localhost:81/".parse().unwrap();
     assert_eq!(
         reach(&["http://localhost:81"], "GET http://localhost:81/"),
-        Some(Reach::AnyAddress)
+        Some(AddressScope::AnyAddress)
     );
 
     let named =
@@ -109,7 +109,7 @@ fn only_a_plugins_table_that_names_a_host_lets_it_be_private() {
     let after_resume =
         plugin(&[], &[], &["*"]).intersect(&plugin(&[], &[], &["http://localhost:81"]));
     for grant in [by_child, after_resume] {
-        assert_eq!(call(grant).check_request("GET", &url), Ok(Reach::PublicOnly));
+        assert_eq!(call(grant).check_request("GET", &url), Ok(AddressScope::PublicOnly));
     }
 }
 

@@ -71,7 +71,7 @@ proptest! {
         for after in [parent.narrow(child(rights)), parent.intersect(&other), other.intersect(&parent)].map(call) {
             prop_assert!(before.allows_path(&path, access) || !after.allows_path(&path, access));
             let (was, is) = (before.check_request(method, &url).ok(), after.check_request(method, &url).ok());
-            prop_assert!(is.is_none() || is == was || was == Some(paddock_grants::Reach::AnyAddress));
+            prop_assert!(is.is_none() || is == was || was == Some(paddock_grants::AddressScope::AnyAddress));
         }
     }
 

@@ -8,7 +8,7 @@ use std::{
 
 use http::{HeaderValue, Uri};
 use hyper_util::client::proxy::matcher::Matcher;
-use paddock_grants::Reach;
+use paddock_grants::AddressScope;
 use reqwest::{Client, Proxy, Request, Response, redirect};
 use tower::util::MapFutureLayer;
 use url::Url;
@@ -35,7 +35,7 @@ pub(super) struct ClientPool {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Route {
     /// Else a wildcard would reach a private address over a connection that another plugin opened.
-    reach: Reach,
+    reach: AddressScope,
     /// Its address and credentials.
     proxy: Option<(Uri, Option<HeaderValue>)>,
     /// Plain HTTP does not wait for the system's certificates, nor need any.
@@ -51,7 +51,7 @@ impl ClientPool {
     pub async fn send(
         &self,
         request: Request,
-        reach: Reach,
+        reach: AddressScope,
         on_sent: impl Fn() + Send + Sync + 'static,
     ) -> Result<Response, SendError> {
         let route = self.route(request.url(), reach).await?;
@@ -59,10 +59,10 @@ impl ClientPool {
         sent.await.map_err(|error| SendError::new(error, route.proxy.as_ref().map(|(uri, _)| uri)))
     }
 
-    async fn route(&self, url: &Url, reach: Reach) -> Result<Route, SendError> {
+    async fn route(&self, url: &Url, reach: AddressScope) -> Result<Route, SendError> {
         let uri = url.as_str().parse().or(Err(SendError::Other(Error::HttpRequestUriInvalid)))?;
         let proxy = self.proxies.intercept(&uri);
-        if let (Some(_), Reach::PublicOnly, Some(name)) = (&proxy, reach, url.domain()) {
+        if let (Some(_), AddressScope::PublicOnly, Some(name)) = (&proxy, reach, url.domain()) {
             // The proxy does the lookup that counts. This one is all that can be checked here.
             self.lookup(reach).addresses(name).await.map_err(SendError::before_proxy)?;
         }
@@ -97,13 +97,13 @@ impl ClientPool {
                 let proxy = Proxy::all(uri.to_string())?;
                 let proxy = credentials.iter().cloned().fold(proxy, Proxy::custom_http_auth);
                 // This client looks up only the proxy, which the user chose.
-                builder.proxy(proxy).dns_resolver(self.lookup(Reach::AnyAddress))
+                builder.proxy(proxy).dns_resolver(self.lookup(AddressScope::AnyAddress))
             }
         }
         .build()
     }
 
-    fn lookup(&self, reach: Reach) -> GuardedResolver {
+    fn lookup(&self, reach: AddressScope) -> GuardedResolver {
         GuardedResolver { resolver: self.resolver.clone(), reach }
     }
 }
@@ -135,7 +135,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_wildcard_reaches_a_name_only_if_all_its_addresses_are_public() {
-        let lookup = ClientPool::new(Arc::new(Names)).lookup(Reach::PublicOnly);
+        let lookup = ClientPool::new(Arc::new(Names)).lookup(AddressScope::PublicOnly);
         assert_eq!(lookup.addresses("public.test").await.unwrap().len(), 1);
         assert!(lookup.addresses("mixed.test").await.is_err());
     }
@@ -147,7 +147,7 @@ mod tests {
         let mut clients = ClientPool::new(Arc::new(Names));
         *clients.proxies = Matcher::builder().all(format!("proxy.test:{port}")).build_lossy();
         let public = "http://public.test".parse().unwrap();
-        let route = clients.route(&public, Reach::PublicOnly).await.unwrap();
+        let route = clients.route(&public, AddressScope::PublicOnly).await.unwrap();
 
         let sending = clients.client(&route).unwrap().get(format!("http://other.test:{port}"));
         let serving = async {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paddock_grants::{CallGrant, Denial, Reach};
+use paddock_grants::{AddressScope, CallGrant, Denial};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
 use super::{
@@ -27,7 +27,7 @@ pub(super) struct CallClient {
 /// A request that the grant allows by name.
 pub(super) struct AllowedRequest {
     request: reqwest::Request,
-    reach: Reach,
+    reach: AddressScope,
     /// Present if the request carries a secret.
     blanker: Option<Blanker>,
 }

@@ -1,7 +1,7 @@
 //! Deciding a request by what it says, before any name is looked up.
 
 use http::HeaderName;
-use paddock_grants::{CallGrant, Denial, Reach};
+use paddock_grants::{AddressScope, CallGrant, Denial};
 use url::Url;
 use wasmtime_wasi_http::Error;
 
@@ -53,7 +53,7 @@ pub(super) fn check(
     grant: &CallGrant,
     request: &reqwest::Request,
     has_secret: bool,
-) -> Result<Reach, Denial> {
+) -> Result<AddressScope, Denial> {
     let (method, url) = (request.method().as_str(), request.url());
     let reach = grant.check_request(method, url)?;
     let is = |name| method.eq_ignore_ascii_case(name);

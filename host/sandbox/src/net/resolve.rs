@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures::future::BoxFuture;
-use paddock_grants::{Reach, is_public};
+use paddock_grants::{AddressScope, is_public};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
 /// Looks up host names in place of the system.
@@ -37,14 +37,16 @@ pub(super) enum LookupError {
 #[derive(Clone)]
 pub(super) struct GuardedResolver {
     pub resolver: Arc<dyn Resolver>,
-    pub reach: Reach,
+    pub reach: AddressScope,
 }
 
 impl GuardedResolver {
     pub async fn addresses(&self, host: &str) -> Result<Vec<IpAddr>, LookupError> {
         let addresses = self.resolver.resolve(host).await.map_err(LookupError::Failed)?;
         match addresses.iter().find(|address| !is_public(**address)) {
-            Some(private) if self.reach == Reach::PublicOnly => Err(LookupError::Private(*private)),
+            Some(private) if self.reach == AddressScope::PublicOnly => {
+                Err(LookupError::Private(*private))
+            }
             _ if addresses.is_empty() => Err(LookupError::Failed(io::Error::other("no address"))),
             _ => Ok(addresses),
         }

@@ -241,7 +241,7 @@ impl Installer {
         ToolCatalog::new(&draft, vec![plugin])?;
         names::check_unused(&self.config, &(&self.tools_of(name) - &tools))?;
         Ok(Proposal {
-            report: component.report(&draft.workspace_with_hide()?, table)?,
+            report: component.report(&draft.scan(draft.workspace_with_hide()?), table)?,
             old,
             new,
             component,

@@ -1,0 +1,175 @@
+//! Walks folders for the few entries that safeguards depend on, and remembers them, so that the
+//! next walk costs one `lstat` for each folder that has not changed.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    ffi::OsString,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use super::contents;
+
+/// Timestamps are coarse: a folder that changed this recently may change again and keep its time.
+const TIMESTAMP_PRECISION: Duration = Duration::from_secs(2);
+
+/// What tools fill, often with most of a workspace's files.
+const SKIPPED: &[&str] = &["node_modules", "site-packages", "__pycache__", ".venv", ".hg", ".svn"];
+const SKIPPED_IN_GIT: &[&str] = &["objects", "lfs", "logs", "refs"];
+
+/// The folders of the last walk.
+#[derive(Debug, Default)]
+pub(crate) struct FolderListings(HashMap<OsString, FolderListing>);
+
+/// The entries of one folder that matter.
+#[derive(Debug, Default)]
+pub(super) struct FolderListing {
+    /// `None` if it cannot show that the folder is unchanged.
+    version: Option<FolderVersion>,
+    folders: Vec<PathBuf>,
+    pub links: Vec<PathBuf>,
+    /// Files and folders that their names alone cannot classify.
+    pub to_examine: Vec<PathBuf>,
+    /// It has a file called `.git`, which points at a Git folder.
+    pub has_git_file: bool,
+    /// It has the entries by which Git recognises its own folder.
+    pub is_git_folder: bool,
+}
+
+/// Device, inode and change time.
+type FolderVersion = (u64, u64, Duration);
+
+/// A folder to walk, nearest entries first.
+pub(super) struct WalkRoot {
+    pub path: PathBuf,
+    pub max_folders: usize,
+}
+
+impl FolderListings {
+    /// Walks `roots`, except the `excluded` folders. It follows no link.
+    pub(super) fn update(&mut self, roots: &[WalkRoot], excluded: &[&Path], now: SystemTime) {
+        let capacity = self.0.len();
+        let mut old = std::mem::replace(&mut self.0, HashMap::with_capacity(capacity));
+        let now = now.duration_since(UNIX_EPOCH).unwrap_or_default();
+        for root in roots {
+            let (mut queue, before) = (VecDeque::from([root.path.clone()]), self.0.len());
+            while let Some(folder) = queue.pop_front() {
+                if self.0.len() - before == root.max_folders {
+                    tracing::debug!(root = ?root.path, "too many folders to scan them all for links");
+                    break;
+                } else if self.0.contains_key(folder.as_os_str())
+                    || excluded.iter().any(|other| other.as_os_str() == folder.as_os_str())
+                {
+                    continue;
+                }
+                let version = version(&folder).filter(|it| it.2 + TIMESTAMP_PRECISION < now);
+                let listing = match old.remove(folder.as_os_str()) {
+                    Some(listing) if version.is_some() && listing.version == version => listing,
+                    _ => list(&folder, version),
+                };
+                queue.extend(listing.folders.iter().cloned());
+                self.0.insert(folder.into(), listing);
+            }
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&Path, &FolderListing)> {
+        self.0.iter().map(|(folder, listing)| (Path::new(folder), listing))
+    }
+}
+
+fn version(folder: &Path) -> Option<FolderVersion> {
+    let status = folder.symlink_metadata().ok()?;
+    let changed =
+        Duration::new(status.ctime().try_into().ok()?, status.ctime_nsec().try_into().ok()?);
+    Some((status.dev(), status.ino(), changed))
+}
+
+fn list(folder: &Path, version: Option<FolderVersion>) -> FolderListing {
+    // The failure may not last, so a listing that lacks anything is not reused.
+    let Ok(entries) = fs::read_dir(folder) else { return FolderListing::default() };
+    let mut listing = FolderListing { version, ..FolderListing::default() };
+    let is_named_git = folder.as_os_str().as_encoded_bytes().ends_with(b".git");
+    let (mut git_entries, mut is_cache) = (0, false);
+    for entry in entries {
+        let Ok((name, kind)) = entry.and_then(|it| Ok((it.file_name(), it.file_type()?))) else {
+            listing.version = None;
+            continue;
+        };
+        let text = name.to_string_lossy();
+        match &*text {
+            "HEAD" | "objects" | "refs" => git_entries += 1,
+            ".git" => listing.has_git_file = !kind.is_dir(),
+            "CACHEDIR.TAG" => is_cache = true,
+            _ => {}
+        }
+        if contents::needs_examining(&text, kind) {
+            listing.to_examine.push(folder.join(&name));
+        }
+        if kind.is_symlink() {
+            listing.links.push(folder.join(&name));
+        } else if kind.is_dir()
+            && !SKIPPED.contains(&&*text)
+            && !(is_named_git && SKIPPED_IN_GIT.contains(&&*text))
+        {
+            listing.folders.push(folder.join(&name));
+        }
+    }
+    listing.is_git_folder = git_entries == 3;
+    // The tag alone is not enough: a guest could put one beside a link, to have it overlooked.
+    if is_cache && folder.ends_with("target") {
+        listing.folders.clear();
+    }
+    listing
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    fn links(
+        listings: &mut FolderListings,
+        root: &Path,
+        max_folders: usize,
+        now: SystemTime,
+    ) -> usize {
+        listings.update(&[WalkRoot { path: root.to_owned(), max_folders }], &[], now);
+        listings.iter().map(|(_, listing)| listing.links.len()).sum()
+    }
+
+    #[test]
+    fn a_listing_is_reused_only_while_its_folder_is_old_and_unchanged() {
+        let (root, mut listings) = (tempfile::tempdir().unwrap(), FolderListings::default());
+        let (root, changed) = (root.path(), UNIX_EPOCH + version(root.path()).unwrap().2);
+        // Planted in the listing, this shows whether the folder was read again.
+        let mut links_after_planting = |now| {
+            links(&mut listings, root, 9, now);
+            listings.0.get_mut(root.as_os_str()).unwrap().links.push("planted".into());
+            links(&mut listings, root, 9, now)
+        };
+        let later = changed + Duration::from_secs(3600);
+        assert_eq!([links_after_planting(changed), links_after_planting(later)], [0, 1]);
+
+        let before = version(root);
+        while version(root) == before {
+            drop(tempfile::tempdir_in(root).unwrap());
+        }
+        assert_eq!(links(&mut listings, root, 9, later), 0);
+    }
+
+    #[test]
+    fn a_walk_takes_the_nearest_folders_and_skips_dependencies() {
+        let (root, mut listings) = (tempfile::tempdir().unwrap(), FolderListings::default());
+        for folder in ["a", "a/b", "a/b/c", "node_modules"].map(|name| root.path().join(name)) {
+            fs::create_dir(&folder).unwrap();
+            symlink("..", folder.join("link")).unwrap();
+        }
+        let found = [2, 99].map(|max| links(&mut listings, root.path(), max, SystemTime::now()));
+        assert_eq!(found, [1, 3]);
+    }
+}

@@ -1,0 +1,83 @@
+//! Finds the safeguards that depend on what is on disk: the targets of safeguarded links, Git's
+//! folders under other names, and keys that only their content gives away.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::PoisonError,
+    time::SystemTime,
+};
+
+use paddock_grants::{LinkTargets, Workspace};
+
+use super::{contents, git::GitPointers, listings::WalkRoot};
+use crate::{
+    Config,
+    paths::{FollowedLink, follow_links, resolve},
+};
+
+/// For a read-only grant outside the workspace, which may be all of `/`. Where tools can write
+/// there is no limit, or a guest could make enough folders to push a link out of the scan.
+const MAX_FOLDERS_OUTSIDE: usize = 5000;
+
+impl Config {
+    /// `workspace` with the safeguards that its files, and those of other grants, call for now.
+    pub(crate) fn scan(&self, mut workspace: Workspace) -> Workspace {
+        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
+        listings.update(&self.walk_roots(), &self.home.folders(), SystemTime::now());
+        let (mut links, mut git) = (Vec::new(), GitPointers::default());
+        for (folder, listing) in listings.iter() {
+            listing.to_examine.iter().for_each(|path| contents::examine(path, &mut workspace));
+            links.extend_from_slice(&listing.links);
+            if listing.is_git_folder {
+                git.add_git_folder(folder);
+            }
+            if listing.has_git_file {
+                git.add_git_file(folder);
+            }
+        }
+        links.extend(git.targets.keys().cloned());
+        // The order decides which of several links a denial names.
+        links.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        workspace.add_links(&links, |link| {
+            let pointed_at = git.targets.get(link).into_iter().flatten().map(PathBuf::as_path);
+            self.targets(link, pointed_at)
+        });
+        workspace
+    }
+
+    /// Where `link` leads, and each path that it points at as one of Git's pointers.
+    fn targets<'a>(
+        &self,
+        link: &'a Path,
+        pointed_at: impl Iterator<Item = &'a Path>,
+    ) -> LinkTargets {
+        let mut targets = LinkTargets::default();
+        for start in pointed_at.chain(link.is_symlink().then_some(link)) {
+            let (followed, end) = follow_links(&self.workspace, start);
+            for FollowedLink { link: other, rest } in followed {
+                if !rest.as_os_str().is_empty() {
+                    targets.folder_links.push(other);
+                } else if other != link {
+                    targets.paths.push(other);
+                }
+            }
+            targets.paths.push(end);
+        }
+        targets
+    }
+
+    fn walk_roots(&self) -> Vec<WalkRoot> {
+        let mut roots = vec![WalkRoot { path: self.workspace.clone(), max_folders: usize::MAX }];
+        for (_, table) in self.plugins() {
+            let writable = table.fs_write.iter().map(|path| (path, usize::MAX));
+            let readable = table.read_only.iter().map(|path| (path, MAX_FOLDERS_OUTSIDE));
+            for (path, max_folders) in writable.chain(readable) {
+                // Even a root in the workspace is added, since it may lie in a skipped folder.
+                roots.push(WalkRoot { path: resolve(&self.workspace, path), max_folders });
+            }
+        }
+        // Unlimited walks go first: a later walk does not enter the folders of an earlier one.
+        roots.sort_by_key(|root| root.max_folders != usize::MAX);
+        roots
+    }
+}
