@@ -2,7 +2,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use url::{Host, Url};
 
-/// Whether `url` is on this machine, going by its name alone.
+/// Whether `url` is on this machine, without a DNS lookup.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -13,7 +13,7 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 /// Whether `address` is on the public internet: not loopback, private, link-local or reserved,
-/// nor an IPv6 address that stands for such an IPv4 one.
+/// nor an IPv6 address that embeds such an IPv4 address.
 pub fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => is_public_v4(address),

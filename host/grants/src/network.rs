@@ -9,10 +9,10 @@ use url::{Host, Url};
 #[serde(try_from = "String", into = "String")]
 pub struct NetRule {
     method: Option<String>,
-    /// `None` is either scheme, which only a bare `*` means.
+    /// `None` allows either scheme. Only a bare `*` has that.
     scheme: Option<Scheme>,
     host: HostPattern,
-    /// `None` is any port, which only a bare `*` means.
+    /// `None` allows any port. Only a bare `*` has that.
     port: Option<u16>,
     path: PathPattern,
 }
@@ -47,7 +47,7 @@ pub struct NetRuleError {
 }
 
 impl NetRule {
-    /// The methods that change nothing, on whatever the other layers allow.
+    /// Entries for the read-only methods, to any host. Other layers still limit the hosts.
     pub fn fetching() -> [Self; 2] {
         ["GET", "HEAD"].map(|method| {
             let (host, path) = (HostPattern::Any, PathPattern::Any);
@@ -65,7 +65,7 @@ impl NetRule {
         url.origin().ascii_serialization().parse().ok()
     }
 
-    /// Whether this entry covers the request, going by names alone.
+    /// Whether this entry covers the request, without a DNS lookup.
     pub fn allows(&self, method: &str, url: &Url) -> bool {
         let scheme = match url.scheme() {
             "http" => Scheme::Http,
@@ -89,7 +89,7 @@ impl NetRule {
         self.names_one_host() && (self.scheme, self.port) == (Some(Scheme::Https), Some(443))
     }
 
-    /// Whether it names a host that is private on its face: such an address, or a local name.
+    /// Whether its host is a private address or a local name, without a DNS lookup.
     pub fn may_be_private(&self) -> bool {
         let HostPattern::Exact(host) = &self.host else { return false };
         match host.trim_matches(['[', ']']).parse() {
@@ -100,13 +100,13 @@ impl NetRule {
         }
     }
 
-    /// Whether it allows every request that `other` does, going by names alone.
+    /// Whether it allows every request that `other` does, without a DNS lookup.
     pub fn contains(&self, other: &Self) -> bool {
         self.intersect(other).as_ref() == Some(other)
     }
 
-    /// Whether granting `other` beside it would add nothing. Naming a host is more than a
-    /// wildcard gives: it may then have a private address.
+    /// Whether granting `other` as well would add nothing. A wildcard does not cover a named
+    /// host, since only a named host may have a private address.
     pub fn covers(&self, other: &Self) -> bool {
         self.contains(other) && (self.names_one_host() || !other.may_be_private())
     }
@@ -213,7 +213,7 @@ impl PathPattern {
     }
 }
 
-/// Servers that decode `%2F`, decode twice or drop `;params` would leave the prefix by these.
+/// Paths that can escape a prefix on a server that decodes `%2F`, decodes twice or drops `;params`.
 fn climbs(path: &str) -> bool {
     let once = percent_decode_str(path).decode_utf8_lossy();
     let twice = percent_decode_str(&once).decode_utf8_lossy();

@@ -1,22 +1,22 @@
 //! Help with a name that does not exist.
 
-const MOST_NAMES: usize = 30;
+const MAX_NAMES: usize = 30;
 /// Plugins choose some of the names, and the hint may go into a model's context.
-const MOST_CHARS: usize = 64;
+const MAX_CHARS: usize = 64;
 
 /// The end of an error about the unknown `name`: the nearest of `known`, or else a list of them.
 pub fn hint(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let cut = |name: &str| format!("{name:.MOST_CHARS$}");
+    let cut = |name: &str| format!("{name:.MAX_CHARS$}");
     let name = cut(name).to_lowercase();
     let known: Vec<_> = known.into_iter().map(|other| cut(other.as_ref())).collect();
-    let likeness =
+    let similarity =
         |other: &str| strsim::normalized_damerau_levenshtein(&name, &other.to_lowercase());
-    match known.iter().map(|other| (likeness(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)) {
+    match known.iter().map(|other| (similarity(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)) {
         None => "there are none".to_owned(),
-        Some((likeness, other)) if likeness >= 0.6 => format!("did you mean `{other}`?"),
-        Some(_) if known.len() <= MOST_NAMES => format!("there are: {}", known.join(", ")),
+        Some((similarity, other)) if similarity >= 0.6 => format!("did you mean `{other}`?"),
+        Some(_) if known.len() <= MAX_NAMES => format!("there are: {}", known.join(", ")),
         Some(_) => {
-            let (first, rest) = known.split_at(MOST_NAMES);
+            let (first, rest) = known.split_at(MAX_NAMES);
             format!("there are: {}, and {} more", first.join(", "), rest.len())
         }
     }

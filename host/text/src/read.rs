@@ -9,13 +9,13 @@ pub fn read(path: &Path) -> Result<String, String> {
 }
 
 /// Like [`read`], for a file that a program may have written.
-pub fn read_up_to(path: &Path, most_bytes: u64) -> Result<String, String> {
+pub fn read_up_to(path: &Path, max_bytes: u64) -> Result<String, String> {
     let read = || {
         let metadata = fs::metadata(path).map_err(|error| error.to_string())?;
         if !metadata.is_file() {
             return Err("it is not a regular file".to_owned());
-        } else if metadata.len() > most_bytes {
-            return Err(format!("it is over {} MiB", most_bytes >> 20));
+        } else if metadata.len() > max_bytes {
+            return Err(format!("it is over {} MiB", max_bytes >> 20));
         }
         decode(&fs::read(path).map_err(|error| error.to_string())?)
     };

@@ -15,7 +15,7 @@ use super::contents;
 /// Timestamps are coarse: a folder that changed this recently may change again and keep its time.
 const TIMESTAMP_PRECISION: Duration = Duration::from_secs(2);
 
-/// What tools fill, often with most of a workspace's files.
+/// Filled by package managers and version control. They often hold most of a workspace's files.
 const SKIPPED: &[&str] = &["node_modules", "site-packages", "__pycache__", ".venv", ".hg", ".svn"];
 const SKIPPED_IN_GIT: &[&str] = &["objects", "lfs", "logs", "refs"];
 
@@ -126,7 +126,6 @@ fn list(folder: &Path, version: Option<FolderVersion>) -> FolderListing {
 }
 
 #[cfg(test)]
-#[allow(clippy::unwrap_used)]
 mod tests {
     use std::os::unix::fs::symlink;
 
