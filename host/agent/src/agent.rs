@@ -6,14 +6,12 @@ use paddock_grants::Denial;
 
 use crate::{
     AgentId, CallId, StopReason, Task, TaskState, TokenUsage, Toolbox,
-    conversation::Conversation,
-    delegation::Delegation,
-    handles::Handles,
-    ledger::Account,
-    prompts,
-    toolbox::{Scope, Withheld},
-    turn::Turn,
-    window::Window,
+    budget::{ledger::Account, window::Window},
+    calls::{
+        batch::CallBatch,
+        toolbox::{ToolScope, Withheld},
+    },
+    context::{conversation::Conversation, handles::Handles},
 };
 
 #[derive(Debug)]
@@ -31,7 +29,7 @@ pub(crate) struct Agent {
     pub withheld: Vec<Withheld>,
     /// The `token_budget` of the call that started it.
     pub given_budget: Option<u64>,
-    pub scope: Arc<Scope>,
+    pub scope: Arc<ToolScope>,
     /// A key of `RunConfig::models`.
     pub model: String,
     pub window: Window,
@@ -40,12 +38,12 @@ pub(crate) struct Agent {
     pub phase: Phase,
     pub conversation: Conversation,
     /// Its latest calls, kept until a model has answered their results.
-    pub turn: Turn,
+    pub batch: CallBatch,
     pub handles: Handles,
-    pub record: Record,
+    pub effects: Effects,
     /// Answered requests since the goal or the latest follow-up.
     pub steps: u32,
-    pub strikes: Strikes,
+    pub streaks: Streaks,
     /// The length of the conversation before a wrap-up was asked for.
     pub wrap_up_at: Option<usize>,
     /// Its last wrap-up, which holds until it or an agent below it takes another step.
@@ -57,7 +55,9 @@ pub(crate) struct Agent {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
-    /// Making the calls of its turn, if there are any.
+    /// It has no model, and makes the calls that the user sends.
+    Serving,
+    /// Making the calls of its batch, if there are any.
     Calling,
     /// Waiting to ask its model: for a wrap-up, if it has a reason to stop.
     Queued(Option<StopReason>),
@@ -67,24 +67,24 @@ pub(crate) enum Phase {
 
 /// How many times in a row each thing has gone wrong.
 #[derive(Debug, Default)]
-pub(crate) struct Strikes {
-    pub failed_turns: u32,
-    pub same_turns: u32,
-    pub turn_digest: u32,
+pub(crate) struct Streaks {
+    pub failed_batches: u32,
+    pub same_batches: u32,
+    pub batch_digest: u32,
     pub cut_offs: u32,
     pub overflows: u32,
-    pub misfits: u32,
+    pub schema_failures: u32,
 }
 
 /// What an agent and those below it touched, and were refused.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Record {
+pub(crate) struct Effects {
     pub files: BTreeSet<String>,
     pub urls: BTreeSet<String>,
     pub denials: Vec<Denial>,
 }
 
-impl Record {
+impl Effects {
     /// A result lists this many different denials; events carry them all.
     const MOST_DENIALS: usize = 100;
 
@@ -100,18 +100,17 @@ impl Record {
 }
 
 impl Agent {
-    /// An agent that has yet to be given its model, prompt and account.
+    /// An agent that has yet to be given its model, messages and account.
     pub fn new(
         id: AgentId,
         parent: Option<(AgentId, &Task)>,
-        request: Delegation,
+        goal: String,
         toolbox: &Toolbox,
     ) -> Self {
-        let conversation = Conversation::new(&prompts::goal(&request));
         let task = Task {
-            task_id: format!("task_{id}"),
+            task_id: id.task_id(),
             parent_task_id: parent.map(|(_, task)| task.task_id.clone()),
-            goal: request.goal,
+            goal,
             depth: parent.map_or(0, |(_, task)| task.depth + 1),
             tool_names: Vec::new(),
             state: TaskState::Pending,
@@ -124,24 +123,43 @@ impl Agent {
             task,
             parent: parent.map(|(id, _)| id),
             awaited_by: None,
-            table: request.agent,
+            table: None,
             withheld: Vec::new(),
-            given_budget: request.token_budget,
+            given_budget: None,
             scope: toolbox.scope(),
             model: String::new(),
             window: Window::default(),
             account: Account::default(),
             phase: Phase::Calling,
-            conversation,
-            turn: Turn::default(),
+            conversation: Conversation::new(),
+            batch: CallBatch::default(),
             handles: Handles::new(id),
-            record: Record::default(),
+            effects: Effects::default(),
             steps: 0,
-            strikes: Strikes::default(),
+            streaks: Streaks::default(),
             wrap_up_at: None,
             last_report: None,
             own_usage: TokenUsage::default(),
             usage: TokenUsage::default(),
         }
+    }
+
+    /// Takes back its ending, and the answers that a resume can improve on. Returns whether it has
+    /// calls to make, or results to add to its conversation.
+    pub fn reopen(&mut self) -> bool {
+        let reason = self.task.result.take().map(|result| result.stop_reason);
+        let has_calls = self.batch.reopen();
+        // An agent that was merely interrupted keeps its streaks.
+        if has_calls || reason.is_some_and(|reason| reason != StopReason::Cancelled) {
+            self.streaks = Streaks::default();
+        }
+        (self.phase, self.wrap_up_at) = (Phase::Calling, None);
+        has_calls
+    }
+
+    /// Adds a message from the user, which starts the count of its steps anew.
+    pub fn add_follow_up(&mut self, text: crate::Text) {
+        self.conversation.push_follow_up(text);
+        (self.steps, self.streaks, self.last_report) = (0, Streaks::default(), None);
     }
 }

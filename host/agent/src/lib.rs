@@ -1,56 +1,42 @@
 //! An agent tree as a state machine with no I/O and no clock.
 //!
-//! A driver feeds [`Input`]s to a [`Run`] and performs the [`Action`]s that come back. The same
-//! inputs always give the same actions, so a journal of inputs is enough to replay or resume a run.
+//! A driver feeds [`Input`]s to a [`Run`] and performs the [`Action`]s that come back. Among those
+//! are the [`Event`]s and [`Fact`]s that it must record. A [`Restorer`] builds a run from them again,
+//! so a run can go on under other rules than those that began it.
 
+mod action;
 mod agent;
-mod check;
-mod compaction;
+mod budget;
+mod calls;
 mod config;
-mod conversation;
-mod deadline;
-mod delegation;
-mod dispatch;
-mod ending;
-mod estimate;
-mod fields;
-mod halt;
-mod handles;
-mod launch;
-mod ledger;
-mod merge;
-mod message;
-mod prompts;
-mod protocol;
-mod reply;
-mod request;
-mod resume;
+mod context;
+mod fact;
+mod input;
+mod lifecycle;
 mod run;
-mod schema;
-mod sub_agent;
-mod text;
-mod toolbox;
 mod tree;
-mod turn;
-mod window;
-mod wrap_up;
 
-pub use check::ConfigError;
-pub use config::{AgentSpec, Instructions, Limits, ModelInfo, RunConfig, ToolInfo};
-pub use delegation::DelegationError;
-pub use message::{Message, ToolCall};
+pub use action::{Action, ApprovalRequest, ModelRequest, Prompt, ToolRequest};
+pub use calls::{
+    batch::CallAnswer,
+    delegation::DelegationError,
+    toolbox::{AdmittedCall, Toolbox, UnknownTool, Withheld},
+};
+pub use config::{
+    AgentSpec, Instructions, Limits, ModelInfo, RunConfig, ToolInfo, check::ConfigError,
+};
+pub use context::{
+    message::{Message, ToolCall},
+    text::{Bodies, Body, Text},
+};
+pub use fact::{AgentRights, Compaction, Fact};
+pub use input::{Input, ModelError, ModelErrorKind, ModelReply, ToolOutcome};
+pub use lifecycle::{restore::Restorer, schema::check_schema};
 pub use paddock_protocol::{
     AgentId, AgentResult, Artifacts, BodyId, CallId, Event, EventKind, Price, RequestId,
     StopReason, Task, TaskState, TokenUsage, ToolSpec,
 };
-pub use protocol::{
-    Action, ApprovalRequest, Input, ModelError, ModelErrorKind, ModelReply, ModelRequest, Prompt,
-    ToolOutcome, ToolRequest,
-};
 pub use run::Run;
-pub use schema::check_schema;
-pub use text::{Bodies, Body, Text};
-pub use toolbox::{Admitted, Toolbox, UnknownTool};
 
 /// The name of the tool that starts a sub-agent.
 pub const CALL_SUB_AGENT: &str = "call_sub_agent";

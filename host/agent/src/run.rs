@@ -5,10 +5,11 @@ use crate::{
     tree::Tree,
 };
 
-/// A whole agent tree, as a state machine. Its first input is [`Input::Start`].
+/// A whole agent tree, as a state machine. Its first input is [`Input::Start`] or [`Input::Open`],
+/// unless a [`Restorer`](crate::Restorer) made it.
 #[derive(Debug, Default)]
 pub struct Run {
-    tree: Option<Tree>,
+    pub(crate) tree: Option<Tree>,
 }
 
 impl Run {
@@ -19,6 +20,9 @@ impl Run {
             (Some(tree), input) => tree.step(now_ms, input),
             (None, Input::Start { goal, config }) => {
                 self.tree.insert(Tree::new(config, now_ms)).start(goal)
+            }
+            (None, Input::Open { title, toolbox }) => {
+                self.tree.insert(Tree::new(toolbox.config().clone(), now_ms)).open(title, &toolbox)
             }
             (None, _) => Vec::new(),
         }
@@ -52,10 +56,14 @@ impl Run {
         Some(Toolbox::open(self.config()?, &self.agent(agent)?.scope))
     }
 
-    /// Whether the open `call`, once interrupted and rolled back, has left no trace, so that it
-    /// may start again.
-    pub fn is_repeatable(&self, call: CallId) -> bool {
-        self.tree.as_ref().is_some_and(|tree| tree.is_repeatable(call))
+    /// The id that the next [`Input::Call`] gets.
+    pub fn next_call_id(&self) -> CallId {
+        CallId(self.tree.as_ref().map_or(0, |tree| tree.calls_made) + 1)
+    }
+
+    /// The agent that made `call`, if that is still open.
+    pub fn agent_of(&self, call: CallId) -> Option<AgentId> {
+        Some(self.tree.as_ref()?.calls.get(&call)?.agent)
     }
 
     /// The configuration in force. After a resume its rights are those that every configuration

@@ -8,24 +8,20 @@ use std::{
 };
 
 use crate::{
-    Action, AgentId, AgentSpec, CallId, Event, EventKind, Input, RequestId, RunConfig, StopReason,
-    Toolbox,
+    Action, AgentId, AgentSpec, CallId, Event, EventKind, Fact, Input, RequestId, RunConfig,
+    StopReason, Toolbox,
     agent::{Agent, Phase},
-    deadline::Clock,
-    delegation::Delegation,
-    dispatch::Call,
-    estimate::Estimator,
-    launch::Cache,
-    ledger::Ledger,
-    request::Request,
+    budget::{deadline::RunClock, estimate::Estimator, ledger::Ledger, request::OpenRequest},
+    calls::dispatch::OpenCall,
+    lifecycle::launch::PromptParts,
 };
 
 #[derive(Debug)]
 pub(crate) struct Tree {
     pub config: Arc<RunConfig>,
     pub agents: Agents,
-    pub calls: BTreeMap<CallId, Call>,
-    pub requests: BTreeMap<RequestId, Request>,
+    pub calls: BTreeMap<CallId, OpenCall>,
+    pub requests: BTreeMap<RequestId, OpenRequest>,
     pub calls_made: u64,
     pub requests_made: u64,
     /// Agents that wait for a request slot.
@@ -33,17 +29,20 @@ pub(crate) struct Tree {
     pub ledger: Ledger,
     /// By model.
     pub estimators: BTreeMap<String, Estimator>,
-    pub clock: Clock,
+    pub clock: RunClock,
     /// Why everything is being stopped at once.
     pub halted: Option<StopReason>,
     /// The user's follow-ups that the root has yet to see.
-    pub mailbox: Vec<String>,
-    /// Agents whose conversations go at the next step, when the driver has had a last look.
+    pub inbox: Vec<String>,
+    /// Ended agents whose conversations are dropped at the start of the next step.
     pub to_forget: Vec<AgentId>,
-    /// Agents whose turn may be able to move on. Empty between steps, as is `actions`.
+    /// Agents whose batch may be able to move on. Empty between steps, as is `actions`.
     pub to_advance: VecDeque<AgentId>,
     pub actions: Vec<Action>,
-    pub cache: Cache,
+    pub cache: PromptParts,
+    /// It was read from a record, so no driver has its open requests and calls. Until it is
+    /// resumed or cancelled it starts nothing.
+    pub is_restored: bool,
 }
 
 /// Every agent, in the order of starting.
@@ -90,48 +89,62 @@ impl Tree {
             queue: VecDeque::new(),
             ledger: Ledger::default(),
             estimators: BTreeMap::new(),
-            clock: Clock::new(now_ms),
+            clock: RunClock::new(now_ms),
             halted: None,
-            mailbox: Vec::new(),
+            inbox: Vec::new(),
             to_forget: Vec::new(),
             to_advance: VecDeque::new(),
             actions: Vec::new(),
-            cache: Cache::default(),
+            cache: PromptParts::default(),
+            is_restored: false,
         }
     }
 
     pub fn start(&mut self, goal: String) -> Vec<Action> {
-        let request = Delegation { goal, ..Delegation::default() };
-        self.launch(Agent::new(AgentId::ROOT, None, request, &Toolbox::root(&self.config)));
+        self.record(AgentId::ROOT, Fact::Configured(self.config.clone()));
+        let root = Agent::new(AgentId::ROOT, None, goal.clone(), &Toolbox::root(&self.config));
+        self.launch(root, &goal);
         self.watch_deadline(true);
         self.settle();
         std::mem::take(&mut self.actions)
     }
 
+    /// Begins a run with no model.
+    pub fn open(&mut self, title: String, toolbox: &Toolbox) -> Vec<Action> {
+        self.record(AgentId::ROOT, Fact::Configured(self.config.clone()));
+        self.serve(Agent::new(AgentId::ROOT, None, title, toolbox));
+        std::mem::take(&mut self.actions)
+    }
+
     pub fn step(&mut self, now_ms: u64, input: Input) -> Vec<Action> {
         self.forget_ended();
-        let is_resume = matches!(input, Input::Resume { .. });
-        let needs_timer = is_resume || matches!(input, Input::TimerFired);
-        self.clock.advance(now_ms, !is_resume && !self.has_ended());
+        let needs_timer = matches!(input, Input::Resume { .. } | Input::TimerFired);
+        let was_stopped = matches!(input, Input::Resume { is_takeover: false, .. });
+        self.clock.advance(now_ms, !was_stopped && !self.has_ended());
         match input {
-            Input::Start { .. } | Input::TimerFired => {}
-            Input::Resume { config, message } => self.resume(&config, message),
+            Input::Start { .. } | Input::Open { .. } | Input::TimerFired => {}
+            Input::Resume { config, message, is_takeover } => {
+                self.resume(&config, message, is_takeover)
+            }
+            Input::Message(message) => self.queue_message(message),
             Input::ModelReplied { request, reply } => self.model_replied(request, reply),
             Input::ModelRetrying { request, delay, reason, billed } => {
                 self.model_retrying(request, delay, reason, billed)
             }
             Input::ModelFailed { request, error } => self.model_failed(request, error),
+            Input::Call { caller, name, arguments } => self.direct_call(caller, &name, arguments),
             Input::ToolFinished { call, outcome } => self.tool_finished(call, outcome),
-            Input::NestedCall { caller, name, arguments } => {
-                self.nested_call(caller, name, arguments)
-            }
             Input::ApprovalAnswered { call, approved, reason } => {
                 self.approval_answered(call, approved, reason)
             }
+            Input::CancelCall(call) => self.abort_call(call),
+            Input::Cancel if self.is_restored => self.halt_lost_work(StopReason::Cancelled),
             Input::Cancel => self.halt(StopReason::Cancelled),
         }
-        self.watch_deadline(needs_timer);
-        self.settle();
+        if !self.is_restored {
+            self.watch_deadline(needs_timer);
+            self.settle();
+        }
         std::mem::take(&mut self.actions)
     }
 
@@ -160,6 +173,24 @@ impl Tree {
             trace_id,
             ts: self.clock.now_ms,
         }));
+    }
+
+    pub fn record(&mut self, id: AgentId, fact: Fact) {
+        self.actions.push(Action::Record(id, fact));
+    }
+
+    /// Whether it is a run with no model.
+    pub fn is_serving(&self) -> bool {
+        self.agents[AgentId::ROOT].phase == Phase::Serving
+    }
+
+    /// Calls `change` for the agent and each one above it.
+    pub fn for_ancestry(&mut self, id: AgentId, mut change: impl FnMut(&mut Agent)) {
+        let mut next = Some(id);
+        while let Some(agent) = next.map(|id| &mut self.agents[id]) {
+            change(agent);
+            next = agent.parent;
+        }
     }
 
     pub fn toolbox(&self, id: AgentId) -> Toolbox {

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use paddock_grants::{Denial, Grant};
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentResult, CallId, RequestId, StopReason, TokenUsage};
+use crate::{AgentResult, CallId, Content, FileChange, RequestId, StopReason, TokenUsage};
 
 /// One line of a run's event stream: `{type, agent_id, task_id, trace_id, ts, payload}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,12 @@ pub struct Event {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "payload")]
 pub enum EventKind {
+    /// The run goes on after a stop, a follow-up or a crash. It carries the root's ids.
+    #[serde(rename = "run.resumed")]
+    RunResumed {
+        /// Another worker of a cluster has taken it over.
+        is_takeover: bool,
+    },
     #[serde(rename = "task.created")]
     TaskCreated {
         goal: String,
@@ -56,11 +62,21 @@ pub enum EventKind {
     ModelRetrying { request_id: RequestId, delay_ms: u64, reason: String },
     #[serde(rename = "model.failed")]
     ModelFailed { request_id: RequestId, error: String },
+    /// An attempt was cancelled, lost or broken off, and is charged `usage` all the same.
+    #[serde(rename = "model.unanswered")]
+    ModelUnanswered {
+        request_id: RequestId,
+        usage: TokenUsage,
+        agent_usage: TokenUsage,
+        tree_usage: TokenUsage,
+    },
     /// A model request was answered.
     #[serde(rename = "loop.step")]
     LoopStep {
         request_id: RequestId,
         step: u32,
+        /// What the model wrote, besides any calls.
+        text: String,
         /// This request alone.
         usage: TokenUsage,
         /// All of this agent's own requests.
@@ -68,7 +84,14 @@ pub enum EventKind {
         tree_usage: TokenUsage,
     },
     #[serde(rename = "tool.call_started")]
-    ToolCallStarted { call_id: CallId, tool: String, arguments: String },
+    ToolCallStarted {
+        call_id: CallId,
+        tool: String,
+        arguments: String,
+        /// The call whose guest made this one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        caller: Option<CallId>,
+    },
     /// Each started call ends in this or in `tool.error`.
     #[serde(rename = "tool.call_finished")]
     ToolCallFinished {
@@ -77,6 +100,11 @@ pub enum EventKind {
         bytes: usize,
         files: Vec<String>,
         urls: Vec<String>,
+        /// What a component returned. Like `diffs`, it is read from the journal for listeners that want it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        result: Option<Box<Content>>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        diffs: Vec<FileChange>,
     },
     #[serde(rename = "tool.error")]
     ToolError {
@@ -85,6 +113,8 @@ pub enum EventKind {
         error: String,
         files: Vec<String>,
         urls: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        diffs: Vec<FileChange>,
     },
     #[serde(rename = "capability.denied")]
     CapabilityDenied { call_id: CallId, message: String, denial: Denial },

@@ -30,12 +30,16 @@ id! {
     RequestId
 }
 id! {
-    /// A text that the driver stores. The driver picks the number.
+    /// A result or other large value that the driver stores. The driver picks the number.
     BodyId
 }
 
 impl AgentId {
     pub const ROOT: Self = Self(0);
+
+    pub fn task_id(self) -> String {
+        format!("task_{self}")
+    }
 
     /// The last part of its `trace_id`. Multiplying by an odd number permutes the low 16 bits, so
     /// names are unique and siblings are easy to tell apart.

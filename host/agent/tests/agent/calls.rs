@@ -88,7 +88,7 @@ fn nested_results_reach_the_script_whole_and_stay_out_of_the_context() {
     driver.approve(true);
     assert_eq!(driver.call("ask").caller, Some(script));
     driver.finish("ask", &long);
-    assert!(driver.nested_answers == [(script, long, false)]);
+    assert!(driver.answers == [(CallId(script.0 + 1), long, false)]);
     driver.finish("script", "42");
     assert_eq!(driver.messages(ROOT)[3..], ["42"]);
 }
@@ -101,7 +101,7 @@ fn script_reaches_no_script_sub_agent_or_tool_that_its_agent_lacks() {
     assert_eq!(driver.call("script").nested_tools, ["read"]);
     for name in ["script", CALL_SUB_AGENT, "fetch"] {
         driver.nest(name);
-        assert_has(&driver.nested_answers.pop().unwrap().1, "unknown tool");
+        assert_has(&driver.answers.pop().unwrap().1, "unknown tool");
     }
     assert_eq!(driver.running(), ["script"]);
 }
@@ -115,7 +115,7 @@ fn end_of_a_script_aborts_its_calls_and_withdraws_its_approvals() {
     assert!(driver.approvals.is_empty() && driver.requests.is_empty());
     driver.end_aborted_calls();
     assert_eq!(driver.last(ROOT), "timed out");
-    assert!(driver.nested_answers.is_empty());
+    assert!(driver.answers.iter().map(|answer| answer.2).eq([true, true]));
 }
 
 #[test]
@@ -125,8 +125,9 @@ fn inputs_that_answer_nothing_are_ignored() {
     let stale = [
         Input::ModelReplied { request: RequestId(1), reply: say("again") },
         Input::ApprovalAnswered { call: driver.call("read").id, approved: false, reason: None },
-        Input::NestedCall { caller: CallId(99), name: "read".into(), arguments: String::new() },
-        driver.journal[0].1.clone(),
+        Input::Call { caller: Some(CallId(99)), name: "read".into(), arguments: String::new() },
+        Input::Call { caller: None, name: "read".into(), arguments: String::new() },
+        Input::Start { goal: "again".into(), config: config().into() },
         Input::TimerFired,
     ];
     for input in stale {
@@ -142,4 +143,22 @@ fn tool_whose_prefix_makes_its_name_too_long_for_providers_can_be_called() {
     let mut driver = Driver::start(with(|config| config.tools.push(long.into())));
     driver.reply(ROOT, uses(&[&name]));
     assert_eq!(driver.running(), [&name]);
+}
+
+#[test]
+fn call_with_no_model_is_admitted_and_approved_like_a_models() {
+    let config = with(|config| config.root.tools = names(&["read", "ask"]));
+    let mut driver = Driver::default();
+    driver.step(Input::Open { title: "calls".into(), toolbox: Toolbox::root(&config.into()) });
+    for name in ["write", "ask", "ask", "read"] {
+        driver.step(Input::Call { caller: None, name: name.into(), arguments: "{}".into() });
+    }
+    assert_eq!((driver.running(), driver.approvals.len()), (vec!["read"], 2));
+    driver.approve(false);
+    driver.step(Input::CancelCall(CallId(3)));
+    driver.finish("read", "text");
+    let expected = ["unknown tool `write`", "not approved", "waited for approval", "text"];
+    assert_eq!(driver.answers.len(), expected.len());
+    driver.answers.iter().zip(expected).for_each(|(answer, part)| assert_has(&answer.1, part));
+    assert!(driver.requests.is_empty() && driver.finished.is_none());
 }

@@ -20,18 +20,28 @@ pub const SECOND: AgentId = AgentId(2);
 pub struct Driver {
     pub run: Run,
     pub now: u64,
-    pub journal: Vec<(u64, Input)>,
+    /// The events and facts of each step, as JSON.
+    pub record: Vec<(u64, String)>,
+
     pub requests: BTreeMap<RequestId, ModelRequest>,
     pub calls: BTreeMap<CallId, ToolRequest>,
     pub aborted: BTreeSet<CallId>,
     pub approvals: BTreeMap<CallId, ApprovalRequest>,
-    pub nested_answers: Vec<(CallId, String, bool)>,
+    /// For each call that no model made: its result, or its refusal and `true`.
+    pub answers: Vec<(CallId, String, bool)>,
     pub timer: Option<u64>,
     pub events: Vec<Event>,
     pub finished: Option<AgentResult>,
     bodies: Vec<Arc<str>>,
+    results: BTreeMap<CallId, String>,
     open_calls: BTreeSet<CallId>,
     sent: BTreeMap<AgentId, (u64, Vec<Message>, usize)>,
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+enum Recorded {
+    Event(Event),
+    Fact(AgentId, Fact),
 }
 
 /// A request as a provider sees it.
@@ -61,6 +71,10 @@ pub fn read_on(asked: &Asked) -> ModelReply {
     }
 }
 
+pub fn resume(config: RunConfig, message: Option<&str>) -> Input {
+    Input::Resume { config: Arc::new(config), message: message.map(Into::into), is_takeover: false }
+}
+
 impl Bodies for Driver {
     fn load(&self, id: BodyId) -> io::Result<Arc<str>> {
         Ok(self.bodies[id.0 as usize].clone())
@@ -76,8 +90,13 @@ impl Driver {
     }
 
     pub fn step(&mut self, input: Input) -> Vec<Action> {
-        self.journal.push((self.now, input.clone()));
         let actions = self.run.step(self.now, input);
+        let entries = actions.iter().filter_map(|action| match action.clone() {
+            Action::Emit(event) => Some(Recorded::Event(event)),
+            Action::Record(agent, fact) => Some(Recorded::Fact(agent, fact)),
+            _ => None,
+        });
+        self.record.push((self.now, serde_json::to_string(&Vec::from_iter(entries)).unwrap()));
         actions.iter().for_each(|action| self.perform(action.clone()));
         actions
     }
@@ -97,9 +116,13 @@ impl Driver {
             Action::AskUser(request) => {
                 assert!(self.approvals.insert(request.call, request).is_none())
             }
-            Action::AnswerNested { caller, content, is_error } => {
-                assert!(self.calls.contains_key(&caller));
-                self.nested_answers.push((caller, content.resolve(self).unwrap(), is_error));
+            Action::Answer { call, refusal } => {
+                let is_refused = refusal.is_some();
+                self.answers.push((
+                    call,
+                    refusal.unwrap_or_else(|| self.results[&call].clone()),
+                    is_refused,
+                ));
             }
             Action::AbortRequest(id) => assert!(self.requests.remove(&id).is_some()),
             Action::AbortCall(id) => {
@@ -107,7 +130,7 @@ impl Driver {
             }
             Action::AbortApproval(id) => assert!(self.approvals.remove(&id).is_some()),
             Action::SetTimer(delay) => self.timer = Some(self.now + delay.as_millis() as u64),
-            Action::Release(_) => {}
+            Action::Release(_) | Action::Record(..) => {}
             Action::Emit(event) => {
                 match event.kind {
                     EventKind::ToolCallStarted { call_id, .. } => {
@@ -164,13 +187,35 @@ impl Driver {
         self.sent.insert(agent, (epoch, messages.to_vec(), tools.len()));
     }
 
-    /// Kills the driver, if the run has not ended, and starts another.
-    pub fn resume(&mut self, config: RunConfig, message: Option<&str>) {
+    /// The run as its record alone gives it.
+    pub fn restored(&self) -> Run {
+        let mut restorer = Restorer::default();
+        for (time, entries) in &self.record {
+            restorer.step(*time);
+            for entry in serde_json::from_str::<Vec<Recorded>>(entries).unwrap() {
+                match entry {
+                    Recorded::Event(event) => restorer.event(&event).unwrap(),
+                    Recorded::Fact(agent, fact) => restorer.fact(agent, fact).unwrap(),
+                }
+            }
+        }
+        restorer.finish()
+    }
+
+    /// Kills the driver, and starts another from the record. Returns the run that was in memory.
+    pub fn kill(&mut self) -> Run {
         (self.finished, self.timer) = (None, None);
         self.requests.clear();
         self.calls.clear();
         self.approvals.clear();
-        self.step(Input::Resume { config: Arc::new(config), message: message.map(Into::into) });
+        self.sent.clear();
+        let restored = self.restored();
+        std::mem::replace(&mut self.run, restored)
+    }
+
+    pub fn resume(&mut self, config: RunConfig, message: Option<&str>) {
+        self.kill();
+        self.step(resume(config, message));
     }
 
     pub fn cancel(&mut self) {
@@ -229,22 +274,17 @@ impl Driver {
     pub fn finish_with(&mut self, call: CallId, text: &str, change: impl FnOnce(&mut ToolOutcome)) {
         let content = Body::measure(BodyId(self.bodies.len() as u64), text);
         self.bodies.push(text.into());
-        let mut outcome = ToolOutcome {
-            content,
-            error: None,
-            aborted: false,
-            denials: vec![],
-            files: vec![],
-            urls: vec![],
-        };
+        self.results.insert(call, text.into());
+        let mut outcome =
+            ToolOutcome { content: Some(content), bytes: text.len(), ..ToolOutcome::default() };
         change(&mut outcome);
         self.calls.remove(&call);
         self.step(Input::ToolFinished { call, outcome });
     }
 
     pub fn nest(&mut self, name: &str) {
-        self.step(Input::NestedCall {
-            caller: self.call("script").id,
+        self.step(Input::Call {
+            caller: Some(self.call("script").id),
             name: name.into(),
             arguments: "{}".into(),
         });
@@ -283,7 +323,11 @@ impl Driver {
     }
 
     pub fn messages(&self, agent: AgentId) -> Vec<String> {
-        let words = self.run.prompt(agent).messages.iter().map(|message| match message {
+        self.messages_of(&self.run, agent)
+    }
+
+    pub fn messages_of(&self, run: &Run, agent: AgentId) -> Vec<String> {
+        let words = run.prompt(agent).messages.iter().map(|message| match message {
             Message::System(text) | Message::User(text) | Message::Tool { content: text, .. } => {
                 text.resolve(self).unwrap()
             }

@@ -139,9 +139,10 @@ fn follow_up_gets_its_steps_anew_and_keeps_the_prompt_cache() {
     let mut driver = Driver::start(config.clone());
     let epoch = driver.run.prompt(ROOT).epoch;
     driver.reply(ROOT, say("one"));
-    driver.resume(config.clone(), None);
-    assert_eq!(driver.finished.as_ref().unwrap().summary, "one");
-    driver.resume(config, Some("and?"));
+    driver.finished = None;
+    driver.step(resume(config.clone(), None));
+    assert_eq!(driver.finished.take().unwrap().summary, "one");
+    driver.step(resume(config, Some("and?")));
     assert_eq!(driver.messages(ROOT)[1..], ["the goal", "one", "and?"]);
     assert!(driver.request(ROOT).tools_allowed && driver.run.prompt(ROOT).epoch == epoch);
 }
@@ -203,4 +204,62 @@ fn named_agent_is_held_to_its_old_table_as_well_as_its_new_one() {
         let writer = driver.run.toolbox(ROOT).unwrap().named("writer").unwrap();
         assert_eq!(writer.grant().roots(Access::Write), paths(after));
     }
+}
+
+#[test]
+fn restored_run_keeps_what_happened_under_rules_that_would_not_have_allowed_it() {
+    let mut driver = Driver::start(with(|config| config.limits.max_total_tokens = 8000));
+    let first = driver.play(&prose(1000), read_on);
+    let messages = driver.messages(ROOT);
+    // With this description the first request alone would have passed the budget.
+    driver.record[0].1 = driver.record[0].1.replace("The read tool.", &prose(40_000));
+    driver.kill();
+    assert_eq!((driver.run.result(), driver.messages(ROOT)), (Some(&first), messages));
+    driver.step(resume(config(), None));
+    assert_eq!(driver.play("", |_| say("done")).status, TaskState::Succeeded);
+}
+
+#[test]
+fn restored_run_can_be_cancelled_with_no_resume() {
+    let mut driver = busy_tree();
+    driver.kill();
+    driver.step(Input::Cancel);
+    let result = driver.finished.clone().unwrap();
+    assert_eq!(result.status, TaskState::Cancelled);
+    assert_eq!(result.token_usage.total, driver.charges().map(|(_, due)| due).sum::<u64>());
+}
+
+#[test]
+fn write_that_was_committed_before_a_kill_is_not_made_again() {
+    let mut driver = Driver::start(config());
+    driver.reply(ROOT, uses(&["write", "read"]));
+    let write = driver.call("write").id;
+    driver.kill();
+    driver.finish_with(write, "written", |outcome| outcome.files.push("out/a".into()));
+    assert!(driver.calls.is_empty(), "nothing starts before the resume");
+    driver.step(resume(config(), None));
+    driver.finish("read", "text");
+    assert_eq!(driver.messages(ROOT)[3..], ["written", "text"]);
+}
+
+#[test]
+fn takeover_leaves_an_ending_as_it_is() {
+    let takeover = || Input::Resume { config: config().into(), message: None, is_takeover: true };
+    let stops: [fn(&mut Driver); 2] = [Driver::cancel, |driver| drop(driver.step(Input::Cancel))];
+    for stop in stops {
+        let mut driver = busy_tree();
+        stop(&mut driver);
+        driver.kill();
+        driver.step(takeover());
+        assert_eq!(driver.finished.unwrap().status, TaskState::Cancelled);
+    }
+}
+
+#[test]
+fn message_to_a_live_run_is_read_before_the_root_may_finish() {
+    let mut driver = Driver::start(config());
+    driver.step(Input::Message("also this".into()));
+    driver.reply(ROOT, say("first answer"));
+    assert_eq!(driver.messages(ROOT)[2..], ["first answer", "also this"]);
+    assert_eq!(driver.play("", |_| say("second answer")).summary, "second answer");
 }

@@ -79,6 +79,9 @@ impl Simulation {
                 _ if has_ended && self.resumes_left == 0 => return,
                 roll if (has_ended || roll < 4) && self.resumes_left > 0 => self.resume(),
                 4 => drop(self.driver.step(Input::Cancel)),
+                5 if self.driver.finished.is_none() => {
+                    drop(self.driver.step(Input::Message("also".into())))
+                }
                 5..20 => self.driver.wait(Duration::ZERO),
                 _ => self.answer_something(),
             }
@@ -94,7 +97,42 @@ impl Simulation {
                 (limits.max_total_tokens * 2, limits.max_steps + 2);
             limits.max_duration = limits.max_duration.map(|time| time * 2);
         }
-        self.driver.resume(self.config.clone(), (self.rng.u8(..3) == 0).then_some("more"));
+        let input = resume(self.config.clone(), (self.rng.u8(..3) == 0).then_some("more"));
+        let mut in_memory = self.driver.kill();
+        self.check_restored(&in_memory);
+        let expected = in_memory.step(self.driver.now, input.clone());
+        let actions = self.driver.step(input);
+        // A restored run learns its estimates anew, so its requests may differ in size.
+        let calls = |actions: Vec<Action>| {
+            Vec::from_iter(
+                actions
+                    .into_iter()
+                    .filter(|it| matches!(it, Action::CallTool(_) | Action::AskUser(_))),
+            )
+        };
+        assert_eq!(calls(actions), calls(expected));
+    }
+
+    /// The record alone gives every agent the task, rights and messages that it had.
+    fn check_restored(&self, in_memory: &Run) {
+        let restored = &self.driver.run;
+        assert_eq!(restored.config(), in_memory.config());
+        assert_eq!(restored.next_call_id(), in_memory.next_call_id());
+        assert_eq!(restored.tasks().count(), in_memory.tasks().count());
+        for ((id, task), (_, had)) in restored.tasks().zip(in_memory.tasks()) {
+            assert_eq!((&task.goal, task.state), (&had.goal, had.state));
+            assert_eq!(
+                restored.toolbox(id).unwrap().grant(),
+                in_memory.toolbox(id).unwrap().grant()
+            );
+            // A wrap-up may be sent as a brief, which is no part of the conversation.
+            let is_brief = self
+                .driver
+                .messages_of(in_memory, id)
+                .first()
+                .is_some_and(|system| system.starts_with("Report on a task"));
+            assert!(is_brief || restored.prompt(id).messages == in_memory.prompt(id).messages);
+        }
     }
 
     fn answer_something(&mut self) {
@@ -168,7 +206,7 @@ impl Simulation {
                 TOOLS[self.rng.usize(..TOOLS.len())].into(),
                 json!({"n": self.serial}).to_string(),
             );
-            self.driver.step(Input::NestedCall { caller: call.id, name, arguments });
+            self.driver.step(Input::Call { caller: Some(call.id), name, arguments });
             return;
         }
         let aborted = self.driver.aborted.contains(&call.id) && self.rng.u8(..4) > 0;
@@ -225,15 +263,15 @@ impl Simulation {
         }
     }
 
-    /// The journal, written and read back, gives the same events.
-    fn check_replay(&self) {
-        let journal: Vec<(u64, Input)> =
-            serde_json::from_str(&serde_json::to_string(&self.driver.journal).unwrap()).unwrap();
-        let mut run = Run::default();
-        let actions = journal.into_iter().flat_map(|(now, input)| run.step(now, input));
-        let events = actions
-            .filter_map(|action| if let Action::Emit(event) = action { Some(event) } else { None });
-        assert!(events.eq(self.driver.events.iter().cloned()));
+    /// The events' own figures add up to the result's.
+    fn check_totals(&self) {
+        let charged = self.driver.events.iter().map(|event| match event.kind {
+            EventKind::LoopStep { usage, .. } | EventKind::ModelUnanswered { usage, .. } => {
+                usage.total
+            }
+            _ => 0,
+        });
+        assert_eq!(charged.sum::<u64>(), self.driver.result(ROOT).token_usage.total);
     }
 }
 
@@ -245,9 +283,7 @@ fn every_random_run_ends_within_its_budgets_and_rights_with_one_result_for_each_
         let played = std::panic::catch_unwind(|| {
             let mut simulation = Simulation::new(seed);
             simulation.play();
-            if seed % 4 == 0 {
-                simulation.check_replay();
-            }
+            simulation.check_totals();
             let run = simulation.driver.run;
             run.tasks()
                 .map(|(_, task)| task.result.as_ref().unwrap().stop_reason)

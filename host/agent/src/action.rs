@@ -1,0 +1,87 @@
+//! What a run asks of its driver.
+
+use std::{sync::Arc, time::Duration};
+
+use paddock_grants::Grant;
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentId, AgentResult, CallId, Event, Fact, Message, RequestId, ToolSpec};
+
+/// Something for the driver to do. It records a step's events and facts before it does the rest.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    /// Record the event, and tell listeners.
+    Emit(Event),
+    /// Record a fact about this agent.
+    Record(AgentId, Fact),
+    /// Answer with `ModelReplied` or `ModelFailed`.
+    AskModel(ModelRequest),
+    /// Answer with `ToolFinished`.
+    CallTool(ToolRequest),
+    /// Answer with `ApprovalAnswered`.
+    AskUser(ApprovalRequest),
+    /// An [`Input::Call`](crate::Input::Call) has ended. Give whoever made it the tool's result,
+    /// or `refusal` if the tool did not run to its end.
+    Answer { call: CallId, refusal: Option<String> },
+    /// Drop the request; no answer is expected.
+    AbortRequest(RequestId),
+    /// Stop the guest, and still answer with `ToolFinished`.
+    AbortCall(CallId),
+    /// Take the question back; no answer is expected.
+    AbortApproval(CallId),
+    /// Answer with `TimerFired` after this long. Replaces any earlier timer.
+    SetTimer(Duration),
+    /// The agent has ended, so whatever the driver caches for it can go.
+    Release(AgentId),
+    /// The root has ended and nothing is in flight.
+    Finish(AgentResult),
+}
+
+/// A model request. Its content is the agent's [`Prompt`] as it stands after the step.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelRequest {
+    pub id: RequestId,
+    pub agent: AgentId,
+    /// A key of [`RunConfig::models`](crate::RunConfig::models).
+    pub model: String,
+    pub max_output_tokens: u64,
+    /// False for a wrap-up, in which the model must answer in words.
+    pub tools_allowed: bool,
+}
+
+/// An agent's conversation and tools, borrowed from the run.
+#[derive(Debug, Clone, Copy)]
+pub struct Prompt<'a> {
+    /// While this stays the same, the tools do too and `messages` only grows at its end.
+    pub epoch: u64,
+    pub messages: &'a [Message],
+    pub tools: &'a [Arc<ToolSpec>],
+}
+
+/// One sandboxed call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolRequest {
+    pub id: CallId,
+    pub agent: AgentId,
+    pub tool: String,
+    /// As the model wrote them; the sandbox checks them.
+    pub arguments: String,
+    /// The tool's grant intersected with the calling agent's.
+    pub grant: Grant,
+    /// The running call whose guest made this one.
+    pub caller: Option<CallId>,
+    /// A model asked for it and will read its result, which must therefore be stored.
+    pub is_for_model: bool,
+    /// The tools that this call's guest may call in turn.
+    pub nested_tools: Vec<String>,
+}
+
+/// A call that waits for the user's approval.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ApprovalRequest {
+    pub call: CallId,
+    pub trace_id: String,
+    pub tool: String,
+    /// Exactly what the tool will be given.
+    pub arguments: String,
+}

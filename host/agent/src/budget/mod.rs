@@ -1,0 +1,8 @@
+//! Tokens, money and time: whether an agent may ask its model, and with how much room.
+
+pub mod deadline;
+pub mod estimate;
+pub mod ledger;
+pub mod request;
+pub mod window;
+mod wrap_up;

@@ -1,0 +1,207 @@
+//! Deciding whether, when and with how much room an agent asks its model.
+
+use crate::{
+    Action, AgentId, EventKind, Fact, ModelRequest, RequestId, StopReason, TaskState, TokenUsage,
+    agent::Phase,
+    budget::ledger::{BudgetId, Offer, RequestSize},
+    context::compaction::{Targets, compact},
+    tree::Tree,
+};
+
+const MOST_SAME_BATCHES: u32 = 6;
+const MOST_CUT_OFFS: u32 = 3;
+const MOST_OVERFLOWS: u32 = 5;
+
+/// A request in flight.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct OpenRequest {
+    pub agent: AgentId,
+    pub size: RequestSize,
+    /// For a wrap-up, why the agent is stopping.
+    pub stop: Option<StopReason>,
+    /// The run's elapsed time at which it goes out, which lies ahead while it waits for a retry.
+    pub sent_at_ms: u64,
+}
+
+impl Tree {
+    /// Lines up the next request of an agent that has no open call.
+    pub fn enqueue(&mut self, id: AgentId) {
+        if id == AgentId::ROOT {
+            self.deliver_follow_ups();
+        }
+        let stop = self
+            .limit_reached(id)
+            .or_else(|| (!self.fit_context(id)).then_some(StopReason::ContextBudget));
+        self.agents[id].phase = Phase::Queued(stop);
+        self.queue.push_back(id);
+    }
+
+    fn limit_reached(&self, id: AgentId) -> Option<StopReason> {
+        let (agent, limits) = (&self.agents[id], &self.config.limits);
+        let reached = [
+            (
+                StopReason::MaxConsecutiveFailures,
+                agent.streaks.failed_batches >= limits.max_consecutive_failures,
+            ),
+            (StopReason::RepeatedCalls, agent.streaks.same_batches >= MOST_SAME_BATCHES),
+            (StopReason::MaxOutputTokens, agent.streaks.cut_offs >= MOST_CUT_OFFS),
+            (StopReason::ContextBudget, agent.streaks.overflows >= MOST_OVERFLOWS),
+            (StopReason::MaxSteps, agent.steps >= limits.max_steps),
+        ];
+        reached.into_iter().find_map(|(reason, is_reached)| is_reached.then_some(reason))
+    }
+
+    /// Compacts the conversation if it is over budget, and says whether it can be sent.
+    fn fit_context(&mut self, id: AgentId) -> bool {
+        let estimator = self.estimator(id);
+        let (agent, limits) = (&mut self.agents[id], &self.config.limits);
+        let (before, weight) = (agent.conversation.tokens(&estimator), agent.conversation.weight());
+        let (mut budget, most) = (agent.window.budget(limits), agent.window.most_input(limits));
+        let overflowed = agent.streaks.overflows > 0;
+        if overflowed {
+            budget = budget.min(before / 10 * 7);
+        }
+        if before <= budget {
+            return true;
+        }
+        // By the model's general rate or by this conversation's own, whichever is stricter.
+        let weight_for =
+            |tokens: u64| estimator.weight_for(tokens).min(tokens.saturating_mul(weight) / before);
+        let pinned = agent.conversation.pinned_weight();
+        let all_room = weight_for(most).saturating_sub(pinned);
+        // A long goal or many tools must not leave a small window without room for any result.
+        let least_room = if overflowed { 0 } else { all_room / 2 };
+        let room = weight_for(budget).saturating_sub(pinned).max(least_room);
+        let targets =
+            Targets { after: pinned + room / 2, budget: pinned + room, most: pinned + all_room };
+        if weight > targets.budget {
+            let epoch = agent.conversation.prompt().epoch;
+            let keeps_batch = compact(&mut agent.conversation, &mut agent.handles, &targets);
+            let compaction = (agent.conversation.prompt().epoch != epoch)
+                .then(|| agent.conversation.compaction());
+            self.record_handles(id);
+            if let Some(compaction) = compaction {
+                self.record(id, Fact::Compacted(Box::new(compaction)));
+            }
+            if !keeps_batch {
+                self.retire_batch(id);
+            }
+        }
+        let conversation = &self.agents[id].conversation;
+        let (after, is_lighter) = (conversation.tokens(&estimator), conversation.weight() < weight);
+        self.emit(id, EventKind::ContextOverBudget { tokens: before, budget });
+        if is_lighter {
+            self.emit(id, EventKind::ContextCompacted { before, after });
+        }
+        after <= most
+    }
+
+    /// Serves one waiting agent if a slot is free, first those that waited for a budget.
+    pub fn serve_next(&mut self) -> bool {
+        if self.requests.len() >= self.config.limits.max_parallel_requests.max(1) as usize {
+            return false;
+        }
+        let waiter = self.ledger.next_waiter().map(|(id, budget)| (id, Some(budget)));
+        let Some((id, waited_for)) = waiter.or_else(|| Some((self.queue.pop_front()?, None)))
+        else {
+            return false;
+        };
+        if let Err(budget) = self.ask(id) {
+            self.ledger.wait(id, budget, waited_for == Some(budget));
+        }
+        true
+    }
+
+    /// Sends the agent's request or ends the agent, unless it must wait for a budget.
+    fn ask(&mut self, id: AgentId) -> Result<(), BudgetId> {
+        let agent = &self.agents[id];
+        let Phase::Queued(stop) = agent.phase else { return Ok(()) };
+        if let Some(reason) = stop.or(self.stop_on_calls()) {
+            return self.wrap_up(id, reason);
+        }
+        let estimator = self.estimator(id);
+        let mut wanted = agent.window.request(agent.conversation.tokens(&estimator));
+        wanted.input = wanted.input.saturating_add(estimator.surcharge);
+        match self.ledger.offer(&agent.account, wanted) {
+            Offer::Go(size) => {
+                self.send(id, size, None);
+                Ok(())
+            }
+            Offer::Wait(budget) => Err(budget),
+            Offer::Spent(limit) => self.wrap_up(id, limit),
+        }
+    }
+
+    pub fn send(&mut self, id: AgentId, size: RequestSize, stop: Option<StopReason>) {
+        if self.agents[id].task.state == TaskState::Pending {
+            self.mark_running(id);
+        }
+        self.requests_made += 1;
+        let request_id = RequestId(self.requests_made);
+        let sent_at_ms = self.clock.elapsed_ms;
+        self.requests.insert(request_id, OpenRequest { agent: id, size, stop, sent_at_ms });
+        let model = self.model_name(id);
+        let info = self.config.models.get(&self.agents[id].model);
+        let provider = info.map(|info| info.provider.clone()).unwrap_or_default();
+        self.emit(
+            id,
+            EventKind::ModelRequested { request_id, model, provider, estimated_input: size.input },
+        );
+        let agent = &mut self.agents[id];
+        agent.phase = Phase::Asking;
+        self.ledger.reserve(&agent.account, size);
+        self.actions.push(Action::AskModel(ModelRequest {
+            id: request_id,
+            agent: id,
+            model: agent.model.clone(),
+            max_output_tokens: size.output,
+            tools_allowed: stop.is_none(),
+        }));
+    }
+
+    pub fn mark_running(&mut self, id: AgentId) {
+        self.agents[id].task.state = TaskState::Running;
+        self.emit(id, EventKind::TaskStarted {});
+    }
+
+    /// Takes a request out of flight, and charges what it `used`.
+    pub fn close_request(
+        &mut self,
+        id: RequestId,
+        used: impl FnOnce(&mut Self, &OpenRequest) -> TokenUsage,
+    ) -> Option<(OpenRequest, TokenUsage)> {
+        let request = self.requests.remove(&id)?;
+        let used = used(self, &request);
+        let agent = &mut self.agents[request.agent];
+        self.ledger.settle(&agent.account, request.size, &used);
+        agent.conversation.set_brief(None);
+        agent.phase = Phase::Calling;
+        self.charge(request.agent, used);
+        Some((request, used))
+    }
+
+    /// Like [`close_request`](Self::close_request), for one that got no answer.
+    pub fn close_unanswered(
+        &mut self,
+        request_id: RequestId,
+        used: impl FnOnce(&mut Self, &OpenRequest) -> TokenUsage,
+    ) -> Option<OpenRequest> {
+        let (request, usage) = self.close_request(request_id, used)?;
+        let (agent_usage, tree_usage) =
+            (self.agents[request.agent].own_usage, self.agents[AgentId::ROOT].usage);
+        self.emit(
+            request.agent,
+            EventKind::ModelUnanswered { request_id, usage, agent_usage, tree_usage },
+        );
+        Some(request)
+    }
+
+    /// Adds `used` to the totals of the agent and all above it.
+    pub fn charge(&mut self, id: AgentId, used: TokenUsage) {
+        self.agents[id].own_usage += used;
+        self.for_ancestry(id, |agent| {
+            agent.usage += used;
+            agent.last_report.take_if(|_| used.total > 0);
+        });
+    }
+}

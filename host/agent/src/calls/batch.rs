@@ -1,0 +1,221 @@
+//! The calls of one reply: their order, and the one answer that each gets.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    AgentId, Fact, Message, ModelReply, READ_ARTIFACT, Text, ToolCall,
+    agent::{Phase, Streaks},
+    context::{prompts, text::clip},
+    tree::Tree,
+};
+
+const SAME_BATCHES_BEFORE_NOTICE: u32 = 3;
+
+#[derive(Debug, Default)]
+pub(crate) struct CallBatch {
+    pub slots: Vec<Slot>,
+    pub running: usize,
+    /// The first slot that has not been started.
+    next: usize,
+    /// The running call can write, so it runs alone.
+    is_exclusive: bool,
+    /// The answers are not in the conversation yet.
+    is_open: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Slot {
+    pub call: ToolCall,
+    /// What was wrong with the arguments, which `call` no longer holds.
+    pub error: Option<String>,
+    /// The sub-agent that it started.
+    pub child: Option<AgentId>,
+    pub answer: Option<CallAnswer>,
+}
+
+/// What a model is told of a call that it made.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CallAnswer {
+    pub content: Text,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_error: bool,
+    /// A resume may take the call further, as long as no model has read this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_provisional: bool,
+    /// What to compare with earlier answers, where `content` holds figures that always differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat_key: Option<Text>,
+}
+
+impl CallAnswer {
+    pub fn new(content: impl Into<Text>, is_error: bool) -> Self {
+        Self { content: content.into(), is_error, is_provisional: false, repeat_key: None }
+    }
+}
+
+impl Slot {
+    fn is_provisional(&self) -> bool {
+        self.answer.as_ref().is_some_and(|answer| answer.is_provisional)
+    }
+}
+
+/// Leaves arguments in `call` only if they are a JSON object, and otherwise says what was wrong.
+fn check_arguments(call: &mut ToolCall) -> Option<String> {
+    if call.arguments.trim().is_empty() {
+        call.arguments = "{}".to_owned();
+    }
+    let error = serde_json::from_str::<Map<String, Value>>(&call.arguments).err()?;
+    let written = std::mem::replace(&mut call.arguments, "{}".to_owned());
+    let (error, written) = (clip(&error.to_string(), 200), clip(&written, 200));
+    Some(format!("the arguments are not a valid JSON object ({error}): {written}"))
+}
+
+impl CallBatch {
+    pub fn new(calls: Vec<ToolCall>) -> Self {
+        let slot = |call| Slot { call, error: None, child: None, answer: None };
+        Self { slots: calls.into_iter().map(slot).collect(), is_open: true, ..Self::default() }
+    }
+
+    /// Takes back the provisional answers, and says whether the batch is open.
+    pub fn reopen(&mut self) -> bool {
+        for slot in self.slots.iter_mut().filter(|slot| slot.is_provisional()) {
+            (slot.answer, self.next, self.is_open) = (None, 0, true);
+        }
+        self.is_open
+    }
+
+    /// Counts an open batch in its agent's `streaks`, now that every call has its answer.
+    pub fn close(&mut self, streaks: &mut Streaks) {
+        if !std::mem::take(&mut self.is_open) {
+            return;
+        }
+        let all_failed = self.slots.iter().flat_map(|slot| &slot.answer).all(|it| it.is_error);
+        streaks.failed_batches = if all_failed { streaks.failed_batches + 1 } else { 0 };
+        let digest = self.digest();
+        streaks.same_batches =
+            if digest == streaks.batch_digest { streaks.same_batches + 1 } else { 1 };
+        streaks.batch_digest = digest;
+    }
+
+    /// Equal for batches that made the same calls and got the same answers.
+    fn digest(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        for Slot { call, answer, .. } in &self.slots {
+            hasher.update(call.name.as_bytes());
+            hasher.update(call.arguments.as_bytes());
+            if let Some(answer) = answer {
+                answer.repeat_key.as_ref().unwrap_or(&answer.content).hash_into(&mut hasher);
+            }
+        }
+        hasher.finalize()
+    }
+}
+
+impl Tree {
+    pub fn begin_batch(&mut self, id: AgentId, reply: ModelReply) {
+        let ModelReply { text, mut calls, reasoning, .. } = reply;
+        let agent = &mut self.agents[id];
+        let mut errors = Vec::new();
+        for (slot, call) in calls.iter_mut().enumerate() {
+            call.id = agent.conversation.unique_call_id(std::mem::take(&mut call.id));
+            errors.extend(check_arguments(call).map(|error| (slot, error)));
+        }
+        agent.batch = CallBatch::new(calls.clone());
+        self.add_message(id, Message::Assistant { text, calls, reasoning });
+        for (slot, error) in errors {
+            self.agents[id].batch.slots[slot].error = Some(error.clone());
+            self.record(id, Fact::InvalidArguments { slot, error });
+        }
+        self.to_advance.push_back(id);
+    }
+
+    /// Starts the calls that may start. When all have ended, the agent asks its model again.
+    pub fn advance(&mut self, id: AgentId) {
+        if self.agents[id].phase != Phase::Calling {
+            return;
+        }
+        while self.start_next_call(id) {}
+        let batch = &self.agents[id].batch;
+        if batch.running > 0 {
+            return;
+        } else if batch.is_open {
+            self.close_batch(id);
+        }
+        match self.halted {
+            Some(reason) => self.end_unreported(id, reason, None),
+            None => self.enqueue(id),
+        }
+    }
+
+    /// A call that can write waits for those before it, and those after it wait for it.
+    fn start_next_call(&mut self, id: AgentId) -> bool {
+        let (toolbox, stop) = (self.toolbox(id), self.stop_on_calls());
+        let batch = &mut self.agents[id].batch;
+        let at = batch.next;
+        let Some(slot) = batch.slots.get(at) else { return false };
+        if slot.answer.is_some() {
+            batch.next += 1;
+        } else if let Some(reason) = stop {
+            let answer = CallAnswer::new(format!("not run: {}", reason.explain()), true);
+            self.set_answer(id, at, CallAnswer { is_provisional: true, ..answer });
+        } else {
+            let writes = toolbox.writes(&slot.call.name);
+            if batch.running > 0 && (writes || batch.is_exclusive) {
+                return false;
+            }
+            (batch.next, batch.running, batch.is_exclusive) = (at + 1, batch.running + 1, writes);
+            self.dispatch(id, at);
+        }
+        true
+    }
+
+    pub fn set_answer(&mut self, id: AgentId, slot: usize, answer: CallAnswer) {
+        self.record_handles(id);
+        self.record(id, Fact::Answered { slot, answer: answer.clone() });
+        self.agents[id].batch.slots[slot].answer = Some(answer);
+    }
+
+    /// The weight beyond which a result becomes a preview and a handle.
+    pub fn result_room(&self, id: AgentId) -> u64 {
+        let (agent, limits) = (&self.agents[id], &self.config.limits);
+        let affordable = (self.ledger.tightest(&agent.account) / 10).clamp(1000, 25_000);
+        let default = affordable.min(agent.window.budget(limits) / 3);
+        self.estimator(id).unscaled(limits.max_result_tokens.unwrap_or(default))
+    }
+
+    /// Adds the answers to the conversation.
+    fn close_batch(&mut self, id: AgentId) {
+        let (room, is_stopping) = (self.result_room(id), self.stop_on_calls().is_some());
+        let agent = &mut self.agents[id];
+        // Calls that fail because the run is stopping are not the agent's fault.
+        let mut uncounted = Streaks::default();
+        agent.batch.close(if is_stopping { &mut uncounted } else { &mut agent.streaks });
+        let is_repeating = agent.streaks.same_batches >= SAME_BATCHES_BEFORE_NOTICE;
+        let count = agent.batch.slots.len();
+        for at in 0..count {
+            let agent = &mut self.agents[id];
+            let Slot { call, answer, child, .. } = &agent.batch.slots[at];
+            let Some(CallAnswer { content, is_error, .. }) = answer else { continue };
+            // These two bound themselves, and would make no sense cut.
+            let is_bounded = child.is_some() || call.name == READ_ARTIFACT;
+            let mut content =
+                if is_bounded { content.clone() } else { agent.handles.shorten(content, room) };
+            if is_repeating && at + 1 == count {
+                content = content.and(prompts::REPEATING);
+            }
+            let (call_id, name, is_error) = (call.id.clone(), call.name.clone(), *is_error);
+            self.add_message(id, Message::Tool { call_id, name, content, is_error });
+        }
+    }
+
+    /// Makes the answers of the last batch final, so its sub-agents can never be resumed.
+    pub fn retire_batch(&mut self, id: AgentId) {
+        let slots = std::mem::take(&mut self.agents[id].batch).slots;
+        // Retiring any other batch changes nothing that a resume would notice.
+        if slots.iter().any(|slot| slot.child.is_some() || slot.is_provisional()) {
+            self.record(id, Fact::BatchRetired);
+        }
+        self.to_forget.extend(slots.iter().filter_map(|slot| slot.child));
+    }
+}

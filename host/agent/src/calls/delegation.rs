@@ -1,0 +1,80 @@
+//! The arguments of `call_sub_agent`.
+
+use std::path::Path;
+
+use paddock_grants::{Rights, normalize};
+
+use crate::calls::arguments::Arguments;
+
+const KEYS: [&str; 8] = [
+    "goal",
+    "tool_names",
+    "expected_output",
+    "agent",
+    "read_only",
+    "fs_write",
+    "network",
+    "token_budget",
+];
+
+/// What a parent asks for its child. It gets no more than the parent may hand down.
+#[derive(Debug, Default)]
+pub(crate) struct Delegation {
+    pub goal: String,
+    pub expected_output: String,
+    /// Empty, with `agent`, stands for all that its table lists.
+    pub tool_names: Vec<String>,
+    pub agent: Option<String>,
+    pub rights: Rights,
+    pub token_budget: Option<u64>,
+}
+
+/// Why a sub-agent cannot be started as asked.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum DelegationError {
+    #[error("unknown agent `{name}`; {hint}")]
+    UnknownAgent { name: String, hint: String },
+    #[error("`{tool}` writes files, but the sub-agent would have nowhere to write: {cure}")]
+    NowhereToWrite { tool: String, cure: String },
+}
+
+impl Delegation {
+    pub fn parse(arguments: &str, workspace: &Path) -> Result<Self, String> {
+        let mut fields = Arguments::parse(arguments, &KEYS)?;
+        let mut words = |key| {
+            let text = fields.take::<String>(key, "a string")?;
+            Ok::<_, String>(text.filter(|text| !text.trim().is_empty()))
+        };
+        let goal = words("goal")?.ok_or("`goal` is required: say what the sub-agent is to do")?;
+        let (expected_output, agent) = (words("expected_output")?, words("agent")?);
+        let mut list = |key| fields.take::<Vec<String>>(key, "an array of strings");
+        let tool_names = list("tool_names")?;
+        if tool_names.is_none() && agent.is_none() {
+            return Err(
+                "`tool_names` is required: list the sub-agent's tools, or [] for none".into()
+            );
+        }
+        let mut paths = |key| match list(key)? {
+            Some(paths) if paths.iter().any(|path| path.trim().is_empty()) => {
+                Err(format!("`{key}` holds an empty path; the whole workspace is \".\""))
+            }
+            paths => Ok(paths.map(|paths| {
+                paths.iter().map(|path| normalize(workspace, path.as_ref())).collect()
+            })),
+        };
+        let (read_only, fs_write) = (paths("read_only")?, paths("fs_write")?);
+        let network =
+            list("network")?.map(|entries| entries.iter().map(|entry| entry.parse()).collect());
+        let network = network.transpose().map_err(|error| format!("`network`: {error}"))?;
+        let token_budget =
+            fields.take::<std::num::NonZeroU64>("token_budget", "a whole number above 0")?;
+        Ok(Self {
+            goal,
+            expected_output: expected_output.unwrap_or_default(),
+            tool_names: tool_names.unwrap_or_default(),
+            agent,
+            rights: Rights { read_only, fs_write, network },
+            token_budget: token_budget.map(Into::into),
+        })
+    }
+}

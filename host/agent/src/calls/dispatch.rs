@@ -1,0 +1,184 @@
+//! The start of every call, whether a model, a guest or the user made it: it is admitted, approved
+//! if need be, and handed to the driver.
+
+use crate::{
+    Action, AdmittedCall, AgentId, CALL_SUB_AGENT, CallAnswer, CallId, EventKind, Fact,
+    READ_ARTIFACT, ToolOutcome, ToolRequest, UnknownTool, context::text::clip, tree::Tree,
+};
+
+/// Room for the longest name that a component can export, behind a long prefix.
+const MOST_NAME_BYTES: usize = 256;
+
+/// A call that has started and has no result yet.
+#[derive(Debug)]
+pub(crate) struct OpenCall {
+    pub agent: AgentId,
+    pub source: CallSource,
+    pub tool: String,
+    pub stage: Stage,
+    /// The open calls that its guest made.
+    pub nested: Vec<CallId>,
+    /// False once it, or a call that its guest made, may have sent a request or changed a file.
+    pub is_repeatable: bool,
+}
+
+/// Who made a call.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum CallSource {
+    /// The agent's model, in this slot of its batch.
+    Model(usize),
+    /// The guest of this call.
+    Guest(CallId),
+    User,
+}
+
+#[derive(Debug)]
+pub(crate) enum Stage {
+    /// The run answers it, at once or when a sub-agent ends.
+    Internal,
+    AwaitingApproval {
+        arguments: String,
+    },
+    Running,
+    Aborting,
+    /// The guest has ended, and the calls that it made have yet to.
+    Draining(ToolOutcome),
+}
+
+impl OpenCall {
+    pub fn new(agent: AgentId, source: CallSource, tool: &str) -> Self {
+        let (tool, nested) = (clip(tool, MOST_NAME_BYTES), Vec::new());
+        Self { agent, source, tool, stage: Stage::Internal, nested, is_repeatable: true }
+    }
+
+    /// The call whose guest made this one.
+    pub fn caller(&self) -> Option<CallId> {
+        if let CallSource::Guest(caller) = self.source { Some(caller) } else { None }
+    }
+
+    pub fn is_with_driver(&self) -> bool {
+        matches!(self.stage, Stage::Running | Stage::Aborting)
+    }
+}
+
+impl Tree {
+    /// Starts the call in a slot of the agent's batch.
+    pub fn dispatch(&mut self, agent: AgentId, at: usize) {
+        let slot = &self.agents[agent].batch.slots[at];
+        let (name, arguments, error) =
+            (slot.call.name.clone(), slot.call.arguments.clone(), slot.error.clone());
+        let id = self.open_call(OpenCall::new(agent, CallSource::Model(at), &name), &arguments);
+        self.record(agent, Fact::Dispatched { call: id, slot: at });
+        let started = match (error, name.as_str()) {
+            (Some(error), _) => Err(error),
+            (None, CALL_SUB_AGENT) if self.toolbox(agent).delegates() => {
+                self.delegate(id, agent, at, &arguments)
+            }
+            (None, READ_ARTIFACT) => {
+                let page = self.agents[agent].handles.read(&arguments, self.result_room(agent));
+                page.map(|page| self.answer_call(id, CallAnswer::new(page, false), None))
+            }
+            (None, _) => self.submit(id, arguments, false).map_err(|_| {
+                let offered =
+                    self.agents[agent].conversation.tools.iter().map(|tool| tool.name.as_str());
+                UnknownTool::new(&name, offered).to_string()
+            }),
+        };
+        if let Err(error) = started {
+            self.refuse_call(id, error, false);
+        }
+    }
+
+    /// Starts a call that the guest of `caller` makes, or else the user.
+    pub fn direct_call(&mut self, caller: Option<CallId>, name: &str, arguments: String) {
+        let outer = caller.and_then(|caller| self.calls.get(&caller));
+        let refusal = match outer {
+            None if caller.is_none() && self.is_serving() => None,
+            None => return,
+            Some(outer) if matches!(outer.stage, Stage::Running) => {
+                let allowed = self.admit(outer).map(|call| call.nested_tools).unwrap_or_default();
+                let names = || allowed.iter().map(String::as_str);
+                names()
+                    .all(|known| known != name)
+                    .then(|| UnknownTool::new(name, names()).to_string())
+            }
+            Some(_) => Some("not run: its caller is being stopped".to_owned()),
+        };
+        let agent = outer.map_or(AgentId::ROOT, |outer| outer.agent);
+        let source = caller.map_or(CallSource::User, CallSource::Guest);
+        let id = self.open_call(OpenCall::new(agent, source, name), &arguments);
+        let refusal =
+            refusal.or_else(|| Some(self.submit(id, arguments, false).err()?.to_string()));
+        if let Some(refusal) = refusal {
+            self.refuse_call(id, refusal, false);
+        }
+    }
+
+    fn open_call(&mut self, call: OpenCall, arguments: &str) -> CallId {
+        self.calls_made += 1;
+        let call_id = CallId(self.calls_made);
+        let (tool, arguments, caller) = (call.tool.clone(), arguments.into(), call.caller());
+        self.emit(call.agent, EventKind::ToolCallStarted { call_id, tool, arguments, caller });
+        self.insert_call(call_id, call);
+        call_id
+    }
+
+    pub fn insert_call(&mut self, id: CallId, call: OpenCall) {
+        if let Some(caller) = call.caller().and_then(|caller| self.calls.get_mut(&caller)) {
+            caller.nested.push(id);
+        }
+        self.calls.insert(id, call);
+    }
+
+    pub fn remove_call(&mut self, id: CallId) -> Option<OpenCall> {
+        let call = self.calls.remove(&id)?;
+        if let Some(caller) = call.caller().and_then(|caller| self.calls.get_mut(&caller)) {
+            caller.nested.retain(|nested| *nested != id);
+        }
+        Some(call)
+    }
+
+    fn admit(&self, call: &OpenCall) -> Result<AdmittedCall, UnknownTool> {
+        self.toolbox(call.agent).admit(&call.tool)
+    }
+
+    pub fn set_stage(&mut self, id: CallId, stage: Stage) {
+        self.calls.entry(id).and_modify(|call| call.stage = stage);
+    }
+
+    /// Hands a call to the driver: to run, or first to ask the user.
+    pub fn submit(
+        &mut self,
+        id: CallId,
+        arguments: String,
+        is_approved: bool,
+    ) -> Result<(), UnknownTool> {
+        let Some(call) = self.calls.get(&id) else { return Ok(()) };
+        let (agent, tool, caller) = (call.agent, call.tool.clone(), call.caller());
+        let is_for_model = matches!(call.source, CallSource::Model(_));
+        let AdmittedCall { tool: info, grant, nested_tools } = self.admit(call)?;
+        if info.needs_approval && !is_approved {
+            self.ask_approval(id, agent, tool, arguments);
+            return Ok(());
+        }
+        if grant.can_send() {
+            self.mark_unrepeatable(id);
+        }
+        self.set_stage(id, Stage::Running);
+        let request =
+            ToolRequest { id, agent, tool, arguments, grant, caller, is_for_model, nested_tools };
+        self.actions.push(Action::CallTool(request));
+        Ok(())
+    }
+
+    /// Marks the call, and the one whose guest made it.
+    pub fn mark_unrepeatable(&mut self, id: CallId) {
+        let Some(call) = self.calls.get_mut(&id).filter(|call| call.is_repeatable) else { return };
+        call.is_repeatable = false;
+        let (agent, caller) = (call.agent, call.caller());
+        self.record(agent, Fact::Unrepeatable(id));
+        if let Some(caller) = caller {
+            self.mark_unrepeatable(caller);
+        }
+    }
+}

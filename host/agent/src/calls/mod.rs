@@ -1,0 +1,10 @@
+//! Tool calls: which ones an agent may make, in what order they run, and what they give back.
+
+mod approval;
+pub mod arguments;
+pub mod batch;
+pub mod delegation;
+pub mod dispatch;
+mod finish;
+mod sub_agent;
+pub mod toolbox;

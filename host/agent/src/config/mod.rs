@@ -1,0 +1,116 @@
+//! What a run knows of the configuration.
+
+pub mod check;
+pub mod merge;
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+
+use paddock_grants::{Grant, Rights};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Price, ToolSpec};
+
+/// All that a run needs to know of the configuration. It holds no secret.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunConfig {
+    /// What relative paths in `call_sub_agent` are relative to.
+    pub workspace: PathBuf,
+    pub limits: Limits,
+    /// By name; agents that name none use their parent's, and the root [`Self::DEFAULT_MODEL`].
+    pub models: BTreeMap<String, ModelInfo>,
+    pub tools: Vec<Arc<ToolInfo>>,
+    pub root: AgentSpec,
+    /// The named agents.
+    pub agents: BTreeMap<String, AgentSpec>,
+    /// Applies to the whole tree, above the root's own layer.
+    pub ceiling: Grant,
+    pub instructions: Option<Instructions>,
+}
+
+impl RunConfig {
+    /// The key in `models` of the `[model]` table.
+    pub const DEFAULT_MODEL: &'static str = "default";
+}
+
+/// The `[limits]` table.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub max_depth: u32,
+    pub max_steps: u32,
+    pub max_total_tokens: u64,
+    pub max_consecutive_failures: u32,
+    pub max_agents: u32,
+    pub max_parallel_requests: u32,
+    /// `None` follows the model's window.
+    pub context_budget: Option<u64>,
+    /// `None` follows the context budget.
+    pub max_result_tokens: Option<u64>,
+    pub max_cost_usd: Option<f64>,
+    pub max_duration: Option<Duration>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_depth: 3,
+            max_steps: 100,
+            max_total_tokens: 5_000_000,
+            max_consecutive_failures: 3,
+            max_agents: 200,
+            max_parallel_requests: 16,
+            context_budget: None,
+            max_result_tokens: None,
+            max_cost_usd: None,
+            max_duration: None,
+        }
+    }
+}
+
+/// What budgeting needs to know of a model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelInfo {
+    /// As the provider knows it.
+    pub name: String,
+    /// Such as `anthropic`; empty if it is none that Paddock knows.
+    #[serde(default)]
+    pub provider: String,
+    pub context_window: u64,
+    pub max_output_tokens: u64,
+    pub price: Option<Price>,
+}
+
+/// A component's tool, and what its plugin's table says of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolInfo {
+    pub spec: Arc<ToolSpec>,
+    pub plugin: String,
+    /// The plugin's table intersected with the tool's.
+    pub grant: Grant,
+    pub safe_for_sub_agent: bool,
+    pub needs_approval: bool,
+    /// Its `permission` names `fs_write`, so it is useless with nowhere to write.
+    pub declares_write: bool,
+    /// It may call its agent's other tools.
+    pub calls_tools: bool,
+}
+
+/// An `[agents.NAME]` table.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentSpec {
+    pub description: String,
+    pub prompt: Option<String>,
+    pub model: Option<String>,
+    pub tools: Option<Vec<String>>,
+    pub may_delegate: Option<Vec<String>>,
+    pub rights: Rights,
+    pub token_budget: Option<u64>,
+    pub output_schema: Option<Value>,
+}
+
+/// The workspace's AGENTS.md, which joins the prompt of agents that may read `path`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Instructions {
+    pub path: PathBuf,
+    pub text: String,
+}

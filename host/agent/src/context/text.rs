@@ -1,0 +1,184 @@
+//! Texts that the run handles without reading them.
+
+use std::{io, ops::Range, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BodyId, budget::estimate::weigh};
+
+/// What a run knows of a text that its driver stores: enough to budget for it and compare it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Body {
+    pub id: BodyId,
+    pub bytes: usize,
+    /// An estimate that suits no model in particular.
+    pub tokens: u64,
+    /// CRC-32, to notice a result that repeats.
+    pub digest: u32,
+}
+
+impl Body {
+    /// Measures `text`, which the driver stores as `id`.
+    pub fn measure(id: BodyId, text: &str) -> Self {
+        Self {
+            id,
+            bytes: text.len(),
+            tokens: weigh(text),
+            digest: crc32fast::hash(text.as_bytes()),
+        }
+    }
+}
+
+/// A driver's store of bodies.
+pub trait Bodies {
+    /// The whole text stored as `id`.
+    fn load(&self, id: BodyId) -> io::Result<Arc<str>>;
+}
+
+/// The content of a message: the run's own words, and parts of stored bodies.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Text {
+    pieces: Vec<Piece>,
+    /// The handle of the longer text that this one previews.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) preview_of: Option<Arc<str>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Piece {
+    Inline(Arc<str>),
+    Stored(Body, Range<usize>),
+}
+
+impl Piece {
+    fn len(&self) -> usize {
+        match self {
+            Self::Inline(words) => words.len(),
+            Self::Stored(_, range) => range.len(),
+        }
+    }
+
+    fn weight(&self) -> u64 {
+        match self {
+            Self::Inline(words) => weigh(words),
+            Self::Stored(body, range) => {
+                body.tokens.saturating_mul(range.len() as u64).div_ceil(body.bytes.max(1) as u64)
+            }
+        }
+    }
+}
+
+/// Both ends move back to the start of a character, so adjacent ranges lose and repeat nothing.
+fn part<'a>(text: &'a str, range: &Range<usize>) -> &'a str {
+    &text[text.floor_char_boundary(range.start)..text.floor_char_boundary(range.end)]
+}
+
+impl Text {
+    /// The words themselves.
+    pub fn resolve(&self, bodies: &dyn Bodies) -> io::Result<String> {
+        let mut text = String::with_capacity(self.len());
+        for piece in &self.pieces {
+            match piece {
+                Piece::Inline(words) => text.push_str(words),
+                Piece::Stored(body, range) => text.push_str(part(&bodies.load(body.id)?, range)),
+            }
+        }
+        Ok(text)
+    }
+
+    /// In bytes.
+    pub(crate) fn len(&self) -> usize {
+        self.pieces.iter().map(Piece::len).sum()
+    }
+
+    pub(crate) fn weight(&self) -> u64 {
+        self.pieces.iter().map(Piece::weight).sum()
+    }
+
+    /// The words, if the run holds them all itself.
+    pub(crate) fn inline(&self) -> Option<String> {
+        let words = self.pieces.iter().map(|piece| match piece {
+            Piece::Inline(words) => Some(&**words),
+            Piece::Stored(..) => None,
+        });
+        words.collect()
+    }
+
+    pub(crate) fn and(mut self, more: impl Into<Self>) -> Self {
+        self.pieces.extend(more.into().pieces);
+        self
+    }
+
+    /// How many of its bytes weigh about `weight`.
+    pub(crate) fn bytes_for(&self, weight: u64) -> usize {
+        let len = self.len() as u64;
+        (len.saturating_mul(weight) / self.weight().max(1)).min(len) as usize
+    }
+
+    pub(crate) fn slice(&self, range: Range<usize>) -> Self {
+        let mut offset = 0;
+        let pieces = self.pieces.iter().filter_map(|piece| {
+            let within = |at: usize| at.saturating_sub(offset).min(piece.len());
+            let kept = within(range.start)..within(range.end);
+            offset += piece.len();
+            (!kept.is_empty()).then(|| match piece {
+                Piece::Inline(words) => Piece::Inline(part(words, &kept).into()),
+                Piece::Stored(body, Range { start, .. }) => {
+                    Piece::Stored(body.clone(), start + kept.start..start + kept.end)
+                }
+            })
+        });
+        Self { pieces: pieces.collect(), preview_of: None }
+    }
+
+    /// Its start, up to about `weight`.
+    pub(crate) fn head(&self, weight: u64) -> Self {
+        match self.bytes_for(weight) {
+            end if end < self.len() => self.slice(0..end).and("…"),
+            _ => self.clone(),
+        }
+    }
+
+    pub(crate) fn hash_into(&self, hasher: &mut crc32fast::Hasher) {
+        for piece in &self.pieces {
+            match piece {
+                Piece::Inline(words) => hasher.update(words.as_bytes()),
+                Piece::Stored(body, range) => {
+                    for number in [body.digest.into(), range.start as u64, range.end as u64] {
+                        hasher.update(&u64::to_le_bytes(number));
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl From<&str> for Text {
+    fn from(words: &str) -> Self {
+        Self { pieces: vec![Piece::Inline(words.into())], preview_of: None }
+    }
+}
+
+impl From<String> for Text {
+    fn from(words: String) -> Self {
+        words.as_str().into()
+    }
+}
+
+impl From<&Body> for Text {
+    fn from(body: &Body) -> Self {
+        Self { pieces: vec![Piece::Stored(body.clone(), 0..body.bytes)], preview_of: None }
+    }
+}
+
+/// At most `bytes` of `text`, marked if it was cut.
+pub(crate) fn clip(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", part(text, &(0..bytes))) }
+}
+
+/// The first `most` of `items`, and how many more there are.
+pub(crate) fn abridge(items: &[impl ToString], most: usize) -> Vec<String> {
+    let rest = (items.len() > most).then(|| format!("and {} more", items.len() - most));
+    items.iter().take(most).map(|item| clip(&item.to_string(), 300)).chain(rest).collect()
+}

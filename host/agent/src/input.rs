@@ -1,0 +1,142 @@
+//! What a driver tells a run.
+
+use std::{sync::Arc, time::Duration};
+
+use paddock_grants::Denial;
+use serde::{Deserialize, Serialize};
+
+use crate::{Body, CallId, RequestId, RunConfig, TokenUsage, ToolCall};
+
+/// Something that happened outside the run. A `config` is left out when this is serialised, since
+/// [`Fact::Configured`](crate::Fact::Configured) records the one that came into force.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    /// Begins a run in which a model works on `goal`.
+    Start {
+        goal: String,
+        #[serde(skip)]
+        config: Arc<RunConfig>,
+    },
+    /// Begins a run with no model, whose calls come as [`Input::Call`].
+    Open {
+        /// Stands in for the goal in listings.
+        title: String,
+        /// The tools and rights of whoever makes the calls.
+        #[serde(skip)]
+        toolbox: crate::Toolbox,
+    },
+    /// Goes on after a stop, when nothing is in flight. `config` is the present configuration,
+    /// and `message` a follow-up for the root.
+    Resume {
+        #[serde(skip)]
+        config: Arc<RunConfig>,
+        message: Option<String>,
+        /// Another worker goes on with a run that the user never stopped, so the time since the
+        /// last input counts towards `max_duration`.
+        is_takeover: bool,
+    },
+    /// A message from the user, which the root reads with its next request.
+    Message(String),
+    ModelReplied {
+        request: RequestId,
+        reply: ModelReply,
+    },
+    /// The driver will send the request again after `delay`.
+    ModelRetrying {
+        request: RequestId,
+        delay: Duration,
+        reason: String,
+        /// As in [`ModelError::billed`].
+        #[serde(skip_serializing_if = "Option::is_none")]
+        billed: Option<TokenUsage>,
+    },
+    /// The driver gave up on the request.
+    ModelFailed {
+        request: RequestId,
+        error: ModelError,
+    },
+    /// A call that no model asked for. It gets [`Run::next_call_id`](crate::Run::next_call_id), and
+    /// ends in [`Action::Answer`](crate::Action::Answer). It is ignored unless its caller is open,
+    /// or the run has no model.
+    Call {
+        /// The running call whose guest makes it, or `None` if the user does.
+        caller: Option<CallId>,
+        name: String,
+        arguments: String,
+    },
+    ToolFinished {
+        call: CallId,
+        outcome: ToolOutcome,
+    },
+    ApprovalAnswered {
+        call: CallId,
+        approved: bool,
+        reason: Option<String>,
+    },
+    /// The time given by [`Action::SetTimer`](crate::Action::SetTimer) has passed.
+    TimerFired,
+    /// Stops one call, and the calls that its guest has made.
+    CancelCall(CallId),
+    /// Stops the whole run.
+    Cancel,
+}
+
+/// A model's finished turn.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelReply {
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    pub reasoning: Option<Body>,
+    /// The output limit ended the turn, so it is no answer and none of its calls may run.
+    pub cut_off: bool,
+    /// `None` if the provider reported nothing; the run then estimates it.
+    pub usage: Option<TokenUsage>,
+}
+
+/// Why a model request failed for good.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelError {
+    pub kind: ModelErrorKind,
+    /// The provider's own message, and the likely cure.
+    pub message: String,
+    /// What the failed attempt used, if the model had begun to write. A count of 0 is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub billed: Option<TokenUsage>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelErrorKind {
+    /// The request did not fit the model's window.
+    ContextOverflow,
+    /// The provider stayed down or busy through every retry.
+    Unavailable,
+    /// Sending it again would not help.
+    Rejected,
+}
+
+/// How a sandboxed call ended.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct ToolOutcome {
+    /// What the model reads: the result, or the error and the first line of each denial. Needed
+    /// only if the call [`is_for_model`](crate::ToolRequest::is_for_model).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<Body>,
+    /// The size of that text.
+    pub bytes: usize,
+    /// The start of the error, for events; `None` if the call succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// It was stopped by [`Action::AbortCall`](crate::Action::AbortCall), and wrote nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub aborted: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub denials: Vec<Denial>,
+    /// Files created, changed or deleted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub urls: Vec<String>,
+}

@@ -1,0 +1,153 @@
+//! The start of an agent: the model, account, prompt and tools that the configuration gives it.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    AgentId, AgentRights, EventKind, Fact, Message, READ_ARTIFACT, RunConfig, StopReason, Text,
+    Toolbox,
+    agent::{Agent, Phase},
+    budget::{estimate::weigh_tool, window::Window},
+    context::prompts::PromptBuilder,
+    tree::Tree,
+};
+
+/// Worked out from the configuration once, not for each agent.
+#[derive(Debug, Default)]
+pub(crate) struct PromptParts {
+    tool_weights: BTreeMap<String, u64>,
+    instructions: Option<Text>,
+}
+
+impl Tree {
+    /// Adds `agent` to the tree and sets it going, with `first_message` from its user or parent.
+    pub fn launch(&mut self, agent: Agent, first_message: &str) {
+        let id = self.next_agent_id();
+        self.agents.push(agent);
+        let system = self.configure(id);
+        self.ledger.set_live(&self.agents[id].account, true);
+        self.announce(id);
+        self.set_system_prompt(id, system);
+        self.add_message(id, Message::User(first_message.into()));
+        self.to_advance.push_back(id);
+    }
+
+    /// Adds a root that has no model.
+    pub fn serve(&mut self, mut root: Agent) {
+        let toolbox = Toolbox::open(&self.config, &root.scope);
+        root.task.tool_names = toolbox.tools().map(|tool| tool.spec.name.clone()).collect();
+        root.phase = Phase::Serving;
+        self.agents.push(root);
+        self.announce(AgentId::ROOT);
+        self.mark_running(AgentId::ROOT);
+    }
+
+    fn announce(&mut self, id: AgentId) {
+        let agent = &self.agents[id];
+        let created = EventKind::TaskCreated {
+            goal: agent.task.goal.clone(),
+            parent_task_id: agent.task.parent_task_id.clone(),
+            depth: agent.task.depth,
+            agent: agent.table.clone(),
+            model: self.model_name(id),
+            tool_names: agent.task.tool_names.clone(),
+            grant: self.toolbox(id).grant().clone(),
+            token_budget: self.token_budget(id),
+        };
+        self.emit(id, created);
+        self.record_rights(id);
+    }
+
+    pub fn record_rights(&mut self, id: AgentId) {
+        let (agent, toolbox) = (&self.agents[id], self.toolbox(id));
+        let rights = AgentRights {
+            tools: toolbox.tools().map(|tool| tool.spec.name.clone()).collect(),
+            may_delegate: toolbox.may_delegate().map(|tool| tool.spec.name.clone()).collect(),
+            delegates: toolbox.delegates(),
+            grant: toolbox.grant().clone(),
+            withheld: agent.withheld.clone(),
+            token_budget: agent.given_budget,
+        };
+        self.record(id, Fact::Rights(Box::new(rights)));
+    }
+
+    pub fn set_system_prompt(&mut self, id: AgentId, system: Text) {
+        if self.agents[id].conversation.set_system(&system) {
+            self.record(id, Fact::SystemPrompt(system));
+        }
+    }
+
+    fn token_budget(&self, id: AgentId) -> Option<u64> {
+        self.spec(id)
+            .and_then(|spec| spec.token_budget)
+            .into_iter()
+            .chain(self.agents[id].given_budget)
+            .min()
+    }
+
+    /// Gives an agent the model, account and tools that the configuration calls for, and returns
+    /// the system prompt that goes with them.
+    pub fn configure(&mut self, id: AgentId) -> Text {
+        let parent = self.agents[id].parent.map(|parent| &self.agents[parent]);
+        let named = self.spec(id).and_then(|spec| spec.model.as_deref());
+        let key = named
+            .or(parent.map(|parent| &*parent.model))
+            .unwrap_or(RunConfig::DEFAULT_MODEL)
+            .to_owned();
+        let (model, limits) = (self.config.models.get(&key), &self.config.limits);
+        let sizes = [
+            (
+                StopReason::MaxTotalTokens,
+                parent.is_none().then_some(limits.max_total_tokens as f64),
+            ),
+            (StopReason::MaxCostUsd, limits.max_cost_usd.filter(|_| parent.is_none())),
+            (StopReason::TokenBudget, self.token_budget(id).map(|tokens| tokens as f64)),
+        ];
+        let account = self.ledger.open(
+            parent.map(|parent| &parent.account),
+            model.and_then(|model| model.price),
+            sizes.into_iter().filter_map(|(limit, size)| Some((limit, size?))),
+            &self.agents[id].usage,
+        );
+        let window = model.map(|model| Window {
+            size: model.context_window,
+            max_output: model.max_output_tokens,
+        });
+        let agent = &mut self.agents[id];
+        if agent.model != key {
+            agent.conversation.known = None;
+        }
+        (agent.model, agent.account, agent.window) = (key, account, window.unwrap_or_default());
+        self.equip(id)
+    }
+
+    fn equip(&mut self, id: AgentId) -> Text {
+        if let Some(file) = &self.config.instructions {
+            self.cache.instructions.get_or_insert_with(|| file.text.as_str().into());
+        }
+        let room = self.agents[id].window.budget(&self.config.limits) / 4;
+        let instructions = self.cache.instructions.as_ref().map(|text| text.head(room));
+        let toolbox = self.toolbox(id);
+        let prompt = self.prompt_builder(id, &toolbox);
+        let (system, tools) = (prompt.system(instructions), prompt.tools());
+        let weights = tools.iter().map(|tool| {
+            *self.cache.tool_weights.entry(tool.name.clone()).or_insert_with(|| weigh_tool(tool))
+        });
+        let (weight, agent) = (weights.sum(), &mut self.agents[id]);
+        agent.task.tool_names = tools
+            .iter()
+            .map(|tool| tool.name.clone())
+            .filter(|name| name != READ_ARTIFACT)
+            .collect();
+        agent.conversation.set_tools(tools, weight);
+        system
+    }
+
+    fn prompt_builder<'a>(&'a self, id: AgentId, toolbox: &'a Toolbox) -> PromptBuilder<'a> {
+        PromptBuilder {
+            config: &self.config,
+            toolbox,
+            spec: self.spec(id),
+            depth: self.agents[id].task.depth,
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! How an agent starts, takes its model's replies, ends, and goes on after a stop.
+
+mod ending;
+mod halt;
+mod inbox;
+pub mod launch;
+mod reply;
+pub mod restore;
+mod resume;
+pub mod schema;

@@ -1,0 +1,275 @@
+//! Builds a run from its recorded events and facts. Nothing is decided here: what was recorded
+//! stands, whatever today's rules would have done.
+
+use std::{collections::HashMap, sync::Arc};
+
+use crate::{
+    AgentId, AgentRights, CallId, Event, EventKind, Fact, Message, RequestId, Run, StopReason,
+    TaskState, TokenUsage, Toolbox,
+    agent::{Agent, Phase},
+    budget::{estimate::Sample, ledger::RequestSize, request::OpenRequest},
+    calls::{
+        batch::CallBatch,
+        dispatch::{CallSource, OpenCall, Stage},
+    },
+    context::prompts,
+    tree::Tree,
+};
+
+/// Takes a run's record in order. The [`Run`] that it gives takes [`Resume`](crate::Input::Resume)
+/// or [`Cancel`](crate::Input::Cancel), and before either the outcome of a call that was open.
+#[derive(Debug, Default)]
+pub struct Restorer {
+    tree: Option<Tree>,
+    agents: HashMap<Arc<str>, AgentId>,
+    /// The estimated input of each agent's latest request.
+    estimates: HashMap<AgentId, u64>,
+    /// The time of the step being read, until it is known whether the gap before it counts.
+    step_time: Option<u64>,
+}
+
+impl Restorer {
+    /// Begins the events and facts of one step, which happened `now_ms` after the Unix epoch.
+    pub fn step(&mut self, now_ms: u64) {
+        self.advance_clock(true);
+        self.step_time = Some(now_ms);
+        if let Some(tree) = &mut self.tree {
+            tree.actions.clear();
+            tree.forget_ended();
+        }
+    }
+
+    /// `None` if the event does not fit what came before it.
+    #[must_use]
+    pub fn event(&mut self, event: &Event) -> Option<()> {
+        self.advance_clock(event.kind != EventKind::RunResumed { is_takeover: false });
+        if let EventKind::TaskCreated { goal, agent, .. } = &event.kind {
+            return self.add_agent(&event.trace_id, goal, agent.clone());
+        }
+        let (tree, id) = (self.tree.as_mut()?, *self.agents.get(&event.trace_id)?);
+        match &event.kind {
+            EventKind::RunResumed { .. } => {}
+            EventKind::TaskStarted {} => tree.agents[id].task.state = TaskState::Running,
+            EventKind::TaskCompleted(result)
+            | EventKind::TaskFailed(result)
+            | EventKind::TaskCancelled(result) => {
+                let agent = &mut tree.agents[id];
+                (agent.phase, agent.task.state) = (Phase::Ended, result.status);
+                agent.task.result = Some((**result).clone());
+                if id != AgentId::ROOT && !result.stop_reason.is_resumable() {
+                    tree.to_forget.push(id);
+                }
+            }
+            EventKind::SubAgentLaunched { call_id, child, .. } => {
+                tree.restore_delegation(*call_id, *self.agents.get(child)?)?;
+            }
+            EventKind::SubAgentSummaryReady { child, .. } => {
+                tree.adopt_handles(*self.agents.get(child).filter(|child| **child > id)?, id);
+            }
+            EventKind::ModelRequested { request_id, estimated_input, .. } => {
+                self.estimates.insert(id, *estimated_input);
+                tree.restore_request(*request_id, id, *estimated_input, 0);
+            }
+            EventKind::ModelRetrying { request_id, delay_ms, .. } => {
+                tree.restore_request(*request_id, id, *self.estimates.get(&id)?, *delay_ms);
+            }
+            EventKind::ModelFailed { request_id, .. } => drop(tree.requests.remove(request_id)),
+            EventKind::ModelUnanswered { request_id, usage, .. } => {
+                tree.requests.remove(request_id);
+                tree.charge(id, *usage);
+            }
+            EventKind::LoopStep { request_id, step, usage, .. } => {
+                tree.requests.remove(request_id);
+                tree.restore_reply(id, *step, *usage);
+            }
+            other => tree.restore_call_event(id, other),
+        }
+        Some(())
+    }
+
+    /// `None` if the fact does not fit what came before it.
+    #[must_use]
+    pub fn fact(&mut self, id: AgentId, fact: Fact) -> Option<()> {
+        if let (None, Fact::Configured(config)) = (&self.tree, &fact) {
+            self.tree = Some(Tree::new(config.clone(), self.step_time.take()?));
+            return Some(());
+        }
+        self.advance_clock(true);
+        let tree = self.tree.as_mut().filter(|tree| id < tree.next_agent_id())?;
+        tree.restore_fact(id, fact)
+    }
+
+    /// The run as it stood after the last step. It has not begun if nothing was recorded.
+    pub fn finish(mut self) -> Run {
+        self.advance_clock(true);
+        let mut tree = self.tree.filter(|tree| !tree.agents.is_empty());
+        tree.iter_mut().for_each(Tree::finish_restoring);
+        Run { tree }
+    }
+
+    fn advance_clock(&mut self, counts: bool) {
+        if let Some(tree) = self.tree.as_mut().filter(|tree| !tree.agents.is_empty())
+            && let Some(now_ms) = self.step_time.take()
+        {
+            tree.clock.advance(now_ms, counts && !tree.has_ended());
+        }
+    }
+
+    fn add_agent(&mut self, trace_id: &Arc<str>, goal: &str, table: Option<String>) -> Option<()> {
+        let tree = self.tree.as_mut()?;
+        let id = tree.next_agent_id();
+        let parent = match id {
+            AgentId::ROOT => None,
+            _ => Some(*self.agents.get(trace_id.rsplit_once('/')?.0)?),
+        };
+        // It has no tools until its rights are read.
+        let toolbox = Toolbox::recorded(&tree.config, trace_id.clone(), &AgentRights::default());
+        let parent = parent.map(|parent| (parent, &tree.agents[parent].task));
+        let agent = Agent { table, ..Agent::new(id, parent, goal.to_owned(), &toolbox) };
+        tree.agents.push(agent);
+        self.agents.insert(trace_id.clone(), id);
+        Some(())
+    }
+}
+
+impl Tree {
+    fn restore_request(&mut self, id: RequestId, agent: AgentId, input: u64, delay_ms: u64) {
+        self.requests_made = self.requests_made.max(id.0);
+        let sent_at_ms = self.clock.elapsed_ms.saturating_add(delay_ms);
+        let size = RequestSize { input, output: 0 };
+        self.requests.insert(id, OpenRequest { agent, size, stop: None, sent_at_ms });
+    }
+
+    fn restore_reply(&mut self, id: AgentId, step: u32, usage: TokenUsage) {
+        self.charge(id, usage);
+        let agent = &mut self.agents[id];
+        agent.steps = step;
+        if agent.wrap_up_at.is_none() && usage.input > 0 {
+            let sample = Sample { weight: agent.conversation.weight(), tokens: usage.input };
+            let estimator = self.estimators.entry(agent.model.clone()).or_default();
+            estimator.learn(sample, &mut agent.conversation.known);
+        }
+    }
+
+    fn restore_delegation(&mut self, id: CallId, child: AgentId) -> Option<()> {
+        let call = self.calls.get_mut(&id)?;
+        let CallSource::Model(slot) = call.source else { return None };
+        call.stage = Stage::Internal;
+        self.agents[call.agent].batch.slots.get_mut(slot)?.child = Some(child);
+        self.agents[child].awaited_by = Some(id);
+        Some(())
+    }
+
+    fn restore_call_event(&mut self, id: AgentId, event: &EventKind) {
+        match event {
+            EventKind::ToolCallStarted { call_id, tool, caller, .. } => {
+                self.calls_made = self.calls_made.max(call_id.0);
+                let source = caller.map_or(CallSource::User, CallSource::Guest);
+                let call = OpenCall { stage: Stage::Running, ..OpenCall::new(id, source, tool) };
+                self.insert_call(*call_id, call);
+            }
+            EventKind::ToolCallFinished { call_id, files, urls, .. }
+            | EventKind::ToolError { call_id, files, urls, .. } => {
+                self.remove_call(*call_id);
+                self.note_effects(id, files, urls, &[]);
+            }
+            EventKind::CapabilityDenied { denial, .. } => {
+                self.note_effects(id, &[], &[], std::slice::from_ref(denial));
+            }
+            EventKind::ApprovalRequested { call_id, arguments, .. } => {
+                self.set_stage(*call_id, Stage::AwaitingApproval { arguments: arguments.clone() });
+            }
+            EventKind::ApprovalAnswered { call_id, .. } => self.set_stage(*call_id, Stage::Running),
+            _ => {}
+        }
+    }
+
+    fn restore_fact(&mut self, id: AgentId, fact: Fact) -> Option<()> {
+        let agent = &mut self.agents[id];
+        match fact {
+            Fact::Configured(config) => {
+                self.set_config(config);
+                // A scope names tools by their places in the old configuration.
+                for agent in self.agents.iter_mut() {
+                    let (trace_id, none) = (agent.trace_id.clone(), AgentRights::default());
+                    agent.scope = Toolbox::recorded(&self.config, trace_id, &none).scope();
+                }
+            }
+            Fact::Rights(rights) => {
+                agent.scope =
+                    Toolbox::recorded(&self.config, agent.trace_id.clone(), &rights).scope();
+                (agent.withheld, agent.given_budget) = (rights.withheld, rights.token_budget);
+                self.configure(id);
+            }
+            Fact::SystemPrompt(system) => drop(agent.conversation.set_system(&system)),
+            Fact::Message(message) => restore_message(agent, message),
+            Fact::Queued(message) => self.inbox.push(message),
+            Fact::FollowUp(text) => {
+                agent.add_follow_up(text);
+                self.inbox.clear();
+            }
+            Fact::Compacted(compaction) => agent.conversation.restore_compaction(*compaction),
+            Fact::WrapUp => agent.wrap_up_at = Some(agent.conversation.messages().len()),
+            Fact::Reopened => {
+                agent.reopen();
+                self.halted = None;
+            }
+            Fact::Truncated(length) => {
+                (length <= agent.conversation.messages().len()).then_some(())?;
+                agent.conversation.truncate(length);
+            }
+            Fact::Handle { name, text } => agent.handles.restore(name, text),
+            Fact::InvalidArguments { slot, error } => {
+                agent.batch.slots.get_mut(slot)?.error = Some(error);
+            }
+            Fact::Dispatched { call, slot } => {
+                agent.batch.slots.get(slot)?;
+                self.calls.get_mut(&call)?.source = CallSource::Model(slot);
+            }
+            Fact::Unrepeatable(call) => self.calls.get_mut(&call)?.is_repeatable = false,
+            Fact::Answered { slot, answer } => {
+                agent.batch.slots.get_mut(slot)?.answer = Some(answer)
+            }
+            Fact::BatchRetired => self.retire_batch(id),
+            Fact::Halted(reason) => self.halted = Some(reason),
+        }
+        Some(())
+    }
+
+    /// Works out the counters that follow from what is still open.
+    fn finish_restoring(&mut self) {
+        for request in self.requests.values() {
+            self.ledger.reserve(&self.agents[request.agent].account, request.size);
+        }
+        for call in self.calls.values().filter(|call| matches!(call.source, CallSource::Model(_))) {
+            self.agents[call.agent].batch.running += 1;
+        }
+        // A crash interrupted these sub-agents, and no resume has taken them up since.
+        for id in (1..self.next_agent_id().0).map(AgentId) {
+            let agent = &mut self.agents[id];
+            agent.awaited_by.take_if(|call| !self.calls.contains_key(call));
+            if agent.awaited_by.is_none() && agent.phase != Phase::Ended {
+                self.set_result(id, StopReason::Cancelled, prompts::INTERRUPTED.into(), None);
+            }
+        }
+        self.actions.clear();
+        self.is_restored = true;
+    }
+}
+
+fn restore_message(agent: &mut Agent, message: Message) {
+    match &message {
+        Message::Assistant { text, .. } if agent.wrap_up_at.is_some() => {
+            agent.last_report = Some(text.clone());
+        }
+        Message::Assistant { calls, .. } if !calls.is_empty() => {
+            for call in calls {
+                agent.conversation.unique_call_id(call.id.clone());
+            }
+            agent.batch = CallBatch::new(calls.clone());
+        }
+        Message::Tool { .. } => agent.batch.close(&mut agent.streaks),
+        _ => {}
+    }
+    agent.conversation.push(message);
+}

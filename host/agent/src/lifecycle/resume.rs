@@ -1,0 +1,131 @@
+//! Going on with a run that was killed, stopped or finished.
+
+use std::sync::Arc;
+
+use crate::{
+    Action, AgentId, EventKind, Fact, Message, RunConfig, StopReason, Toolbox, agent::Phase,
+    budget::ledger::Ledger, config::merge::merge, context::prompts, lifecycle::launch::PromptParts,
+    tree::Tree,
+};
+
+impl Tree {
+    pub fn resume(&mut self, config: &Arc<RunConfig>, message: Option<String>, is_takeover: bool) {
+        self.is_restored = false;
+        let message = message.filter(|message| !message.trim().is_empty());
+        let has_news = message.is_some() || !self.inbox.is_empty();
+        if let Some(result) = &self.agents[AgentId::ROOT].task.result
+            && (is_takeover || result.stop_reason == StopReason::Finished && !has_news)
+        {
+            return self.actions.push(Action::Finish(result.clone()));
+        }
+
+        let was_stopped = self.has_ended() || self.halted.is_some();
+        self.emit(AgentId::ROOT, EventKind::RunResumed { is_takeover });
+        match self.halted {
+            _ if self.has_ended() => {}
+            Some(reason) => {
+                self.halt_lost_work(reason);
+                if is_takeover {
+                    return;
+                }
+                self.actions.retain(|action| !matches!(action, Action::Finish(_)));
+            }
+            None => self.interrupt(),
+        }
+        (self.halted, self.clock.is_closing) = (None, false);
+        self.reconfigure(config);
+
+        if let Some(message) = message {
+            self.queue_message(message);
+            if was_stopped {
+                // The user has seen how it ended and moves on, so that ending stands.
+                self.retire_batch(AgentId::ROOT);
+                self.agents[AgentId::ROOT].wrap_up_at = None;
+            }
+        }
+        self.reopen(AgentId::ROOT);
+    }
+
+    /// After a crash, closes every request and call. The agents stop with no event, since they
+    /// are about to be reopened.
+    fn interrupt(&mut self) {
+        self.abort_requests();
+        self.abort_calls();
+        self.close_lost_calls();
+        self.close_sub_agent_calls();
+        self.to_advance.clear();
+        self.drop_orders_for_lost_driver();
+        for id in (0..self.next_agent_id().0).map(AgentId) {
+            if self.agents[id].phase != Phase::Ended {
+                self.set_result(id, StopReason::Cancelled, prompts::INTERRUPTED.into(), None);
+            }
+        }
+    }
+
+    /// Nothing is in flight, so the ledger can be made anew from what each agent has spent.
+    fn reconfigure(&mut self, new: &Arc<RunConfig>) {
+        let merged = (*new != self.config).then(|| merge(&self.config, new));
+        if let Some(merged) = merged.filter(|merged| *merged != *self.config) {
+            self.narrow_to(Arc::new(merged));
+        }
+        self.ledger = Ledger::default();
+        for id in (0..self.next_agent_id().0).map(AgentId) {
+            if !self.agents[id].conversation.messages().is_empty() {
+                let system = self.configure(id);
+                self.set_system_prompt(id, system);
+            }
+        }
+    }
+
+    /// Puts `config` in force, and takes from each agent what that no longer allows.
+    fn narrow_to(&mut self, config: Arc<RunConfig>) {
+        self.record(AgentId::ROOT, Fact::Configured(config.clone()));
+        let old = self.set_config(config);
+        for id in (0..self.next_agent_id().0).map(AgentId) {
+            let agent = &self.agents[id];
+            let toolbox = match agent.parent {
+                Some(parent) => self
+                    .toolbox(parent)
+                    .renew_child(&Toolbox::open(&old, &agent.scope), agent.table.as_deref()),
+                None => Toolbox::root(&self.config),
+            };
+            self.agents[id].scope = toolbox.scope();
+            self.record_rights(id);
+        }
+    }
+
+    /// Replaces the configuration, forgets what was learnt under it, and returns it. Every agent
+    /// needs a new scope afterwards.
+    pub fn set_config(&mut self, config: Arc<RunConfig>) -> Arc<RunConfig> {
+        let old = std::mem::replace(&mut self.config, config);
+        self.cache = PromptParts::default();
+        self.estimators.retain(|key, _| old.models.get(key) == self.config.models.get(key));
+        for agent in self.agents.iter_mut() {
+            agent.conversation.known.take_if(|_| !self.estimators.contains_key(&agent.model));
+        }
+        old
+    }
+
+    /// Takes back an agent's ending, and with it every result that a resume can improve on.
+    pub fn reopen(&mut self, id: AgentId) {
+        if let Some(length) = self.agents[id].wrap_up_at {
+            self.truncate(id, length);
+        }
+        self.record(id, Fact::Reopened);
+        let has_calls = self.agents[id].reopen();
+        let conversation = &self.agents[id].conversation;
+        if has_calls {
+            let is_batch = |message: &Message| matches!(message, Message::Assistant { calls, .. } if !calls.is_empty());
+            if let Some(at) = conversation.messages().iter().rposition(is_batch) {
+                self.truncate(id, at + 1);
+            }
+        } else if conversation.ends_with_assistant()
+            && (id != AgentId::ROOT || self.inbox.is_empty())
+        {
+            self.add_message(id, Message::User(prompts::GO_ON.into()));
+        }
+        self.ledger.set_live(&self.agents[id].account, true);
+        self.mark_running(id);
+        self.to_advance.push_back(id);
+    }
+}
