@@ -70,8 +70,7 @@ pub struct ToolRequest {
     pub grant: Grant,
     /// The running call whose guest made this one.
     pub caller: Option<CallId>,
-    /// A model asked for it and will read its result, which must therefore be stored.
-    pub is_for_model: bool,
+
     /// The tools that this call's guest may call in turn.
     pub nested_tools: Vec<String>,
 }

@@ -121,7 +121,7 @@ pub enum ModelErrorKind {
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct ToolOutcome {
     /// What the model reads: the result, or the error and the first line of each denial. Needed
-    /// only if the call [`is_for_model`](crate::ToolRequest::is_for_model).
+    /// only if the call [`is_for_model`](crate::Run::is_for_model).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<Body>,
     /// The size of that text.

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use crate::{
     Action, AgentId, AgentResult, CallId, Input, Prompt, RunConfig, Task, Toolbox, agent::Agent,
-    tree::Tree,
+    calls::dispatch::CallSource, tree::Tree,
 };
 
 /// A whole agent tree, as a state machine. Its first input is [`Input::Start`] or [`Input::Open`],
@@ -64,6 +64,12 @@ impl Run {
     /// The agent that made `call`, if that is still open.
     pub fn agent_of(&self, call: CallId) -> Option<AgentId> {
         Some(self.tree.as_ref()?.calls.get(&call)?.agent)
+    }
+
+    /// Whether the open `call` is a model's, so that its [`ToolOutcome`](crate::ToolOutcome) needs content.
+    pub fn is_for_model(&self, call: CallId) -> bool {
+        let call = self.tree.as_ref().and_then(|tree| tree.calls.get(&call));
+        call.is_some_and(|call| matches!(call.source, CallSource::Model(_)))
     }
 
     /// The configuration in force. After a resume its rights are those that every configuration

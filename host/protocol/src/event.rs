@@ -130,6 +130,34 @@ pub enum EventKind {
     BudgetExhausted { limit: StopReason },
 }
 
+impl EventKind {
+    /// The call that this is about, if it is about one.
+    pub fn call_id(&self) -> Option<CallId> {
+        match self {
+            Self::SubAgentRequested { call_id, .. }
+            | Self::SubAgentLaunched { call_id, .. }
+            | Self::SubAgentSummaryReady { call_id, .. }
+            | Self::ToolCallStarted { call_id, .. }
+            | Self::ToolCallFinished { call_id, .. }
+            | Self::ToolError { call_id, .. }
+            | Self::CapabilityDenied { call_id, .. }
+            | Self::ApprovalRequested { call_id, .. }
+            | Self::ApprovalAnswered { call_id, .. } => Some(*call_id),
+            _ => None,
+        }
+    }
+
+    /// The task's result, if this is its end.
+    pub fn result(&self) -> Option<&AgentResult> {
+        match self {
+            Self::TaskCompleted(result)
+            | Self::TaskFailed(result)
+            | Self::TaskCancelled(result) => Some(result),
+            _ => None,
+        }
+    }
+}
+
 impl Event {
     /// Whether the text that the root's model is writing starts anew here.
     pub fn restarts_text(&self) -> bool {

@@ -1,18 +1,28 @@
-use std::{fmt, sync::Arc};
+use std::{fmt, future::pending, sync::Arc};
 
 use futures::{FutureExt, future::BoxFuture};
 use paddock_agent::ApprovalRequest;
+use serde::{Deserialize, Serialize};
 
 /// Whoever answers for the user when a call needs approval. The default refuses at once.
 #[derive(Clone, Default)]
 pub struct Approver(Option<Arc<Ask>>);
 
-type Ask = dyn Fn(ApprovalRequest) -> BoxFuture<'static, bool> + Send + Sync;
+type Ask = dyn Fn(ApprovalRequest) -> BoxFuture<'static, Decision> + Send + Sync;
 
-/// The answer to one request.
-pub(crate) enum Verdict {
-    Approved,
-    Refused(&'static str),
+/// The answer to one request for approval. `true` and `false` convert to it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Approve,
+    /// The model is told this reason.
+    Refuse(String),
+}
+
+impl From<bool> for Decision {
+    fn from(approved: bool) -> Self {
+        if approved { Self::Approve } else { Self::Refuse("the user said no".to_owned()) }
+    }
 }
 
 impl Approver {
@@ -20,16 +30,20 @@ impl Approver {
     /// withdrawn, as when the run is cancelled.
     pub fn new<F>(ask: impl Fn(ApprovalRequest) -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = bool> + Send + 'static,
+        F: Future<Output: Into<Decision>> + Send + 'static,
     {
-        Self(Some(Arc::new(move |request| ask(request).boxed())))
+        Self(Some(Arc::new(move |request| ask(request).map(Into::into).boxed())))
     }
 
-    pub(crate) async fn decide(&self, request: ApprovalRequest) -> Verdict {
+    /// Leaves every question open until [`Session::approve`](crate::Session::approve) answers it.
+    pub fn manual() -> Self {
+        Self::new(|_| pending::<Decision>())
+    }
+
+    pub async fn decide(&self, request: ApprovalRequest) -> Decision {
         match &self.0 {
-            None => Verdict::Refused("nobody is there to approve it"),
-            Some(ask) if ask(request).await => Verdict::Approved,
-            Some(_) => Verdict::Refused("the user said no"),
+            Some(ask) => ask(request).await,
+            None => Decision::Refuse("nobody is there to approve it".to_owned()),
         }
     }
 }

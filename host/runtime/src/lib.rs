@@ -21,34 +21,36 @@
 
 mod approval;
 mod bus;
-mod caller;
 mod driver;
 mod error;
-mod execute;
-pub mod history;
-mod journal;
+mod listener;
 mod paddock;
-mod run;
-#[doc(hidden)]
-pub mod shared;
-mod state;
-pub mod tree;
+mod session;
 
-pub use approval::Approver;
-pub use bus::{Listener, Notice};
-pub use caller::{CallOptions, CallResult, Caller};
+pub use approval::{Approver, Decision};
 pub use error::{Error, Result};
+pub use listener::{Listener, Notice};
 pub use paddock::Paddock;
-pub use paddock_agent::{
-    AgentResult, AgentSpec, ApprovalRequest, Artifacts, CallId, Event, EventKind, Limits,
-    StopReason, TaskState, TokenUsage, ToolInfo, ToolSpec,
-};
+pub use paddock_agent::{AgentSpec, ApprovalRequest, Limits, ToolInfo};
 pub use paddock_config::{
     self as config, CONFIG_FILE, Config, Home, Options, TrustRequest, audit, init, install,
     read_schema, sandbox,
 };
 pub use paddock_grants::{Access, Denial, Grant, NetRule, Rights};
+/// Past and live runs on disk: list, replay, show, diff, undo and prune them.
+pub use paddock_journal as history;
+/// What it takes to supply a model of your own: see [`Paddock::with_model`].
+pub use paddock_models as models;
+pub use paddock_protocol::{
+    AgentResult, Artifacts, CallId, Content, Event, EventKind, FileChange, More, Part, StopReason,
+    TaskState, TokenUsage, ToolSpec,
+};
 pub use paddock_sandbox::Compiler;
 pub use paddock_text::visible;
-pub use run::{RunHandle, RunOptions};
+pub use session::{
+    RunHandle, Session,
+    caller::{CallOptions, CallResult, Caller},
+    remote,
+    start::RunOptions,
+};
 pub use tokio_util::sync::CancellationToken;

@@ -6,18 +6,24 @@ use paddock_models::Model;
 use paddock_sandbox::Compiler;
 use tokio::sync::OnceCell;
 
-use crate::{Config, Options, Result, audit::Audit, history::Runs};
+use crate::{
+    Config, Error, Options, Result,
+    audit::{AgentReach, Audit},
+    history::{Runs, SavedRun},
+};
 
 /// A configuration with its plugins, ready to start runs and call tools. Cheap to clone.
 #[derive(Clone)]
 pub struct Paddock {
     project: Project,
     models: Arc<OnceCell<BTreeMap<String, Model>>>,
+    /// Models that the program has supplied, in place of the configuration's.
+    supplied: Arc<BTreeMap<String, Model>>,
 }
 
 impl From<Project> for Paddock {
     fn from(project: Project) -> Self {
-        Self { project, models: Arc::default() }
+        Self { project, models: Arc::default(), supplied: Arc::default() }
     }
 }
 
@@ -43,6 +49,37 @@ impl Paddock {
         Ok(self.project.audit()?)
     }
 
+    /// Uses `model`, such as a [custom](Model::custom) one, in place of the configuration's model
+    /// with this `key`: `"default"` for the root's, or what an agent's table has as its `model`.
+    #[must_use]
+    pub fn with_model(mut self, key: &str, model: Model) -> Self {
+        Arc::make_mut(&mut self.supplied).insert(key.to_owned(), model);
+        Self { models: Arc::default(), ..self }
+    }
+
+    /// Fails as the start of a run would, for want of a model, a key or a secret.
+    pub async fn check_ready(&self) -> Result<()> {
+        self.prepare_run().await.map(drop)
+    }
+
+    /// The plugin of `tool`, if a call would have to wait for it to compile.
+    pub fn needs_compiling(&self, tool: &str) -> Option<&str> {
+        let tool = self.project.tool(tool).ok()?;
+        tool.plugin.needs_compiling().then_some(&tool.info.plugin)
+    }
+
+    /// Compiles the plugin of `tool` now, so that no call has to wait for that.
+    pub async fn compile(&self, tool: &str) -> Result<()> {
+        self.project.tool(tool)?.plugin.compile().await.map_err(Error::usage)
+    }
+
+    /// What each tool of `agent` can reach in `run`, a run of this workspace. A journal does not
+    /// record `hide`, so that alone is today's.
+    pub fn reach(&self, run: &SavedRun, agent: &str) -> Result<AgentReach> {
+        let (trace_id, toolbox) = run.toolbox(agent)?;
+        Ok(self.project.agent_reach(&trace_id, &toolbox))
+    }
+
     pub fn project(&self) -> &Project {
         &self.project
     }
@@ -62,7 +99,7 @@ impl Paddock {
 
     /// The runs kept in this Paddock's home.
     pub fn runs(&self) -> Runs {
-        Runs::new(self.config().home())
+        Runs::new(&self.config().home().state)
     }
 
     /// Whether some model plays replies from a file.
@@ -71,12 +108,16 @@ impl Paddock {
     }
 
     /// The models in use, started once for all runs, so that they share connections and pauses.
-    pub(crate) async fn models(&self) -> Result<&BTreeMap<String, Model>> {
+    pub async fn models(&self) -> Result<&BTreeMap<String, Model>> {
         let start = async || {
-            self.project.require_default_model()?;
-            let mut models = BTreeMap::new();
+            let mut models = BTreeMap::clone(&self.supplied);
+            if !models.contains_key(RunConfig::DEFAULT_MODEL) {
+                self.project.require_default_model()?;
+            }
             for (key, choice) in self.project.models() {
-                models.insert(key.clone(), choice.start().await?);
+                if !models.contains_key(key) {
+                    models.insert(key.clone(), choice.start().await?);
+                }
             }
             Ok(models)
         };
@@ -84,7 +125,7 @@ impl Paddock {
     }
 
     /// All that a run needs, checked now so that it cannot fail half way for want of a key.
-    pub(crate) async fn prepare_run(&self) -> Result<RunConfig> {
+    pub async fn prepare_run(&self) -> Result<RunConfig> {
         self.project.load_plugins()?;
         let models =
             self.models().await?.iter().map(|(key, model)| (key.clone(), model.info().clone()));

@@ -155,7 +155,7 @@ impl Tree {
     ) -> Result<(), UnknownTool> {
         let Some(call) = self.calls.get(&id) else { return Ok(()) };
         let (agent, tool, caller) = (call.agent, call.tool.clone(), call.caller());
-        let is_for_model = matches!(call.source, CallSource::Model(_));
+
         let AdmittedCall { tool: info, grant, nested_tools } = self.admit(call)?;
         if info.needs_approval && !is_approved {
             self.ask_approval(id, agent, tool, arguments);
@@ -165,8 +165,7 @@ impl Tree {
             self.mark_unrepeatable(id);
         }
         self.set_stage(id, Stage::Running);
-        let request =
-            ToolRequest { id, agent, tool, arguments, grant, caller, is_for_model, nested_tools };
+        let request = ToolRequest { id, agent, tool, arguments, grant, caller, nested_tools };
         self.actions.push(Action::CallTool(request));
         Ok(())
     }

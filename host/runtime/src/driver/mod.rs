@@ -1,181 +1,231 @@
-//! Performs a `Run`'s actions on this machine. It holds no rule of its own.
+//! The one driver. It records what a `Run` decides, then does it, and holds no rule of its own.
 //!
-//! Each round takes all that has happened, journals it, and only then starts what the run asks
-//! for, so no effect ever runs ahead of the record.
+//! The driver has no task of its own. Whoever has an input locks it and takes a step: the step is
+//! written to the journal, and only then are its requests and calls started. So nothing runs ahead
+//! of the record, and a quick call never has to change threads.
 
-mod flight;
-mod happening;
+mod approvals;
+mod call_log;
+mod calls;
+mod direct;
+mod execute;
+mod load;
+mod record;
+mod requests;
+mod turns;
 
 use std::{
     collections::{BTreeMap, HashMap},
-    time::SystemTime,
+    io,
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use paddock_agent::{Action, AgentId, AgentResult, Input, RequestId, Run};
-use paddock_models::{Conversation, Model, Prepared};
-use tokio::sync::mpsc;
+use futures::FutureExt;
+use paddock_agent::{Action, Input, Run};
+use paddock_journal::{Attachments, now};
+use paddock_models::{Conversation, Model};
+use paddock_protocol::{AgentId, CallId, EventKind, RequestId};
+use paddock_workspace::{Committed, Root, Seen};
+use tokio::runtime::Handle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-pub(crate) use self::{
-    flight::Flight,
-    happening::{Due, Happening, has_effects},
-};
+use self::{direct::Waiter, record::Record};
 use crate::{
-    Approver, Error, Notice, Paddock, Result, bus::Bus, error::Doing, history::SavedRun,
-    journal::Journal,
+    Approver, Error, Notice, Paddock, Result,
+    bus::{Bus, StopCause},
 };
 
 pub(crate) struct Driver {
-    run: Run,
-    journal: Journal,
-    models: BTreeMap<String, Model>,
-    conversations: HashMap<AgentId, Conversation>,
-    flight: Flight,
-    inbox: mpsc::UnboundedReceiver<Happening>,
-    round: Round,
-}
-
-/// What waits for this round's records to be written.
-#[derive(Default)]
-struct Round {
-    effects: Vec<Effect>,
-    due: Due,
-}
-
-enum Effect {
-    Ask { id: RequestId, agent: AgentId, model: Model, prepared: Prepared },
-    AnswerNested { caller: paddock_agent::CallId, answer: Result<String, String> },
-    Other(Action),
-}
-
-/// What a driver starts from.
-pub(crate) struct Start {
-    pub paddock: Paddock,
-    pub saved: SavedRun,
-    pub run: Run,
-    pub journal: Journal,
     pub bus: Bus,
-    pub approver: Approver,
+    paddock: Paddock,
+    models: BTreeMap<String, Model>,
+    approver: Approver,
+    root: Root,
+    state: Mutex<State>,
 }
 
-pub(crate) fn now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as u64)
-}
+type Notices = Vec<(Notice, Attachments)>;
+type Task = AbortOnDropHandle<()>;
 
-pub(crate) fn unknown_model(key: &str) -> Error {
-    Error::Usage(format!("the configuration has no model `{key}`"))
+#[derive(Default)]
+struct State {
+    run: Run,
+    record: Record,
+    /// A turn has begun and has not ended.
+    is_working: bool,
+    /// The run cannot go on. The turn ends once its guests have stopped.
+    stop: Option<StopCause>,
+    /// Where its tasks run.
+    runtime: Option<Handle>,
+    /// What has been encoded for each live agent's model.
+    conversations: HashMap<AgentId, Conversation>,
+    seen: HashMap<AgentId, Seen>,
+    requests: HashMap<RequestId, Task>,
+    /// A call is cancelled rather than dropped, so that it always reports what it did.
+    calls: HashMap<CallId, CancellationToken>,
+    /// The bodies of calls that have reported, until their closing events.
+    attachments: HashMap<CallId, Attachments>,
+    approvals: HashMap<CallId, Task>,
+    /// Whoever waits for a call that no model made.
+    waiters: HashMap<CallId, Waiter>,
+    timer: Option<Task>,
 }
 
 impl Driver {
-    /// The driver, and a way to tell it things from outside.
-    pub async fn new(start: Start) -> Result<(Self, mpsc::UnboundedSender<Happening>)> {
-        let Start { paddock, saved, run, journal, bus, approver } = start;
-        let models = paddock.models().await?.clone();
-        let (sender, inbox) = mpsc::unbounded_channel();
-        let flight = Flight::new(paddock, saved, bus, approver, sender.clone());
-        let (conversations, round) = Default::default();
-        Ok((Self { run, journal, models, conversations, flight, inbox, round }, sender))
+    pub fn new(
+        paddock: &Paddock,
+        models: BTreeMap<String, Model>,
+        approver: Approver,
+    ) -> Result<Arc<Self>> {
+        let root = Root::open(paddock.config().workspace());
+        let root = root.map_err(|error| Error::Workspace(error.to_string()))?;
+        let state = Mutex::new(State { runtime: Handle::try_current().ok(), ..State::default() });
+        Ok(Arc::new(Self {
+            bus: Bus::default(),
+            paddock: paddock.clone(),
+            models,
+            approver,
+            root,
+            state,
+        }))
     }
 
-    /// Applies the first input and puts it on record, so that the run exists once this returns.
-    pub fn begin(&mut self, first: Input) -> Result<()> {
-        self.apply(first)?;
-        self.journal.flush()
+    pub fn cancel(self: &Arc<Self>) {
+        self.apply(Input::Cancel);
     }
 
-    /// Drives the run to its end. If it cannot be recorded, all is stopped and a resume goes on.
-    pub async fn drive(mut self) -> Result<AgentResult> {
-        let result = self.rounds().await;
-        match &result {
-            Ok(result) => self.flight.saved.note_outcome(result),
-            Err(_) => self.flight.abandon(&mut self.inbox).await,
+    pub fn check_owner(self: &Arc<Self>) {
+        self.update(|state| state.record.check_owner());
+    }
+
+    fn apply(self: &Arc<Self>, input: Input) {
+        self.update(|state| self.step(state, input));
+    }
+
+    /// Does `work` if the run is working. An error stops the run.
+    fn update(self: &Arc<Self>, work: impl FnOnce(&mut State) -> Result<()>) {
+        self.update_locked(&mut self.lock(), work);
+    }
+
+    fn update_locked(&self, state: &mut State, work: impl FnOnce(&mut State) -> Result<()>) {
+        if state.is_working
+            && state.stop.is_none()
+            && let Err(error) = work(state)
+        {
+            self.stop(state, &error);
         }
-        result
-    }
-
-    async fn rounds(&mut self) -> Result<AgentResult> {
-        let mut happenings = Vec::new();
-        loop {
-            if let Some(result) = self.perform()? {
-                return Ok(result);
-            }
-            self.inbox.recv_many(&mut happenings, usize::MAX).await;
-            for happening in &mut happenings {
-                self.flight.land(happening);
-            }
-            let mut taken = Ok(());
-            for happening in happenings.drain(..) {
-                let Self { flight, journal, round, .. } = self;
-                let input = happening.into_input(&flight.paddock, journal, &mut round.due);
-                taken = taken.and(input.and_then(|input| self.apply(input)));
-            }
-            if taken.is_err() {
-                // The rest of the round has been paid for, so keep it if that can be done.
-                let _ = self.round.due.write(&mut self.journal);
-            }
-            taken?;
+        if let Some(cause) = state.stop.take_if(|_| state.calls.is_empty()) {
+            self.end_stopped_turn(state, cause);
         }
     }
 
-    fn apply(&mut self, input: Input) -> Result<()> {
-        let time = now();
-        self.journal.record(time, &input)?;
-        for action in self.run.step(time, input) {
-            let effect = self.effect_for(action)?;
-            self.round.effects.push(effect);
+    fn step(self: &Arc<Self>, state: &mut State, input: Input) -> Result<()> {
+        let orders = self.decide(state, input, None)?;
+        self.perform(state, orders)
+    }
+
+    /// Steps the run and records the step. Returns what is left to do. `committed` is the write
+    /// whose result `input` is.
+    fn decide(
+        &self,
+        state: &mut State,
+        input: Input,
+        committed: Option<Committed>,
+    ) -> Result<Vec<Action>> {
+        let (orders, notices) = self.record_step(state, now(), input, committed.is_some())?;
+        committed.into_iter().for_each(Committed::finish);
+        self.bus.publish(notices);
+        Ok(orders)
+    }
+
+    fn record_step(
+        &self,
+        state: &mut State,
+        time: u64,
+        input: Input,
+        has_commit: bool,
+    ) -> Result<(Vec<Action>, Notices)> {
+        state.record.input(&input)?;
+        let (mut notices, mut orders) = (Vec::new(), Vec::new());
+        for action in state.run.step(time, input) {
+            match action {
+                Action::Emit(event) => {
+                    let attachments = match &event.kind {
+                        EventKind::ToolCallFinished { call_id, .. }
+                        | EventKind::ToolError { call_id, .. } => {
+                            state.attachments.remove(call_id).unwrap_or_default()
+                        }
+                        _ => Attachments::default(),
+                    };
+                    state.record.event(&event, attachments)?;
+                    notices.push((Notice::Event(event), attachments));
+                }
+                Action::Record(agent, fact) => state.record.fact(agent, &fact)?,
+                order => orders.push(order),
+            }
+        }
+        // A request to the network cannot be taken back, and a commit's log is about to go.
+        let sends =
+            |order: &Action| matches!(order, Action::CallTool(call) if call.grant.can_send());
+        state.record.end_step(time, has_commit || orders.iter().any(sends))?;
+        Ok((orders, notices))
+    }
+
+    fn perform(self: &Arc<Self>, state: &mut State, orders: Vec<Action>) -> Result<()> {
+        for order in orders {
+            match order {
+                Action::AskModel(request) => self.ask_model(state, &request)?,
+                Action::CallTool(request) => self.spawn_call(state, request),
+                Action::AskUser(request) => self.ask_user(state, request),
+                Action::Answer { call, refusal } => state.answer_waiter(call, refusal),
+                Action::AbortRequest(request) => drop(state.requests.remove(&request)),
+                Action::AbortCall(call) => {
+                    state.calls.get(&call).into_iter().for_each(CancellationToken::cancel)
+                }
+                Action::AbortApproval(call) => drop(state.approvals.remove(&call)),
+                Action::SetTimer(delay) => {
+                    let driver = self.clone();
+                    state.timer = self.spawn(state, None, async move {
+                        tokio::time::sleep(delay).await;
+                        driver.apply(Input::TimerFired);
+                    });
+                }
+                // The root may be sent another message.
+                Action::Release(AgentId::ROOT) => {}
+                Action::Release(agent) => {
+                    state.conversations.remove(&agent);
+                    state.seen.remove(&agent);
+                }
+                Action::Finish(result) => self.end_turn(state, result)?,
+                Action::Emit(_) | Action::Record(..) => {}
+            }
         }
         Ok(())
     }
 
-    /// Does the part of `action` that needs the run as it stands after this very step.
-    fn effect_for(&mut self, action: Action) -> Result<Effect> {
-        let reading = || "read the journal".to_owned();
-        Ok(match action {
-            Action::AskModel(request) => {
-                let model = self.models.get(&request.model).cloned();
-                let model = model.ok_or_else(|| unknown_model(&request.model))?;
-                let conversation = self.conversations.entry(request.agent).or_default();
-                let prompt = self.run.prompt(request.agent);
-                let prepared =
-                    model.prepare(conversation, &request, prompt, &self.journal).doing(reading)?;
-                Effect::Ask { id: request.id, agent: request.agent, model, prepared }
+    /// Runs `work` in a task. A panic in it ends `call`, if it runs one, and stops the run.
+    fn spawn(
+        self: &Arc<Self>,
+        state: &State,
+        call: Option<CallId>,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) -> Option<Task> {
+        let driver = self.clone();
+        let work = AssertUnwindSafe(work).catch_unwind().map(move |ended| {
+            if ended.is_err() {
+                let state = &mut *driver.lock();
+                call.and_then(|call| state.calls.remove(&call));
+                let cause = io::Error::other("it panicked, which is a fault in Paddock");
+                driver.update_locked(state, |_| {
+                    Err(Error::io("finish a request, call or question")(cause))
+                });
             }
-            Action::AnswerNested { caller, content, is_error } => {
-                let text = content.resolve(&self.journal).doing(reading)?;
-                Effect::AnswerNested { caller, answer: if is_error { Err(text) } else { Ok(text) } }
-            }
-            other => {
-                if let Action::CallTool(request) = &other {
-                    self.round.due.needs_sync |= has_effects(request);
-                }
-                Effect::Other(other)
-            }
-        })
+        });
+        Some(AbortOnDropHandle::new(state.runtime.as_ref()?.spawn(work)))
     }
 
-    fn perform(&mut self) -> Result<Option<AgentResult>> {
-        self.round.due.write(&mut self.journal)?;
-        self.round.due.turns.clear();
-        let mut finished = None;
-        for effect in self.round.effects.drain(..) {
-            match effect {
-                Effect::Ask { id, agent, model, prepared } => {
-                    self.flight.ask_model(id, agent, model, prepared)
-                }
-                Effect::AnswerNested { caller, answer } => {
-                    self.flight.answer_nested(caller, answer)
-                }
-                Effect::Other(Action::CallTool(request)) => self.flight.call_tool(request, None),
-                Effect::Other(Action::AskUser(request)) => self.flight.ask_user(request),
-                Effect::Other(Action::AbortRequest(id)) => self.flight.abort_request(id),
-                Effect::Other(Action::AbortCall(id)) => self.flight.abort_call(id),
-                Effect::Other(Action::AbortApproval(id)) => self.flight.abort_approval(id),
-                Effect::Other(Action::SetTimer(delay)) => self.flight.set_timer(delay),
-                Effect::Other(Action::Release(agent)) => drop(self.conversations.remove(&agent)),
-                Effect::Other(Action::Emit(event)) => self.flight.bus.publish(Notice::Event(event)),
-                Effect::Other(Action::Finish(result)) => finished = Some(result),
-                Effect::Other(Action::AskModel(_) | Action::AnswerNested { .. }) => {}
-            }
-        }
-        Ok(finished)
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,0 +1,187 @@
+//! The entries of one step: `WORD JSON`, with tabs between them.
+//!
+//! In a large entry each long string is replaced by a body, so that text which is in several
+//! entries, such as a call's arguments, is stored once. Its word then ends in `*`, and its JSON is
+//! `[VALUE, [[POINTER, BODY], …]]`.
+
+use std::{borrow::Cow, collections::HashMap, io, sync::Arc};
+
+use paddock_agent::Fact;
+use paddock_protocol::{AgentId, BodyId, CallId, Event, EventKind};
+use paddock_workspace::Sighting;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{bodies::BodyReader, line::split_word};
+
+/// Strings of this many bytes or more are stored once, by digest.
+pub const LARGE_BYTES: usize = 4096;
+
+/// What one input led to. A step is on record whole or not at all.
+#[derive(Debug)]
+pub struct Step {
+    /// Milliseconds since the Unix epoch.
+    pub time: u64,
+    pub entries: Vec<Entry>,
+}
+
+/// One thing that a step recorded. Its input is there for people, and is never read back.
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "most entries are events, and none is kept for long")]
+pub enum Entry {
+    Event(Event, Attachments),
+    Fact(AgentId, Fact),
+    /// Versions of files that the agent has read or written.
+    Seen(AgentId, Vec<Sighting>),
+    /// What a call changed. The body is a list of changes.
+    Changes {
+        call: CallId,
+        changes: BodyId,
+    },
+    /// What an undo changed.
+    Undo {
+        changes: BodyId,
+    },
+    /// A call whose writes were committed just before its driver died. The body is its receipt.
+    Recovered {
+        call: CallId,
+        receipt: BodyId,
+    },
+}
+
+/// The bodies that go with the event at the end of a call.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attachments {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<BodyId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<BodyId>,
+}
+
+/// Which of the frequent entries a reader needs. The others are passed over unparsed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// Neither events nor facts.
+    Changes,
+    Events,
+    All,
+}
+
+/// An event as it is stored: its `trace_id`, `task_id`, type and payload, and attachments.
+#[derive(Deserialize)]
+struct StoredEvent<'a>(
+    #[serde(borrow)] Cow<'a, str>,
+    #[serde(borrow)] Cow<'a, str>,
+    EventKind,
+    Attachments,
+);
+
+/// Parses entries. The events of one agent share its ids.
+#[derive(Debug)]
+pub(crate) struct EntryParser {
+    pub bodies: BodyReader,
+    /// `agent_id` and `task_id`, by `trace_id`.
+    ids: HashMap<Arc<str>, [Arc<str>; 2]>,
+}
+
+impl EntryParser {
+    pub fn new(bodies: BodyReader) -> Self {
+        Self { bodies, ids: HashMap::new() }
+    }
+
+    pub fn step(&mut self, time: u64, text: &[u8], wanted: Wanted) -> io::Result<Step> {
+        let (mut entries, mut start) = (Vec::new(), 0);
+        for end in memchr::memchr_iter(b'\t', text).chain([text.len()]) {
+            let (word, json) =
+                split_word(&text[start..end]).ok_or_else(|| io::Error::other("an entry is cut"))?;
+            entries.extend(self.entry(time, word, json, wanted)?);
+            start = end + 1;
+        }
+        Ok(Step { time, entries })
+    }
+
+    fn entry(
+        &mut self,
+        time: u64,
+        word: &str,
+        json: &[u8],
+        wanted: Wanted,
+    ) -> io::Result<Option<Entry>> {
+        let (word, is_large) = word.strip_suffix('*').map_or((word, false), |word| (word, true));
+        match (word, wanted) {
+            ("input", _)
+            | ("event", Wanted::Changes)
+            | ("fact" | "seen", Wanted::Changes | Wanted::Events) => return Ok(None),
+            _ => {}
+        }
+        let json: Cow<[u8]> =
+            if is_large { self.with_large_strings(json)?.into() } else { json.into() };
+        Ok(Some(match word {
+            "event" => self.event(time, &json)?,
+            "fact" => parse(&json, |(agent, fact)| Entry::Fact(agent, fact))?,
+            "seen" => parse(&json, |(agent, seen)| Entry::Seen(agent, seen))?,
+            "changes" => parse(&json, |(call, changes)| Entry::Changes { call, changes })?,
+            "undo" => parse(&json, |changes| Entry::Undo { changes })?,
+            "recovered" => parse(&json, |(call, receipt)| Entry::Recovered { call, receipt })?,
+            _ => return Err(io::Error::other("it has an entry of an unknown kind")),
+        }))
+    }
+
+    fn event(&mut self, ts: u64, json: &[u8]) -> io::Result<Entry> {
+        // Checking all of the text at once is faster than checking each string in it.
+        let json = str::from_utf8(json).map_err(io::Error::other)?;
+        let StoredEvent(trace_id, task_id, kind, attachments) = serde_json::from_str(json)?;
+        let (trace_id, [agent_id, task_id]) = match self.ids.get_key_value(&*trace_id) {
+            Some((trace_id, ids)) => (trace_id.clone(), ids.clone()),
+            None => {
+                let agent_id = trace_id.rsplit('/').next().unwrap_or_default();
+                let (ids, trace_id) =
+                    ([agent_id.into(), task_id.into()], Arc::<str>::from(trace_id));
+                self.ids.insert(trace_id.clone(), ids.clone());
+                (trace_id, ids)
+            }
+        };
+        Ok(Entry::Event(Event { kind, agent_id, task_id, trace_id, ts }, attachments))
+    }
+
+    /// The JSON of a large entry, with its strings put back.
+    fn with_large_strings(&self, json: &[u8]) -> io::Result<Vec<u8>> {
+        let (mut value, strings): (Value, Vec<(String, BodyId)>) = serde_json::from_slice(json)?;
+        for (pointer, body) in strings {
+            let place = value
+                .pointer_mut(&pointer)
+                .ok_or_else(|| io::Error::other("a string has no place"))?;
+            *place = Value::String(self.bodies.read(body)?);
+        }
+        Ok(serde_json::to_vec(&value)?)
+    }
+}
+
+fn parse<T: DeserializeOwned>(json: &[u8], entry: impl FnOnce(T) -> Entry) -> io::Result<Entry> {
+    Ok(entry(serde_json::from_str(str::from_utf8(json).map_err(io::Error::other)?)?))
+}
+
+/// Takes each large string out of `value`, and gives it with its JSON pointer.
+pub(crate) fn take_large_strings(
+    value: &mut Value,
+    pointer: &str,
+    taken: &mut Vec<(String, String)>,
+) {
+    match value {
+        Value::String(text) if text.len() >= LARGE_BYTES => {
+            taken.push((pointer.to_owned(), std::mem::take(text)));
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                take_large_strings(item, &format!("{pointer}/{index}"), taken);
+            }
+        }
+        Value::Object(members) => {
+            for (name, member) in members {
+                let name = name.replace('~', "~0").replace('/', "~1");
+                take_large_strings(member, &format!("{pointer}/{name}"), taken);
+            }
+        }
+        _ => {}
+    }
+}

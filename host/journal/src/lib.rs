@@ -1,0 +1,36 @@
+//! A run's record: its inputs, and the events and facts that followed. docs/runs.md has the format.
+//!
+//! [`Runs`] finds a [`SavedRun`], whose views read the record and never step a run. To add to the
+//! record, [claim](SavedRun::claim) it.
+
+mod bodies;
+mod claim;
+mod entry;
+mod error;
+mod line;
+mod owner;
+mod private;
+mod reader;
+mod runs;
+mod saved;
+mod setup;
+mod undo;
+mod views;
+mod writer;
+
+pub use claim::{Claim, ClaimedRun};
+pub use entry::{Attachments, Entry, Step, Wanted};
+pub use error::{Error, Result};
+pub use reader::JournalReader;
+pub use runs::{Runs, now};
+pub use saved::SavedRun;
+pub use setup::{RunKind, Setup};
+pub use undo::{SetAside, UndoReport};
+pub use views::{
+    details::EventDetails,
+    events::EventReader,
+    summary::{RunStatus, RunSummary},
+    transcript::{Role, TranscriptEntry},
+    tree::{AgentView, TreeView},
+};
+pub use writer::JournalWriter;

@@ -1,0 +1,79 @@
+//! Takes back a run's file changes.
+
+use std::{fmt, io, path::PathBuf};
+
+use paddock_grants::Workspace;
+use paddock_workspace::{Locks, Root, Wait};
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, SavedRun, error::IoContext, runs::now, views::changes::ChangeCollector};
+
+/// What an undo did. Paths are relative to the run's workspace where they are inside it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct UndoReport {
+    pub restored: Vec<String>,
+    /// Changed since, by someone else.
+    pub left_alone: Vec<String>,
+    pub set_aside: Vec<SetAside>,
+}
+
+/// A copy of a file that was replaced when an unfinished write was rolled back. Only runs of
+/// format 1 have those. Half a write cannot be told from a later edit, so the user is told of it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SetAside(pub PathBuf);
+
+impl fmt::Display for SetAside {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rolled back an unfinished write; what it replaced is in {}", self.0.display())
+    }
+}
+
+impl SavedRun {
+    /// Restores what the run changed, or only what `agent` and those below it did. `on_wait` hears
+    /// of another process that is slow to finish writing those files.
+    pub async fn undo(
+        &self,
+        agent: Option<&str>,
+        on_wait: &(dyn Fn(&Wait) + Sync),
+    ) -> Result<UndoReport> {
+        let mut collector = ChangeCollector::new(agent);
+        let mut run =
+            self.claim()?.open(collector.wanted(), |step, reader| collector.read(step, reader))?;
+        let history = collector.finish()?;
+        if history.net().is_empty() {
+            return Ok(UndoReport::default());
+        }
+        Root::open(&run.setup.workspace)?;
+        let locks = Locks::new(self.runs().state());
+        let undone = history.undo(&locks, &run.undo_destination()?, on_wait).await?;
+        if let Some(committed) = undone.committed {
+            run.journal.undo(committed.changes())?;
+            run.journal.end_step(now())?;
+            run.sync()?;
+            committed.finish();
+        }
+        if let Some(path) = undone.damaged.first() {
+            let problem = format!("its saved copy in {} is damaged", self.folder().display());
+            return Err(io::Error::other(problem)).context("restore", path);
+        }
+        let workspace = Workspace::new(run.setup.workspace.clone());
+        let shown =
+            |paths: Vec<PathBuf>| paths.iter().map(|path| workspace.display(path)).collect();
+        Ok(UndoReport {
+            restored: shown(undone.restored),
+            left_alone: shown(undone.left_alone),
+            set_aside: Vec::new(),
+        })
+    }
+
+    /// What rollbacks of this run's calls have replaced.
+    pub fn set_aside(&self) -> Vec<SetAside> {
+        let calls =
+            std::fs::read_dir(self.folder().join("changes")).into_iter().flatten().flatten();
+        calls
+            .flat_map(|call| paddock_workspace::format1::copies_in(&call.path()))
+            .map(SetAside)
+            .collect()
+    }
+}

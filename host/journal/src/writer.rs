@@ -1,0 +1,239 @@
+use std::{
+    collections::{HashMap, VecDeque},
+    fs::File,
+    io::{self, Write},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use paddock_agent::{Bodies, Body, Fact, Input};
+use paddock_protocol::{AgentId, AgentResult, BodyId, CallId, Content, Event};
+use paddock_workspace::{Change, Sighting};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Attachments, JournalReader, Result, Setup,
+    bodies::{self, BodyReader},
+    entry::{LARGE_BYTES, take_large_strings},
+    error::IoContext,
+    line::{self, FORMAT, MAGIC},
+    private,
+    views::summary::Ending,
+};
+
+/// Most results are wanted once, a moment after they were stored; this much stays in memory.
+const RECENT_BYTES: usize = 512 << 10;
+
+/// Adds to a journal. Entries gather into a step, and nothing reaches the file before `flush`.
+#[derive(Debug)]
+pub struct JournalWriter {
+    path: PathBuf,
+    file: Arc<File>,
+    written: u64,
+    /// Whole lines that the next `flush` writes.
+    pending: Vec<u8>,
+    /// The entries of the step that is being gathered.
+    entries: Vec<u8>,
+    /// Where a value is encoded before its line is.
+    scratch: Vec<u8>,
+    digests: HashMap<String, BodyId>,
+    /// The text of the last results, oldest first. Always has those that are in `pending`.
+    recent: VecDeque<(BodyId, Arc<str>)>,
+    recent_bytes: usize,
+    /// How much of the file is known to be on disk.
+    synced: u64,
+}
+
+impl JournalWriter {
+    /// Begins a journal in `file`, which is empty and has the name `path`.
+    pub(crate) fn create(path: &Path, file: File, setup: &Setup) -> Result<Self> {
+        let mut writer = Self::at(path.to_owned(), Arc::new(file), 0, HashMap::new());
+        writer.pending.extend_from_slice(format!("{MAGIC} {FORMAT}\n").as_bytes());
+        writer.line("setup", 0, setup)?;
+        Ok(writer)
+    }
+
+    /// Goes on after the last whole line. `reader` is at its end, and its file is open to append.
+    pub(crate) fn after(reader: JournalReader) -> Result<Self> {
+        let file = reader.bodies().0.clone();
+        if file.metadata().context("read", &reader.path)?.len() > reader.end {
+            file.set_len(reader.end).context("write", &reader.path)?;
+        }
+        Ok(Self::at(reader.path, file, reader.end, reader.digests))
+    }
+
+    fn at(path: PathBuf, file: Arc<File>, written: u64, digests: HashMap<String, BodyId>) -> Self {
+        let (pending, entries, scratch, recent) = Default::default();
+        Self {
+            path,
+            file,
+            written,
+            pending,
+            entries,
+            scratch,
+            digests,
+            recent,
+            recent_bytes: 0,
+            synced: 0,
+        }
+    }
+
+    pub fn input(&mut self, input: &Input) -> Result<()> {
+        self.entry("input", input)
+    }
+
+    pub fn event(&mut self, event: &Event, attachments: Attachments) -> Result<()> {
+        self.entry("event", &(&event.trace_id, &event.task_id, &event.kind, attachments))
+    }
+
+    pub fn fact(&mut self, agent: AgentId, fact: &Fact) -> Result<()> {
+        self.entry("fact", &(agent, fact))
+    }
+
+    pub fn seen(&mut self, agent: AgentId, seen: &[Sighting]) -> Result<()> {
+        if seen.is_empty() { Ok(()) } else { self.entry("seen", &(agent, seen)) }
+    }
+
+    /// Records what `call` changed, and returns the body that holds it.
+    pub fn changes(&mut self, call: CallId, changes: &[Change]) -> Result<BodyId> {
+        let body = self.body(&changes)?;
+        self.entry("changes", &(call, body)).map(|()| body)
+    }
+
+    pub(crate) fn undo(&mut self, changes: &[Change]) -> Result<()> {
+        let body = self.body(&changes)?;
+        self.entry("undo", &body)
+    }
+
+    pub(crate) fn recovered(&mut self, call: CallId, receipt: &str) -> Result<BodyId> {
+        let body = self.body(&receipt)?;
+        self.entry("recovered", &(call, body)).map(|()| body)
+    }
+
+    /// Ends the step, which happened `time` milliseconds after the Unix epoch.
+    pub fn end_step(&mut self, time: u64) -> Result<()> {
+        if !self.entries.is_empty() {
+            let encoded = line::encode(&mut self.pending, "step", time, &self.entries);
+            encoded.context("write", &self.path)?;
+            self.entries.clear();
+        }
+        Ok(())
+    }
+
+    /// Notes how the run ended on a last line, so that a listing need not read the rest.
+    pub fn end_run(&mut self, result: &AgentResult) -> Result<()> {
+        self.line("end", 0, &Ending::from(result))
+    }
+
+    /// Stores a result that a model will read.
+    pub fn result(&mut self, content: &Content) -> Result<Body> {
+        let (id, text) = (self.body(content)?, content.to_text());
+        self.recent_bytes += text.len();
+        self.recent.push_back((id, text.as_ref().into()));
+        Ok(Body::measure(id, &text))
+    }
+
+    /// Stores `value`. A large one is stored only once.
+    pub fn body(&mut self, value: &impl Serialize) -> Result<BodyId> {
+        let id = BodyId(self.written + self.pending.len() as u64);
+        self.scratch.clear();
+        serde_json::to_writer(&mut self.scratch, value)
+            .map_err(io::Error::from)
+            .context("write", &self.path)?;
+        let mut key = "-".to_owned();
+        if self.scratch.len() >= LARGE_BYTES {
+            key = hex::encode(Sha256::digest(&self.scratch));
+            let first = *self.digests.entry(key.clone()).or_insert(id);
+            if first != id {
+                return Ok(first);
+            }
+        }
+        line::encode(&mut self.pending, bodies::KIND, key, &self.scratch)
+            .context("write", &self.path)?;
+        Ok(id)
+    }
+
+    /// Hands the lines to the system, so that they outlive this process.
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        (&*self.file).write_all(&self.pending).context("write the journal", &self.path)?;
+        self.written += self.pending.len() as u64;
+        for buffer in [&mut self.pending, &mut self.scratch] {
+            buffer.clear();
+            buffer.shrink_to(RECENT_BYTES);
+        }
+        self.entries.shrink_to(RECENT_BYTES);
+        while self.recent_bytes > RECENT_BYTES {
+            self.recent_bytes -=
+                self.recent.pop_front().map_or(self.recent_bytes, |(_, it)| it.len());
+        }
+        Ok(())
+    }
+
+    /// Waits until what was flushed would outlive a power cut too.
+    pub(crate) fn sync(&mut self) -> Result<()> {
+        if self.synced < self.written {
+            self.file.sync_data().context("write the journal", &self.path)?;
+        }
+        if std::mem::replace(&mut self.synced, self.written) == 0 {
+            private::sync_folders_above(&self.path).context("write the journal", &self.path)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Whether the journal is still this file, and ends where this writer left it.
+    pub(crate) fn is_current(&self) -> bool {
+        let both = self.path.metadata().ok().zip(self.file.metadata().ok());
+        both.is_some_and(|(named, open)| named.ino() == open.ino() && open.len() == self.written)
+    }
+
+    fn line(&mut self, kind: &str, key: u64, value: &impl Serialize) -> Result<()> {
+        let json = serde_json::to_vec(value).map_err(io::Error::from);
+        json.and_then(|json| line::encode(&mut self.pending, kind, key, &json))
+            .context("write", &self.path)
+    }
+
+    fn entry(&mut self, word: &str, value: &impl Serialize) -> Result<()> {
+        if !self.entries.is_empty() {
+            self.entries.push(b'\t');
+        }
+        let start = self.entries.len();
+        self.encode_entry(word, " ", value)?;
+        if self.entries.len() - start < LARGE_BYTES {
+            return Ok(());
+        }
+        let (value, mut strings) =
+            (serde_json::to_value(value).map_err(io::Error::from), Vec::new());
+        let mut value = value.context("write", &self.path)?;
+        take_large_strings(&mut value, "", &mut strings);
+        if strings.is_empty() {
+            return Ok(());
+        }
+        let stored = strings.into_iter().map(|(pointer, text)| Ok((pointer, self.body(&text)?)));
+        let stored = stored.collect::<Result<Vec<_>>>()?;
+        self.entries.truncate(start);
+        self.encode_entry(word, "* ", &(value, stored))
+    }
+
+    fn encode_entry(&mut self, word: &str, separator: &str, value: &impl Serialize) -> Result<()> {
+        self.entries.extend_from_slice(word.as_bytes());
+        self.entries.extend_from_slice(separator.as_bytes());
+        serde_json::to_writer(&mut self.entries, value)
+            .map_err(io::Error::from)
+            .context("write", &self.path)
+    }
+}
+
+impl Bodies for JournalWriter {
+    fn load(&self, id: BodyId) -> io::Result<Arc<str>> {
+        match self.recent.iter().rfind(|(recent, _)| *recent == id) {
+            Some((_, text)) => Ok(text.clone()),
+            None => BodyReader(self.file.clone()).load(id),
+        }
+    }
+}

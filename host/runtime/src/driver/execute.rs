@@ -1,0 +1,86 @@
+//! The one way into the sandbox.
+
+use std::{io, sync::Arc};
+
+use futures::{FutureExt, future::BoxFuture};
+use paddock_agent::ToolRequest;
+use paddock_protocol::{CallId, Content};
+use paddock_sandbox::{Call, NestedTools, Outcome};
+use paddock_workspace::{Destination, Seen, Wait};
+use tokio_util::sync::CancellationToken;
+
+use super::Driver;
+use crate::{Notice, Result};
+
+/// A call that has been admitted and, where needed, approved.
+pub(super) struct Execution {
+    pub request: ToolRequest,
+    pub cancel: CancellationToken,
+    pub seen: Seen,
+}
+
+impl Driver {
+    /// Runs a call in a fresh instance.
+    pub(super) async fn execute(
+        self: &Arc<Self>,
+        Execution { request, cancel, seen }: Execution,
+    ) -> Result<Outcome> {
+        let ToolRequest { id, tool, arguments, grant, caller, nested_tools: names, .. } = request;
+        let project = self.paddock.project();
+        let tool = project.tool(&tool)?;
+        tracing::debug!(call = id.0, tool = tool.info.spec.name, "calling a tool");
+        if tool.plugin.needs_compiling() {
+            self.bus.tell(Notice::Compiling { plugin: tool.info.plugin.clone() });
+        }
+        let mut call = Call::new(tool.export, arguments, project.call_grant(&tool, &grant));
+        (call.cancel, call.seen, call.is_nested) = (cancel, seen, caller.is_some());
+        call.root = Some(self.root.clone());
+        if !names.is_empty() {
+            call.nested = Some(Arc::new(NestedCalls { driver: self.clone(), caller: id, names }));
+        }
+        if !call.grant.writable_roots().is_empty() {
+            let (driver, bus) = (self.clone(), self.bus.clone());
+            call.destination = Some(Arc::new(move || driver.destination(id)));
+            call.on_wait =
+                Some(Arc::new(move |wait: &Wait| bus.tell(Notice::Waiting(wait.to_string()))));
+        }
+        Ok(tool.plugin.call(call).await)
+    }
+
+    /// A write that cannot be recorded is not made, and stops the run.
+    fn destination(self: &Arc<Self>, call: CallId) -> io::Result<Destination> {
+        let mut destination = None;
+        self.update(|state| {
+            destination = Some(state.record.destination(call)?);
+            Ok(())
+        });
+        destination.ok_or_else(|| io::Error::other("the run has been stopped"))
+    }
+}
+
+/// Sends a guest's own calls through the run, as if its agent's model had made them.
+struct NestedCalls {
+    driver: Arc<Driver>,
+    caller: CallId,
+    names: Vec<String>,
+}
+
+impl NestedTools for NestedCalls {
+    fn names(&self) -> Vec<String> {
+        self.names.clone()
+    }
+
+    fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<Content, String>> {
+        let (driver, caller) = (self.driver.clone(), self.caller);
+        async move {
+            let result = driver.call(Some(caller), name, arguments, None).await;
+            let result = result.map_err(|error| error.to_string())?;
+            if result.error.is_some() {
+                Err(result.content.into_text())
+            } else {
+                Ok(result.content)
+            }
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,108 @@
+//! Reads a run's record into a driver.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+};
+
+use paddock_agent::Restorer;
+use paddock_journal::{Claim, Entry, JournalReader, Step, Wanted};
+use paddock_protocol::{AgentId, BodyId, CallId, EventKind};
+use paddock_sandbox::Outcome;
+use paddock_workspace::{Change, Seen};
+
+use super::{Driver, State, record::Record};
+use crate::{Error, Result, bus::Past, history};
+
+/// What a record tells, besides the run itself.
+pub(super) struct Loaded {
+    pub past: Past,
+    /// The paths that were undone since the root last worked.
+    pub undone: Vec<String>,
+}
+
+#[derive(Default)]
+struct Loader {
+    restorer: Restorer,
+    past: Past,
+    seen: HashMap<AgentId, Seen>,
+    undone: BTreeSet<PathBuf>,
+    changes: HashMap<CallId, BodyId>,
+    /// The receipts of commits that a crash kept the run from hearing of.
+    recovered: Vec<(CallId, String)>,
+    /// Of the run's last step.
+    time: u64,
+}
+
+impl Driver {
+    pub(super) fn load(&self, state: &mut State, claim: Claim) -> Result<Loaded> {
+        let mut loader = Loader::default();
+        let run = claim.open(Wanted::All, |step, reader| loader.read(step, reader))?;
+        tracing::debug!(run = run.saved.id(), events = loader.past.events, "read the journal");
+        let (record, runtime) = (Record::Run(Box::new(run)), state.runtime.take());
+        *state = State {
+            run: loader.restorer.finish(),
+            record,
+            runtime,
+            seen: loader.seen,
+            ..State::default()
+        };
+
+        for (call, receipt) in loader.recovered {
+            if state.run.agent_of(call).is_none() {
+                continue;
+            }
+            let outcome = Outcome::from_receipt(receipt.as_bytes());
+            let outcome = outcome.map_err(Error::io("read the result of a recovered write"))?;
+            let (input, _) = self.record_outcome(state, call, outcome)?;
+            state.attachments.entry(call).or_default().changes = loader.changes.get(&call).copied();
+            // It ended before the crash, so the time since does not count as the run's.
+            let (_, notices) = self.record_step(state, loader.time, input, true)?;
+            notices
+                .iter()
+                .filter_map(|(notice, _)| notice.event())
+                .for_each(|it| loader.past.add(it));
+        }
+        let undone = loader.undone.iter().map(|path| self.paddock.project().display(path));
+        Ok(Loaded { past: loader.past, undone: undone.collect() })
+    }
+}
+
+impl Loader {
+    fn read(
+        &mut self,
+        Step { time, entries }: Step,
+        reader: &JournalReader,
+    ) -> history::Result<()> {
+        if entries.iter().any(|entry| matches!(entry, Entry::Event(..) | Entry::Fact(..))) {
+            self.restorer.step(time);
+            self.time = time;
+        }
+        for entry in entries {
+            match entry {
+                Entry::Event(event, _) => {
+                    self.restorer.event(&event).ok_or_else(|| reader.inconsistent())?;
+                    self.past.add(&event);
+                    if matches!(event.kind, EventKind::RunResumed { .. }) {
+                        self.undone.clear();
+                    }
+                }
+                Entry::Fact(agent, fact) => {
+                    self.restorer.fact(agent, fact).ok_or_else(|| reader.inconsistent())?;
+                }
+                Entry::Seen(agent, sightings) => {
+                    self.seen.entry(agent).or_default().extend(sightings)
+                }
+                Entry::Changes { call, changes } => drop(self.changes.insert(call, changes)),
+                Entry::Undo { changes } => {
+                    let changes: Vec<Change> = reader.body(changes)?;
+                    self.undone.extend(changes.into_iter().map(|change| change.path));
+                }
+                Entry::Recovered { call, receipt } => {
+                    self.recovered.push((call, reader.body(receipt)?))
+                }
+            }
+        }
+        Ok(())
+    }
+}

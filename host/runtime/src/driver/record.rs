@@ -1,0 +1,101 @@
+//! Where a driver's steps are written.
+
+use paddock_agent::{Fact, Input};
+use paddock_journal::{Attachments, ClaimedRun, Setup};
+use paddock_protocol::{AgentId, AgentResult, CallId, Event};
+use paddock_workspace::Destination;
+
+use super::call_log::CallLog;
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(super) enum Record {
+    #[default]
+    Closed,
+    /// Every step is recorded.
+    Run(Box<ClaimedRun>),
+    /// Only calls that change files are.
+    Calls(Box<CallLog>),
+}
+
+impl Record {
+    pub fn input(&mut self, input: &Input) -> Result<()> {
+        self.with_run(|run| run.journal.input(input))
+    }
+
+    pub fn event(&mut self, event: &Event, attachments: Attachments) -> Result<()> {
+        match self {
+            Self::Calls(log) => log.event(event, attachments),
+            _ => self.with_run(|run| run.journal.event(event, attachments)),
+        }
+    }
+
+    pub fn fact(&mut self, agent: AgentId, fact: &Fact) -> Result<()> {
+        self.with_run(|run| run.journal.fact(agent, fact))
+    }
+
+    /// Writes the step, and with `sync` waits until it would outlive a power cut.
+    pub fn end_step(&mut self, time: u64, sync: bool) -> Result<()> {
+        if let Self::Calls(log) = self {
+            return log.end_step(time, sync);
+        }
+        self.with_run(|run| {
+            run.journal.end_step(time)?;
+            if sync { run.sync() } else { run.flush() }
+        })
+    }
+
+    pub fn end_run(&mut self, result: &AgentResult) -> Result<()> {
+        self.with_run(|run| {
+            run.journal.end_run(result)?;
+            run.flush()?;
+            run.saved.note_activity()
+        })
+    }
+
+    /// The run that records `call`, if one does.
+    pub fn run_for(&mut self, call: CallId) -> Option<&mut ClaimedRun> {
+        match self {
+            Self::Closed => None,
+            Self::Run(run) => Some(run),
+            Self::Calls(log) => log.run_for(call),
+        }
+    }
+
+    /// Puts the start of `call` on disk, and says where its writes are committed.
+    pub fn destination(&mut self, call: CallId) -> Result<Destination> {
+        if let Self::Calls(log) = self {
+            log.begin_recording(call)?;
+        }
+        let run = self.run_for(call).ok_or_else(|| Error::usage("the run has ended"))?;
+        Ok(run.destination(call)?)
+    }
+
+    pub fn note_activity(&mut self) -> Result<()> {
+        self.with_run(|run| run.saved.note_activity())
+    }
+
+    pub fn check_owner(&mut self) -> Result<()> {
+        self.with_run(|run| run.check_owner())
+    }
+
+    /// Lets other processes resume or undo the run.
+    pub fn release(&mut self) {
+        if let Self::Run(run) = self {
+            run.release();
+        }
+    }
+
+    /// Takes a released run back and gives its setup, unless somebody else has worked on it.
+    pub fn reclaim(&mut self) -> Option<&Setup> {
+        let Self::Run(run) = self else { return None };
+        run.reclaim().then_some(&run.setup)
+    }
+
+    fn with_run(
+        &mut self,
+        work: impl FnOnce(&mut ClaimedRun) -> paddock_journal::Result<()>,
+    ) -> Result<()> {
+        if let Self::Run(run) = self { Ok(work(run)?) } else { Ok(()) }
+    }
+}

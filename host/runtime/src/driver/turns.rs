@@ -1,0 +1,168 @@
+//! How a turn begins and ends.
+
+use std::sync::{Arc, MutexGuard};
+
+use paddock_agent::{Input, RunConfig};
+use paddock_journal::{Claim, ClaimedRun, SavedRun};
+use paddock_protocol::AgentResult;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use super::{Driver, State, record::Record};
+use crate::{
+    Error, Result,
+    bus::{Past, StopCause},
+    history,
+};
+
+impl Driver {
+    pub fn start(
+        self: &Arc<Self>,
+        run: ClaimedRun,
+        goal: &str,
+        config: Arc<RunConfig>,
+    ) -> Result<()> {
+        let mut state = self.lock();
+        state.record = Record::Run(Box::new(run));
+        self.begin_turn(state, None, Input::Start { goal: goal.to_owned(), config })
+    }
+
+    pub fn resume(
+        self: &Arc<Self>,
+        claim: Claim,
+        config: Arc<RunConfig>,
+        message: Option<&str>,
+    ) -> Result<()> {
+        self.resume_locked(self.lock(), claim, config, message)
+    }
+
+    /// Gives the root a message, in the turn under way or in a new one.
+    pub async fn send(self: &Arc<Self>, saved: &SavedRun, message: &str) -> Result<()> {
+        let present = self.paddock.prepare_run().await?;
+        let mut state = self.lock();
+        if state.stop.is_some() {
+            return Err(Error::usage("the run is being stopped; send the message once it has"));
+        } else if state.is_working {
+            self.update_locked(&mut state, |state| {
+                self.step(state, Input::Message(message.into()))
+            });
+            return Ok(());
+        }
+        state.runtime = Handle::try_current().ok();
+        let Some(setup) = state.record.reclaim() else {
+            // Somebody has undone or resumed it meanwhile, so what is in memory is out of date.
+            let claim = saved.claim()?;
+            let config = self.paddock.configure(present, claim.setup())?;
+            return self.resume_locked(state, claim, config, Some(message));
+        };
+        let config =
+            self.paddock.configure(present, setup).inspect_err(|_| state.record.release())?;
+        let input = Input::Resume { config, message: Some(message.into()), is_takeover: false };
+        self.begin_turn(state, None, input)
+    }
+
+    pub fn take_over(
+        self: &Arc<Self>,
+        claim: Claim,
+        goal: &str,
+        config: Arc<RunConfig>,
+    ) -> Result<()> {
+        let mut state = self.lock();
+        let past = self.load(&mut state, claim)?.past;
+        let input = match state.run.config() {
+            None => Input::Start { goal: goal.to_owned(), config },
+            Some(earlier) => {
+                let config = Arc::new(config.within(earlier));
+                Input::Resume { config, message: None, is_takeover: true }
+            }
+        };
+        self.begin_turn(state, Some(past), input)
+    }
+
+    /// Ends a run whose driver is gone. `None` if it never began.
+    pub fn cancel_abandoned(self: &Arc<Self>, claim: Claim) -> Result<Option<AgentResult>> {
+        let mut state = self.lock();
+        self.load(&mut state, claim)?;
+        self.step(&mut state, Input::Cancel)?;
+        state.record.release();
+        Ok(state.run.result().cloned())
+    }
+
+    fn resume_locked(
+        self: &Arc<Self>,
+        mut state: MutexGuard<'_, State>,
+        claim: Claim,
+        config: Arc<RunConfig>,
+        message: Option<&str>,
+    ) -> Result<()> {
+        let (id, folder) = (claim.saved().id().to_owned(), claim.saved().folder().to_owned());
+        let prepared = self.load(&mut state, claim).and_then(|loaded| {
+            state.run.config().ok_or(history::Error::NotBegun(folder))?;
+            // The root must not believe in changes that are gone.
+            let message = match (loaded.undone.join("\n"), message) {
+                (paths, _) if paths.is_empty() => message.map(Into::into),
+                (paths, Some(message)) => {
+                    Some(format!("I have undone your changes to:\n{paths}\n\n{message}"))
+                }
+                (_, None) => {
+                    let cure = "give it a message that says what to do now";
+                    return Err(Error::Usage(format!("run {id} was undone; {cure}")));
+                }
+            };
+            Ok((loaded.past, message))
+        });
+        let (past, message) = prepared.inspect_err(|_| state.record = Record::Closed)?;
+        self.begin_turn(state, Some(past), Input::Resume { config, message, is_takeover: false })
+    }
+
+    /// Takes a turn's first step, so that the turn is on record once this returns.
+    fn begin_turn(
+        self: &Arc<Self>,
+        mut state: MutexGuard<'_, State>,
+        past: Option<Past>,
+        input: Input,
+    ) -> Result<()> {
+        state.is_working = true;
+        self.bus.begin_turn(past);
+        let begun = state.record.note_activity().and_then(|()| self.step(&mut state, input));
+        if let Err(error) = &begun {
+            self.stop(&mut state, error);
+            self.update_locked(&mut state, |_| Ok(()));
+        }
+        begun
+    }
+
+    pub(super) fn end_turn(&self, state: &mut State, result: AgentResult) -> Result<()> {
+        tracing::debug!(status = ?result.status, reason = ?result.stop_reason, "the turn has ended");
+        state.record.end_run(&result)?;
+        // Before anyone hears of the end, so that a resume or an undo can follow at once.
+        state.record.release();
+        (state.is_working, state.timer) = (false, None);
+        self.bus.end_turn(Ok(result));
+        Ok(())
+    }
+
+    /// Stops every request, question and guest, and records nothing more. A resume goes on from
+    /// the last step that is on record.
+    pub(super) fn stop(&self, state: &mut State, error: &Error) {
+        tracing::debug!(%error, "stopping the run");
+        state.stop = Some(error.into());
+        state.requests.clear();
+        state.approvals.clear();
+        state.timer = None;
+        state.calls.values().for_each(CancellationToken::cancel);
+        state.fail_waiters(error);
+    }
+
+    /// The run in memory may be ahead of its record, so none of it is kept.
+    pub(super) fn end_stopped_turn(&self, state: &mut State, cause: StopCause) {
+        let State { mut record, runtime, seen, .. } = std::mem::take(state);
+        record.release();
+        state.runtime = runtime;
+        if let Record::Calls(log) = record {
+            state.seen = seen;
+            self.open_for_calls(state, log.anew());
+        }
+        self.bus.end_turn(Err(cause));
+    }
+}

@@ -1,0 +1,113 @@
+//! Starting and resuming runs.
+
+use std::sync::Arc;
+
+use paddock_agent::{AgentSpec, CALL_SUB_AGENT, RunConfig, ToolInfo, Toolbox};
+use paddock_grants::{Layer, Origin, Rights};
+use paddock_journal::{RunKind, SavedRun, Setup, now};
+use serde_json::Value;
+
+use super::{Session, check_message};
+use crate::{Approver, Error, Paddock, Result, driver::Driver};
+
+const TITLE_CHARS: usize = 200;
+
+/// What may differ from one run to the next. None of it can widen a right.
+#[derive(Debug, Clone, Default)]
+pub struct RunOptions {
+    /// Runs this named agent in the root's place, with its rights and limits as the root's child.
+    pub agent: Option<String>,
+    /// Narrows every grant of this run. Relative paths are relative to the workspace.
+    pub rights: Rights,
+    /// The JSON Schema that the answer must fit.
+    pub output_schema: Option<Value>,
+    pub approver: Approver,
+}
+
+impl Paddock {
+    /// Starts a run on the current tokio runtime.
+    pub async fn start(&self, goal: &str, options: RunOptions) -> Result<Session> {
+        let setup = self.set_up(goal, &options)?;
+        let config = self.configure(self.prepare_run().await?, &setup)?;
+        let driver = Driver::new(self, self.models().await?.clone(), options.approver)?;
+        let run = self.runs().create(setup)?;
+        let saved = run.saved.clone();
+        driver.start(run, goal, config)?;
+        Ok(Session::local(Some(saved), driver))
+    }
+
+    /// Goes on with a run that was stopped, or gives its root a follow-up `message`. Its rights
+    /// are what both its old configuration and this one allow.
+    pub async fn resume(
+        &self,
+        saved: SavedRun,
+        message: Option<&str>,
+        approver: Approver,
+    ) -> Result<Session> {
+        message.map(check_message).transpose()?;
+        let claim = saved.claim()?;
+        let (id, setup) = (saved.id(), claim.setup());
+        if setup.kind == RunKind::Calls {
+            return Err(Error::Usage(format!(
+                "run {id} is a record of single calls, and has no agent to resume"
+            )));
+        } else if setup.workspace != self.config().workspace() {
+            let workspace = setup.workspace.display();
+            return Err(Error::Usage(format!("run {id} belongs to the workspace {workspace}")));
+        }
+        let config = self.configure(self.prepare_run().await?, setup)?;
+        let driver = Driver::new(self, self.models().await?.clone(), approver)?;
+        driver.resume(claim, config, message)?;
+        Ok(Session::local(Some(saved), driver))
+    }
+
+    /// The first record of a run with this `goal`.
+    pub fn set_up(&self, goal: &str, options: &RunOptions) -> Result<Setup> {
+        if goal.trim().is_empty() {
+            return Err(Error::usage("the goal is empty"));
+        }
+        let choices = serde_json::to_value(self.config().options());
+        Ok(Setup {
+            kind: RunKind::Agent,
+            started: now(),
+            title: goal.chars().take(TITLE_CHARS).collect(),
+            workspace: self.config().workspace().to_owned(),
+            options: choices.map_err(Into::into).map_err(Error::io("record the run"))?,
+            agent: options.agent.clone(),
+            rights: self.project().resolve_rights(&options.rights),
+            output_schema: options.output_schema.clone(),
+        })
+    }
+
+    /// `config`, narrowed as `setup` says.
+    pub fn configure(&self, mut config: RunConfig, setup: &Setup) -> Result<Arc<RunConfig>> {
+        if let Some(name) = setup.agent.as_ref().filter(|name| *name != "root") {
+            let toolbox = self.project().toolbox(Some(name))?;
+            let spec = config.agents.get(name).cloned().unwrap_or_default();
+            config.root = as_root(spec, &config.root, &toolbox);
+            let below = config.limits.max_depth.saturating_sub(1);
+            config.limits.max_depth = if toolbox.delegates() { below } else { 0 };
+            config.ceiling = toolbox.grant().clone();
+        }
+        if setup.rights != Rights::default() {
+            config.ceiling =
+                config.ceiling.narrow(Layer { origin: Origin::Run, rights: setup.rights.clone() });
+        }
+        config.root.output_schema = setup.output_schema.clone().or(config.root.output_schema);
+        self.project().check(&config)?;
+        Ok(Arc::new(config))
+    }
+}
+
+/// `spec` as a root that has no more than it would have had as the root's child.
+fn as_root(spec: AgentSpec, root: &AgentSpec, toolbox: &Toolbox) -> AgentSpec {
+    let delegates = toolbox.delegates().then(|| CALL_SUB_AGENT.to_owned());
+    let name = |tool: &Arc<ToolInfo>| tool.spec.name.clone();
+    AgentSpec {
+        tools: Some(toolbox.tools().map(name).chain(delegates).collect()),
+        may_delegate: Some(toolbox.may_delegate().map(name).collect()),
+        rights: Rights::default(),
+        token_budget: spec.token_budget.into_iter().chain(root.token_budget).min(),
+        ..spec
+    }
+}
