@@ -1,6 +1,7 @@
 //! `paddock call`.
 
-use paddock_runtime::CallOptions;
+use paddock_runtime::{CallOptions, CallResult, Listener, Notice};
+use serde_json::{Value, json};
 
 use crate::{
     exit::Status,
@@ -30,32 +31,58 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     let arguments = terminal::read_stdin(args.arguments)?;
     let paddock = args.setup.open().await?;
-    let caller = paddock.caller(args.agent.as_deref())?;
+    let caller = paddock.caller_titled(args.agent.as_deref(), &format!("call {}", args.tool))?;
     if let Some(plugin) = paddock.needs_compiling(&args.tool).filter(|_| terminal::is_live()) {
         let _spinner = terminal::spinner(&format!("compiling plugin {plugin} (only this once)"));
         paddock.compile(&args.tool).await?;
     }
     let options = CallOptions { approver: terminal::approver(), ..CallOptions::default() };
     let cancel = options.cancel.clone();
-    let call = caller.call(&args.tool, &arguments, options);
+    let waits = tokio::spawn(tell_waits(caller.session().listen()));
+let call = caller.call(&args.tool, &arguments, options);
     let result = Interrupts::catch()?.during(call, || cancel.cancel()).await?;
 
-    if args.json {
-        terminal::out_json(&result)?;
+    waits.abort();
+
+if args.json {
+        terminal::out_json(&as_json(&result))?;
     } else {
         if !result.log.is_empty() {
             terminal::note(result.log.trim_end());
         }
-        result.set_aside.iter().for_each(|copy| terminal::note(&copy.to_string()));
+        
         result.denials.iter().flat_map(format::denial).for_each(|line| terminal::note(&line));
         match &result.error {
             Some(error) => terminal::error(error),
-            None => terminal::out_data(&result.content)?,
+            None => terminal::out_data(&result.content.to_text())?,
         }
     }
     Ok(match result.error {
         None => Status::Succeeded,
         Some(_) if cancel.is_cancelled() => Status::Cancelled,
         Some(_) => Status::Failed,
+    })
+}
+
+async fn tell_waits(mut listener: Listener) {
+    while let Some(notice) = listener.next().await {
+        if let Notice::Waiting(text) = &*notice {
+            terminal::note(text);
+        }
+    }
+}
+
+/// `content` is the text that a model would read, and `result` has its parts.
+fn as_json(result: &CallResult) -> Value {
+    let CallResult { content, error, denials, files, urls, log, run_id } = result;
+    json!({
+        "content": content.to_text(),
+        "result": error.is_none().then_some(content),
+        "error": error,
+        "denials": denials,
+        "files": files,
+        "urls": urls,
+        "log": log,
+        "run_id": run_id,
     })
 }

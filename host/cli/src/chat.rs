@@ -1,8 +1,8 @@
-//! `paddock chat`: each message is a follow-up to one run.
+//! `paddock chat`: each message begins a turn of one session.
 
 use std::{io, sync::Arc};
 
-use paddock_runtime::RunOptions;
+use paddock_runtime::{RunOptions, Session};
 use rustix::termios::{self, OptionalActions};
 use rustyline::{DefaultEditor, error::ReadlineError};
 use tokio::sync::Mutex;
@@ -27,9 +27,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let earlier = args.run.map(|name| history::find(&name, &args.setup.tools.setup, Scope::Here));
-    let mut saved = earlier.transpose()?;
-    let paddock = match &saved {
+    let earlier = args.run.map(|name| history::find(&name, &args.setup.tools.setup, Scope::AgentsHere));
+let earlier = earlier.transpose()?;
+let paddock = match &earlier {
         Some(saved) => args.setup.reopen(saved.options()?).await?,
         None => args.setup.open().await?,
     };
@@ -40,8 +40,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     let editor = Arc::new(Mutex::new(DefaultEditor::new()?));
     let usual_mode = termios::tcgetattr(io::stdin()).ok();
-    loop {
-        let (editor, mut interrupts) = (editor.clone(), Interrupts::catch()?);
+    let mut session: Option<Session> = None;
+loop {
+let (editor, mut interrupts) = (editor.clone(), Interrupts::catch()?);
         let reading = async {
             tokio::task::spawn_blocking(move || read_message(&mut editor.blocking_lock())).await
         };
@@ -58,10 +59,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let Some(message) = message else { break };
         let turn = async {
             let approver = terminal::approver();
-            match saved.clone() {
-                Some(saved) => paddock.resume(saved, Some(&message), approver).await,
-                None => {
-                    paddock.start(&message, RunOptions { approver, ..RunOptions::default() }).await
+            match (session.clone(), earlier.clone()) {
+(Some(session), _) => session.send(&message).await.map(|()| session),
+(None, Some(saved)) => paddock.resume(saved, Some(&message), approver).await,
+                (None, None) => {
+paddock.start(&message, RunOptions { approver, ..RunOptions::default() }).await
                 }
             }
         };
@@ -69,11 +71,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         run::print_answer(&result)?;
         run::print_failure(&result);
         terminal::note(&format!("({} so far)", format::usage(&view.tree().usage)));
-        if saved.is_none() {
-            saved = Some(paddock.runs().find(run.id())?);
-        }
-    }
-    if let Some(saved) = saved {
+        session = Some(run);
+}
+if let Some(saved) = session.as_ref().and_then(Session::saved).or(earlier.as_ref()) {
         terminal::note(&format!("to go on: paddock chat {}", saved.id()));
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! How the process ends.
 
-use paddock_runtime::{Error, TaskState, config};
+use paddock_runtime::{Error, TaskState, config, history};
 
 use crate::terminal;
 
@@ -31,16 +31,24 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
 
 pub fn with(outcome: anyhow::Result<Status>) -> ! {
     let status = outcome.unwrap_or_else(|error| {
-        let (status, remedy) = match (error.downcast_ref(), error.downcast_ref()) {
-            (Some(Error::Untrusted(_)), _) | (_, Some(config::Error::Untrusted(_))) => {
-                (Status::Usage, TRUST_REMEDY)
-            }
-            (_, Some(config::Error::Io { .. })) => (Status::Failed, ""),
-            (Some(Error::Usage(_) | Error::Config(_)), _) | (_, Some(_)) => (Status::Usage, ""),
-            _ => (Status::Failed, ""),
-        };
-        terminal::error(&format!("{error:#}{remedy}"));
-        status
-    });
+        let error = classify(error);
+let (status, remedy) = match error.downcast_ref() {
+Some(Error::Untrusted(_)) => (Status::Usage, TRUST_REMEDY),
+Some(Error::Usage(_) | Error::Config(_)) => (Status::Usage, ""),
+Some(Error::Journal(error)) if error.is_unknown_name() => (Status::Usage, ""),
+_ => (Status::Failed, ""),
+};
+terminal::error(&format!("{error:#}{remedy}"));
+status
+});
     std::process::exit(status as i32)
+}
+
+/// Turns a bare error of the configuration or of a journal into the runtime's.
+fn classify(error: anyhow::Error) -> anyhow::Error {
+    let error = error.downcast::<config::Error>().map(|error| Error::from(error).into());
+    error.unwrap_or_else(|error| {
+        let error = error.downcast::<history::Error>();
+        error.map_or_else(|other| other, |error| Error::from(error).into())
+    })
 }

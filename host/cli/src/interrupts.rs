@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM.
+//! Ctrl-C, SIGTERM, and the SIGHUP of a terminal that is closed.
 
 use std::{
     io,
@@ -8,19 +8,25 @@ use std::{
     },
 };
 
+use futures::future::select_all;
 use signal_hook::{
-    consts::{SIGINT, SIGTERM},
+    consts::{SIGHUP, SIGINT, SIGTERM},
     flag,
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::exit::Status;
 
+/// A process that was started with SIGHUP ignored, as by `nohup`, goes on ignoring it.
+static SIGNALS: LazyLock<Vec<i32>> = LazyLock::new(|| {
+[SIGINT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP)).collect()
+});
+
 /// Whether the next one ends the process at once. Tokio's handlers stay for good, so without this
 /// a process that waits for a full pipe could not be ended.
 static IS_FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let is_fatal = Arc::new(AtomicBool::new(true));
-    for signal in [SIGINT, SIGTERM] {
+    for &signal in &*SIGNALS {
         // It fails only where Tokio's own handler will fail too.
         let _ =
             flag::register_conditional_shutdown(signal, Status::Cancelled as i32, is_fatal.clone());
@@ -29,23 +35,20 @@ static IS_FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
 });
 
 /// Catches them from the moment that it is made until it is dropped. There is one at a time.
-pub struct Interrupts([Signal; 2]);
+pub struct Interrupts(Vec<Signal>);
 
 impl Interrupts {
     pub fn catch() -> io::Result<Self> {
         // First, so that a signal finds the flag as it was before anybody heard of that signal.
         LazyLock::force(&IS_FATAL);
-        let signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+        let signals = SIGNALS.iter().map(|number| signal(SignalKind::from_raw(*number)));
+let signals = signals.collect::<io::Result<_>>()?;
         IS_FATAL.store(false, Ordering::SeqCst);
         Ok(Self(signals))
     }
 
     pub async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
+        select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     }
 
     /// Awaits `work`. The first interrupt calls `cancel`; a second ends the process at once.
@@ -66,5 +69,15 @@ impl Interrupts {
 impl Drop for Interrupts {
     fn drop(&mut self) {
         IS_FATAL.store(true, Ordering::SeqCst);
+    }
+}
+
+#[expect(unsafe_code, reason = "no safe call reads a signal's disposition without changing it")]
+fn ignores_hangup() -> bool {
+    // SAFETY: with no new action, `sigaction` only fills in `present`, which is plain data.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &mut present) == 0
+            && present.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -1,7 +1,7 @@
 use std::io::{self, IsTerminal};
 
 use console::style;
-use paddock_runtime::history::FileChange;
+use paddock_runtime::FileChange;
 
 use super::Which;
 use crate::terminal::{self, format, safe, safe_line};

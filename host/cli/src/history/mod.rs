@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use paddock_runtime::{
     Home,
-    history::{Runs, SavedRun},
+    history::{RunKind, Runs, SavedRun},
 };
 
 use crate::{exit, setup::Setup};
@@ -21,7 +21,9 @@ use crate::{exit, setup::Setup};
 pub enum Scope {
     /// For commands that change things: another project's run must be named.
     Here,
-    HereOrAnywhere,
+/// The same, but a run of single calls is passed over, since it cannot go on.
+AgentsHere,
+HereOrAnywhere,
 }
 
 /// The run that a command is about.
@@ -53,21 +55,22 @@ fn real_place(folder: &Path) -> PathBuf {
 
 /// Every run, newest first; or if the flags name a workspace, only its runs.
 fn list(setup: &Setup) -> anyhow::Result<Vec<SavedRun>> {
-    let mut runs = Runs::new(&Home::locate()?).list()?;
+    let mut runs = Runs::new(&Home::locate()?.state).list()?;
     if let Some(folder) = named_folder(setup) {
-        runs.retain(|run| run.summary().is_ok_and(|run| run.workspace == folder));
+        runs.retain(|run| run.setup().is_ok_and(|run| run.workspace == folder));
     }
     Ok(runs)
 }
 
 pub fn find(name: &str, setup: &Setup, scope: Scope) -> anyhow::Result<SavedRun> {
-    let runs = Runs::new(&Home::locate()?);
+    let runs = Runs::new(&Home::locate()?.state);
     if name != "last" {
         return Ok(runs.find(name)?);
     }
     let here = named_folder(setup).unwrap_or_else(|| real_place(".".as_ref()));
-    let last = match runs.last_in(&here)? {
-        None if scope == Scope::HereOrAnywhere => runs.list()?.into_iter().next(),
+    let has_agent = |kind| scope != Scope::AgentsHere || kind == RunKind::Agent;
+let last = match runs.last(|setup| setup.is_in(&here) && has_agent(setup.kind))? {
+None if scope == Scope::HereOrAnywhere => runs.last(|_| true)?,
         last => last,
     };
     last.ok_or_else(|| {

@@ -1,3 +1,5 @@
+use std::io;
+
 use anyhow::Context;
 
 use super::Which;
@@ -16,12 +18,14 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let saved = args.which.find()?;
     let (mut view, mut recorder, mut written) = (View::default(), args.output.recorder()?, Ok(()));
-    let result = saved.replay(|event| {
-        view.hear(&event);
-        if let (Some(recorder), Ok(())) = (&mut recorder, &written) {
-            written = recorder.write(&event);
-        }
-    })?;
+    let details = saved.details()?;
+let result = saved.replay(|mut event, attachments| {
+view.hear(&event);
+if let (Some(recorder), Ok(())) = (&mut recorder, &written) {
+let attached = details.attach(&mut event, attachments).map_err(io::Error::other);
+written = attached.and_then(|()| recorder.write(&event));
+}
+})?;
     view.clear();
     written.context("cannot write the events")?;
     recorder.as_mut().map(|recorder| recorder.flush()).transpose()?;

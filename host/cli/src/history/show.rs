@@ -1,7 +1,7 @@
 use console::style;
 use paddock_runtime::{
     history::{SavedRun, TranscriptEntry},
-    tree::AgentView,
+    history::AgentView,
 };
 use serde_json::json;
 
@@ -64,7 +64,7 @@ fn agent_lines(agent: &AgentView) -> Vec<String> {
         status_mark(agent.status),
         style(agent.id()).bold(),
         format::word(agent.status),
-        format::millis(agent.last_seen.saturating_sub(agent.started)),
+        format::millis(agent.duration_ms),
         agent.steps,
         format::usage(&agent.token_usage),
     )];

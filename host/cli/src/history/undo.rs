@@ -23,14 +23,14 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     let saved = super::find(&args.run, &args.setup, Scope::Here)?;
-    let undone = saved.undo(args.agent.as_deref()).await?;
+    let undone = saved.undo(args.agent.as_deref(), &|wait| terminal::note(&wait.to_string())).await?;
     undone.set_aside.iter().for_each(|copy| terminal::note(&copy.to_string()));
     if args.json {
         terminal::out_json(&undone)?;
     } else if undone.restored.is_empty() && undone.left_alone.is_empty() {
         terminal::note("there is nothing to undo");
     } else {
-        let workspace = saved.summary()?.workspace;
+        let workspace = saved.setup()?.workspace;
         let restored = undone.restored.iter().map(|path| {
             let is_there = workspace.join(path).symlink_metadata().is_ok();
             format!("{} {path}", if is_there { "restored" } else { "removed" })

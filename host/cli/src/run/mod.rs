@@ -5,7 +5,7 @@ mod watch;
 
 use std::path::PathBuf;
 
-use paddock_runtime::{Paddock, RunHandle, RunOptions, read_schema};
+use paddock_runtime::{Paddock, Session, RunOptions, read_schema};
 
 pub use self::{
     output::{Output, print_answer, print_failure},
@@ -66,7 +66,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 
 pub async fn resume(args: ResumeArgs) -> anyhow::Result<Status> {
     let message = args.message.map(terminal::read_stdin).transpose()?;
-    let saved = history::find(&args.run, &args.setup.tools.setup, Scope::Here)?;
+    let saved = history::find(&args.run, &args.setup.tools.setup, Scope::AgentsHere)?;
     let paddock = args.setup.reopen(saved.options()?).await?;
     drive(&paddock, paddock.resume(saved, message.as_deref(), terminal::approver()), &args.output)
         .await
@@ -74,7 +74,7 @@ pub async fn resume(args: ResumeArgs) -> anyhow::Result<Status> {
 
 pub async fn drive(
     paddock: &Paddock,
-    start: impl Future<Output = paddock_runtime::Result<RunHandle>>,
+    start: impl Future<Output = paddock_runtime::Result<Session>>,
     output: &Output,
 ) -> anyhow::Result<Status> {
     announce(paddock);

@@ -1,6 +1,6 @@
 //! Follows a run to its end: on the screen, in a file of events and as a trace.
 
-use paddock_runtime::{AgentResult, RunHandle};
+use paddock_runtime::{AgentResult, Session};
 use paddock_server::tracing;
 
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub struct Ended {
-    pub run: RunHandle,
+    pub run: Session,
     pub result: AgentResult,
     pub view: View,
     /// The answer is worth printing even if its events could not be written.
@@ -19,7 +19,7 @@ pub struct Ended {
 
 /// Starts a run and shows it to its end. `None` if Ctrl-C came before it began.
 pub async fn watch(
-    start: impl Future<Output = paddock_runtime::Result<RunHandle>>,
+    start: impl Future<Output = paddock_runtime::Result<Session>>,
     recorder: Option<Recorder>,
 ) -> anyhow::Result<Option<Ended>> {
     let mut interrupts = Interrupts::catch()?;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use console::{StyledObject, style};
-use paddock_runtime::{EventKind, TaskState, tree::AgentView};
+use paddock_runtime::{EventKind, TaskState, history::AgentView};
 
 use crate::terminal::{format, safe_line};
 

@@ -7,7 +7,7 @@ mod recorder;
 use std::{collections::HashSet, sync::mpsc, thread, time::Duration};
 
 use futures::FutureExt;
-use paddock_runtime::{Event, Listener, Notice, RunHandle, tree::Tree};
+use paddock_runtime::{Event, Listener, Notice, Session, history::TreeView};
 
 pub use self::{
     lines::{named_as, status_mark},
@@ -19,7 +19,7 @@ const FRAME: Duration = Duration::from_millis(80);
 
 #[derive(Default)]
 pub struct View {
-    tree: Tree,
+    tree: TreeView,
     /// What the root's model is writing now.
     draft: String,
     lasting: String,
@@ -35,14 +35,14 @@ pub struct Following {
 }
 
 impl View {
-    pub fn follow(run: &RunHandle) -> Following {
+    pub fn follow(run: &Session) -> Following {
         let (stop, stopped) = mpsc::channel();
-        let (mut listener, mut replayed) = (run.listen_from_start(), run.replayed());
+        let (mut listener, tree) = (run.listen().brief(), run.earlier_tree());
         let thread = thread::spawn(move || {
-            let mut view = Self { is_live: terminal::is_live(), ..Self::default() };
+            let mut view = Self { tree, is_live: terminal::is_live(), ..Self::default() };
             loop {
                 let is_last = stopped.recv_timeout(FRAME) != Err(mpsc::RecvTimeoutError::Timeout);
-                view.catch_up(&mut listener, &mut replayed);
+                view.catch_up(&mut listener);
                 if is_last {
                     return view;
                 }
@@ -52,28 +52,27 @@ impl View {
         Following { stop, thread }
     }
 
-    /// The first `replayed` notices are from before a resume: they count, but are not told again.
-    fn catch_up(&mut self, listener: &mut Listener, replayed: &mut usize) {
+    fn catch_up(&mut self, listener: &mut Listener) {
         for notice in listener.take(usize::MAX).now_or_never().unwrap_or_default() {
             match &*notice {
-                Notice::Event(event) if *replayed > 0 => {
-                    *replayed -= 1;
-                    self.tree.apply(event);
-                }
+                
                 Notice::Event(event) => self.hear(event),
                 Notice::Text(text) if self.is_live => self.draft.push_str(text),
-                Notice::Text(_) => {}
+                
                 Notice::Compiling { plugin } if self.compiling.insert(plugin.clone()) => {
                     let plugin = terminal::safe_line(plugin, 80);
                     self.lasting += &format!("compiling plugin {plugin} (only this once)\n");
                 }
-                Notice::Compiling { .. } => {}
-                Notice::SetAside(copy) => {
-                    self.lasting += &(terminal::safe_line(&copy.to_string(), usize::MAX) + "\n");
-                }
-            }
-        }
-    }
+                Notice::SetAside(copy) => self.note(&copy.to_string()),
+Notice::Waiting(text) => self.note(text),
+_ => {}
+}
+}
+}
+
+fn note(&mut self, text: &str) {
+self.lasting += &(terminal::safe_line(text, usize::MAX) + "\n");
+}
 
     pub fn hear(&mut self, event: &Event) {
         self.tree.apply(event);
@@ -111,7 +110,7 @@ impl View {
         terminal::redraw(&format!("\n{}\n", format::table(&rows).join("\n")), &[]);
     }
 
-    pub fn tree(&self) -> &Tree {
+    pub fn tree(&self) -> &TreeView {
         &self.tree
     }
 }

@@ -10,6 +10,9 @@ use paddock_runtime::{Event, Listener, Notice};
 
 use crate::{exit, terminal};
 
+/// An event may hold a whole result, so few are in memory at once.
+const BATCH_NOTICES: usize = 16;
+
 /// Writes events to a file, one JSON line each.
 pub struct Recorder(BufWriter<Box<dyn Write + Send>>);
 
@@ -35,7 +38,7 @@ impl Recorder {
     pub fn follow(mut self, mut listener: Listener) -> thread::JoinHandle<anyhow::Result<()>> {
         thread::spawn(move || {
             loop {
-                let notices = futures::executor::block_on(listener.take(usize::MAX));
+                let notices = futures::executor::block_on(listener.take(BATCH_NOTICES));
                 for notice in &notices {
                     if let Notice::Event(event) = &**notice {
                         self.write(event).context("cannot write the events")?;

@@ -29,6 +29,8 @@ pub struct AgentView {
     /// The named agent, if it is one.
     pub agent: Option<String>,
     pub goal: String,
+/// As its provider knows it.
+pub model: String,
     pub depth: u32,
     pub status: TaskState,
     pub stop_reason: Option<StopReason>,
@@ -59,9 +61,7 @@ pub struct AgentView {
 impl TreeView {
     pub fn apply(&mut self, event: &Event) {
         match &event.kind {
-            EventKind::TaskCreated { goal, depth, agent, .. } => {
-                self.add(AgentView::new(event, goal, *depth, agent))
-            }
+            EventKind::TaskCreated { goal, depth, agent, model, .. } => self.add(AgentView::new(event, goal, *depth, agent, model)),
             EventKind::RunResumed { is_takeover: false } => {
                 self.stopped_ms += event.ts.saturating_sub(self.now)
             }
@@ -120,11 +120,12 @@ impl AgentView {
         self.trace_id.rsplit('/').next().unwrap_or_default()
     }
 
-    fn new(created: &Event, goal: &str, depth: u32, agent: &Option<String>) -> Self {
+    fn new(created: &Event, goal: &str, depth: u32, agent: &Option<String>, model: &str) -> Self {
         Self {
             trace_id: created.trace_id.clone(),
             agent: agent.clone(),
             goal: goal.to_owned(),
+model: model.to_owned(),
             depth,
             status: TaskState::Pending,
             stop_reason: None,

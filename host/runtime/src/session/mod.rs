@@ -140,6 +140,13 @@ impl Session {
     }
 }
 
+/// Clones are equal. A resume of the same run is another session.
+impl PartialEq for Session {
+fn eq(&self, other: &Self) -> bool {
+self.bus.0.same_channel(&other.bus.0)
+}
+}
+
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session").field("id", &self.id()).finish_non_exhaustive()

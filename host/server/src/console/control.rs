@@ -1,16 +1,15 @@
 //! Starts, steers and stops runs.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use axum::{Json, extract::State, http::StatusCode};
-use paddock_runtime::{AgentResult, CallId, NetRule, Rights, RunOptions, history::SavedRun};
+use paddock_runtime::{AgentResult, CallId, NetRule, Rights, RunOptions, Session, history::SavedRun};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
     Console,
     extract::{InPath, JsonBody, NamedRun},
-    hosted::HostedRun,
 };
 use crate::access::Refusal;
 
@@ -79,8 +78,8 @@ pub(super) async fn cancel(
     NamedRun(saved): NamedRun,
 ) -> Result<Json<AgentResult>, Refusal> {
     let run = steerable(&console, &saved)?;
-    run.handle.cancel();
-    Ok(Json(run.handle.wait().await?))
+    run.cancel();
+    Ok(Json(run.wait().await?))
 }
 
 pub(super) async fn answer(
@@ -89,14 +88,14 @@ pub(super) async fn answer(
     InPath(Call { call }): InPath<Call>,
     JsonBody(Answer { approved }): JsonBody<Answer>,
 ) -> Result<Json<Value>, Refusal> {
-    if !steerable(&console, &saved)?.approvals.answer(call, approved).await {
+    if !steerable(&console, &saved)?.approve(call, approved) {
         let message = format!("call {call} is not waiting for approval");
         return Err(Refusal::new(StatusCode::CONFLICT, message));
     }
     Ok(Json(json!({ "call_id": call, "approved": approved })))
 }
 
-fn steerable(console: &Console, saved: &SavedRun) -> Result<Arc<HostedRun>, Refusal> {
+fn steerable(console: &Console, saved: &SavedRun) -> Result<Session, Refusal> {
     console.hosted.get(saved.id()).ok_or_else(|| {
         let message = format!("run {} has ended, or another process is driving it", saved.id());
         Refusal::new(StatusCode::CONFLICT, message)

@@ -65,7 +65,7 @@ impl FromRequestParts<Console> for NamedRun {
         let InPath(Name { run }) = InPath::from_request_parts(parts, console).await?;
         let paddock = console.paddock.clone();
         blocking(move || {
-            let saved = paddock.runs().find(&run).map_err(not_found)?;
+            let saved = paddock.runs().find(&run)?;
             if saved.summary()?.workspace != paddock.config().workspace() {
                 let message = format!("run {run} belongs to another workspace");
                 return Err(Refusal::new(StatusCode::NOT_FOUND, message));
@@ -76,10 +76,3 @@ impl FromRequestParts<Console> for NamedRun {
     }
 }
 
-/// For look-ups, whose only wrong usage is a name that stands for nothing.
-pub(super) fn not_found(error: paddock_runtime::Error) -> Refusal {
-    match error {
-        paddock_runtime::Error::Usage(message) => Refusal::new(StatusCode::NOT_FOUND, message),
-        other => other.into(),
-    }
-}

@@ -9,16 +9,14 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use paddock_runtime::{
-    Limits,
-    history::{RunStatus, RunSummary},
+    ApprovalRequest, CallId, Limits, Session, history::{RunStatus, RunSummary},
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
     Console,
-    approvals::WaitingCall,
     blocking,
-    extract::{InPath, InQuery, NamedRun, not_found},
+    extract::{InPath, InQuery, NamedRun},
 };
 use crate::access::Refusal;
 
@@ -34,6 +32,20 @@ pub(super) struct RunInfo {
     /// This server is driving it, and so can cancel it and answer its approvals.
     is_hosted: bool,
     approvals: Vec<WaitingCall>,
+}
+
+#[derive(Serialize)]
+struct WaitingCall {
+call_id: CallId,
+trace_id: String,
+tool: String,
+arguments: String,
+}
+
+impl From<ApprovalRequest> for WaitingCall {
+fn from(ApprovalRequest { call, trace_id, tool, arguments }: ApprovalRequest) -> Self {
+Self { call_id: call, trace_id, tool, arguments }
+}
 }
 
 #[derive(Serialize)]
@@ -72,7 +84,7 @@ impl Console {
     pub(super) fn info(&self, summary: RunSummary) -> RunInfo {
         let is_running = summary.status == RunStatus::Running;
         let hosted = self.hosted.get(&summary.run_id).filter(|_| is_running);
-        let approvals = hosted.as_ref().map(|run| run.approvals.waiting()).unwrap_or_default();
+        let approvals = hosted.iter().flat_map(Session::approvals).map(WaitingCall::from).collect();
         RunInfo { summary, is_hosted: hosted.is_some(), approvals }
     }
 }
@@ -105,12 +117,12 @@ pub(super) async fn result(
     InQuery(Patience { wait }): InQuery<Patience>,
 ) -> Reply {
     if let Some(run) = console.hosted.get(saved.id()).filter(|_| wait) {
-        return Ok(Json(run.handle.wait().await?).into_response());
+        return Ok(Json(run.wait().await?).into_response());
     }
     read(move || {
         let why = if saved.is_live() { "is still running" } else { "was interrupted; resume it" };
         let missing = || Refusal::new(StatusCode::CONFLICT, format!("run {} {why}", saved.id()));
-        saved.replay(|_| ())?.ok_or_else(missing)
+        saved.replay(|_, _| ())?.ok_or_else(missing)
     })
     .await
 }
@@ -119,7 +131,7 @@ pub(super) async fn diff(
     NamedRun(saved): NamedRun,
     InQuery(Subtree { agent }): InQuery<Subtree>,
 ) -> Reply {
-    read(move || saved.diff(agent.as_deref()).map_err(not_found)).await
+    read(move || Ok(saved.diff(agent.as_deref())?)).await
 }
 
 pub(super) async fn agents(NamedRun(saved): NamedRun) -> Reply {
@@ -131,14 +143,14 @@ pub(super) async fn grant(
     NamedRun(saved): NamedRun,
     InPath(Agent { agent }): InPath<Agent>,
 ) -> Reply {
-    read(move || console.paddock.reach(&saved, &agent).map_err(not_found)).await
+    read(move || Ok(console.paddock.reach(&saved, &agent)?)).await
 }
 
 pub(super) async fn transcript(
     NamedRun(saved): NamedRun,
     InPath(Agent { agent }): InPath<Agent>,
 ) -> Reply {
-    read(move || saved.transcript(&agent).map_err(not_found)).await
+    read(move || Ok(saved.transcript(&agent)?)).await
 }
 
 /// An answer may be as long as the journal, so it is also encoded off the async threads.

@@ -6,27 +6,24 @@ use std::{
 };
 
 use axum::http::StatusCode;
-use paddock_runtime::{Approver, RunHandle};
+use paddock_runtime::{Approver, Session};
 use tokio::runtime::Handle;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{approvals::Approvals, blocking};
+use super::blocking;
 use crate::access::Refusal;
 
 #[derive(Default)]
 pub(super) struct HostedRuns {
-    runs: Mutex<HashMap<String, Arc<HostedRun>>>,
+    runs: Mutex<HashMap<String, Session>>,
     stopping: CancellationToken,
     unfinished: TaskTracker,
 }
 
-pub(super) struct HostedRun {
-    pub handle: RunHandle,
-    pub approvals: Approvals,
-}
+
 
 impl HostedRuns {
-    pub fn get(&self, id: &str) -> Option<Arc<HostedRun>> {
+    pub fn get(&self, id: &str) -> Option<Session> {
         self.lock().get(id).cloned()
     }
 
@@ -34,18 +31,17 @@ impl HostedRuns {
     /// must not stop half way when the client hangs up, so it has a thread to itself.
     pub async fn launch(
         self: &Arc<Self>,
-        launch: impl AsyncFnOnce(Approver) -> paddock_runtime::Result<RunHandle> + Send + 'static,
+        launch: impl AsyncFnOnce(Approver) -> paddock_runtime::Result<Session> + Send + 'static,
     ) -> Result<String, Refusal> {
         let (hosted, unfinished) = (self.clone(), self.unfinished.token());
         if self.stopping.is_cancelled() {
             return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping"));
         }
         blocking(move || {
-            let approvals = Approvals::default();
-            let handle = Handle::current().block_on(launch(approvals.approver()))?;
-            crate::tracing::follow(&handle);
-            let (id, run) = (handle.id().to_owned(), Arc::new(HostedRun { handle, approvals }));
-            hosted.lock().insert(id.clone(), run.clone());
+            let run = Handle::current().block_on(launch(Approver::manual()))?;
+crate::tracing::follow(&run);
+let id = run.id().to_owned();
+hosted.lock().insert(id.clone(), run.clone());
             tokio::spawn(async move {
                 hosted.see_through(run).await;
                 drop(unfinished);
@@ -62,16 +58,16 @@ impl HostedRuns {
         self.unfinished.wait().await;
     }
 
-    async fn see_through(&self, run: Arc<HostedRun>) {
-        if self.stopping.run_until_cancelled(run.handle.wait()).await.is_none() {
-            run.handle.cancel();
-            let _ = run.handle.wait().await;
+    async fn see_through(&self, run: Session) {
+        if self.stopping.run_until_cancelled(run.wait()).await.is_none() {
+            run.cancel();
+            let _ = run.wait().await;
         }
         // Not by id, which a resume may have taken over already.
-        self.lock().retain(|_, other| !Arc::ptr_eq(other, &run));
+        self.lock().retain(|_, other| *other != run);
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Arc<HostedRun>>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Session>> {
         self.runs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,6 +1,5 @@
 //! The HTTP API and the web console. docs/console.md describes both.
 
-mod approvals;
 mod assets;
 mod control;
 mod extract;
@@ -15,7 +14,7 @@ use axum::{
     http::StatusCode,
     routing::{get, post},
 };
-use paddock_runtime::{Error, Paddock};
+use paddock_runtime::{history as journal, Error, Paddock};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
@@ -83,9 +82,16 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let status = match error {
             Error::Usage(_) | Error::Config(_) => StatusCode::BAD_REQUEST,
-            Error::Journal { .. } => StatusCode::CONFLICT,
+            Error::Journal(ref error) if error.is_unknown_name() => StatusCode::NOT_FOUND,
+Error::Journal(_) => StatusCode::CONFLICT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)
+    }
+}
+
+impl From<journal::Error> for Refusal {
+    fn from(error: journal::Error) -> Self {
+        Error::from(error).into()
     }
 }

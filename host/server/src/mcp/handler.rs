@@ -116,10 +116,10 @@ impl Server {
             Err(error) => return failure(error.to_string()),
         };
         (self.0.report)(&result.denials, &result.log);
-        result.set_aside.iter().for_each(|copy| (self.0.report)(&[], &copy.to_string()));
+        
         match result.error {
-            Some(_) => failure(result.content),
-            None => CallToolResult::success(vec![ContentBlock::text(result.content)]),
+            Some(_) => failure(result.content.into_text()),
+            None => CallToolResult::success(vec![ContentBlock::text(result.content.into_text())]),
         }
     }
 }

@@ -52,7 +52,7 @@ impl Server {
         options: &Options,
         report: impl Fn(&[Denial], &str) + Send + Sync + 'static,
     ) -> paddock_runtime::Result<Self> {
-        let caller = paddock.caller(options.agent.as_deref())?;
+        let caller = paddock.caller_titled(options.agent.as_deref(), "calls over MCP")?;
         let offer = Offer::new(&paddock, &caller, options)?;
         if options.offer_agents {
             paddock.check_ready().await?;

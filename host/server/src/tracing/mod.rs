@@ -14,7 +14,7 @@ use anyhow::{Context, anyhow};
 use futures::executor::block_on;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_sdk::trace::SdkTracerProvider;
-use paddock_runtime::{Notice, RunHandle};
+use paddock_runtime::Session;
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::TaskTracker;
 
@@ -33,33 +33,26 @@ static FOLLOWERS: LazyLock<TaskTracker> = LazyLock::new(|| {
 });
 
 /// Traces a run that was just started or resumed. Does nothing if no collector is set.
-pub fn follow(run: &RunHandle) {
+pub fn follow(run: &Session) {
     follow_under(run, None);
 }
 
 /// Like [`follow`], below the span that `traceparent` names in place of the environment's.
-pub(crate) fn follow_under(run: &RunHandle, traceparent: Option<String>) {
+pub(crate) fn follow_under(run: &Session, traceparent: Option<String>) {
     if !settings::is_on() {
         return;
     }
-    let (id, mut listener, mut past) =
-        (run.id().to_owned(), run.listen_from_start(), run.replayed());
+    let (id, mut listener, earlier) = (run.id().to_owned(), run.listen().brief(), run.earlier_tree());
     let counted = FOLLOWERS.token();
     thread::spawn(move || {
         let _counted = counted;
         let Ok(provider) = PROVIDER.get_or_init(settings::provider) else { return };
         let parent = settings::parent(traceparent);
         let mut spans = Spans::new(provider.tracer("paddock"), id, parent, settings::content());
-        while let notices @ [_, ..] = &block_on(listener.take(usize::MAX))[..] {
-            for notice in notices {
-                match &**notice {
-                    Notice::Event(event) if past > 0 => spans.recall(event),
-                    Notice::Event(event) => spans.record(event),
-                    _ => {}
-                }
-                past = past.saturating_sub(1);
-            }
-            thread::sleep(READ_INTERVAL);
+        spans.recall(&earlier);
+while let notices @ [_, ..] = &block_on(listener.take(usize::MAX))[..] {
+notices.iter().filter_map(|notice| notice.event()).for_each(|event| spans.record(event));
+thread::sleep(READ_INTERVAL);
         }
     });
 }

@@ -1,51 +1,57 @@
-//! Replays a journal, and again as it grows while another process drives the run.
+//! Reads a run's events from its journal, which another process may be adding to.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use paddock_runtime::{Event, history::SavedRun};
+use paddock_runtime::history::{EventReader, SavedRun};
 use tokio::{task::spawn_blocking, time::sleep};
 
 use super::feed::{Feed, PING_TIME};
 
 const POLL_TIME: Duration = Duration::from_millis(300);
-/// File systems round the time of a change.
-const FILE_CLOCK_STEP: Duration = Duration::from_secs(2);
+
+/// A journal's events, and how many of them have been read.
+pub(super) struct Cursor {
+    reader: EventReader,
+    seq: usize,
+}
 
 pub(super) async fn follow(feed: &mut Feed, saved: &SavedRun) -> Result<()> {
-    let (mut read_at, mut pinged) = (None, Instant::now());
+    let (mut cursor, mut pinged) = (Cursor::open(saved).await?, Instant::now());
     loop {
-        let (saved, after, began) = (saved.clone(), feed.after(), Instant::now());
-        let since = read_at.replace(SystemTime::now());
-        let (is_live, events) = spawn_blocking(move || read_news(&saved, after, since)).await??;
-        // A long journal is read less often, so that watching takes a small share of one core.
-        let pause = POLL_TIME.max(began.elapsed() * 4);
-        feed.send_events(&events).await?;
+        // Asked first, so that a run which ends during the reading is read once more.
+        let is_live = saved.is_live();
+        cursor = cursor.send_up_to(feed, usize::MAX).await?;
         if !is_live {
             return Ok(());
         } else if pinged.elapsed() > PING_TIME {
             pinged = Instant::now();
             feed.ping().await?;
         }
-        sleep(pause).await;
+        sleep(POLL_TIME).await;
     }
 }
 
-/// Whether the run is live, and its events past `after`, unless nothing has happened `since`.
-fn read_news(
-    saved: &SavedRun,
-    after: usize,
-    since: Option<SystemTime>,
-) -> Result<(bool, Vec<Event>)> {
-    // Asked first, so that a run which ends during the replay is read once more.
-    let is_live = saved.is_live();
-    let changed = saved.last_active()? + FILE_CLOCK_STEP;
-    let (mut events, mut seq) = (Vec::new(), 0);
-    if !is_live || since.is_none_or(|since| changed > since) {
-        saved.replay(|event| {
-            seq += 1;
-            events.extend((seq > after).then_some(event));
-        })?;
+impl Cursor {
+    pub async fn open(saved: &SavedRun) -> Result<Self> {
+        let saved = saved.clone();
+        Ok(Self { reader: spawn_blocking(move || saved.events()).await??, seq: 0 })
     }
-    Ok((is_live, events))
+
+    /// Sends the events that the client lacks, up to number `last` or the journal's end.
+    pub async fn send_up_to(mut self, feed: &mut Feed, last: usize) -> Result<Self> {
+        while self.seq < last {
+            let events;
+            (events, self) = spawn_blocking(move || (self.reader.read_more(), self)).await?;
+            let events = events?;
+            if events.is_empty() {
+                break;
+            }
+            let (skipped, count) = (feed.after().saturating_sub(self.seq), events.len());
+            let wanted = events.iter().take(last - self.seq).skip(skipped);
+            feed.send_events(&Vec::from_iter(wanted.map(|(event, _)| event))).await?;
+            self.seq += count;
+        }
+        Ok(self)
+    }
 }

@@ -72,7 +72,7 @@ async fn listen(console: Console, saved: SavedRun, after: usize, socket: WebSock
 /// Sends all that the run says, and gives how it ended.
 async fn follow(feed: &mut Feed, console: Console, saved: SavedRun) -> anyhow::Result<RunInfo> {
     match console.hosted.get(saved.id()) {
-        Some(run) => live::follow(feed, &run.handle).await?,
+        Some(run) => live::follow(feed, &run, &saved).await?,
         None => journal::follow(feed, &saved).await?,
     }
     Ok(console.info(spawn_blocking(move || saved.summary()).await??))
