@@ -19,6 +19,7 @@ mod library;
 mod manual;
 mod mcp;
 mod real_model;
+mod record;
 mod resume;
 mod safeguards;
 mod support;
@@ -28,3 +29,4 @@ mod trust;
 mod web_research;
 #[cfg(not(feature = "cluster"))]
 mod without_cluster;
+mod writes;

@@ -1,7 +1,7 @@
 //! `paddock mcp`.
 
 mod approvals;
-mod client;
+pub mod client;
 mod official;
 mod transports;
 

@@ -203,7 +203,7 @@ impl ClaimedRun {
         }
         let locks = Locks::new(self.saved.runs().state());
         let mut has_news = false;
-        for Recovered { label, receipt, committed, .. } in
+        for Recovered { label, receipt, seen, committed } in
             paddock_workspace::recover(&locks, &staging, &self.store)?
         {
             if !recorded.contains(&label) {
@@ -217,7 +217,7 @@ impl ClaimedRun {
                     self.undos += 1;
                 } else {
                     self.journal.changes(CallId(label), committed.changes())?;
-                    self.journal.recovered(CallId(label), &String::from_utf8_lossy(&receipt))?;
+                    self.journal.recovered(CallId(label), &String::from_utf8_lossy(&receipt), &seen)?;
                 }
                 self.journal.end_step(now())?;
                 self.sync()?;

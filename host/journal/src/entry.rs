@@ -42,11 +42,9 @@ pub enum Entry {
     Undo {
         changes: BodyId,
     },
-    /// A call whose writes were committed just before its driver died. The body is its receipt.
-    Recovered {
-        call: CallId,
-        receipt: BodyId,
-    },
+    /// A call whose writes were committed just before its driver died, with the sandbox's
+/// receipt for it.
+Recovered { call: CallId, receipt: String, seen: Vec<Sighting> },
 }
 
 /// The bodies that go with the event at the end of a call.
@@ -122,7 +120,7 @@ impl EntryParser {
             "seen" => parse(&json, |(agent, seen)| Entry::Seen(agent, seen))?,
             "changes" => parse(&json, |(call, changes)| Entry::Changes { call, changes })?,
             "undo" => parse(&json, |changes| Entry::Undo { changes })?,
-            "recovered" => parse(&json, |(call, receipt)| Entry::Recovered { call, receipt })?,
+            "recovered" => parse(&json, |(call, receipt, seen)| Entry::Recovered { call, receipt, seen })?,
             _ => return Err(io::Error::other("it has an entry of an unknown kind")),
         }))
     }

@@ -107,10 +107,9 @@ impl JournalWriter {
         self.entry("undo", &body)
     }
 
-    pub(crate) fn recovered(&mut self, call: CallId, receipt: &str) -> Result<BodyId> {
-        let body = self.body(&receipt)?;
-        self.entry("recovered", &(call, body)).map(|()| body)
-    }
+    pub(crate) fn recovered(&mut self, call: CallId, receipt: &str, seen: &[Sighting]) -> Result<()> {
+self.entry("recovered", &(call, receipt, seen))
+}
 
     /// Ends the step, which happened `time` milliseconds after the Unix epoch.
     pub fn end_step(&mut self, time: u64) -> Result<()> {

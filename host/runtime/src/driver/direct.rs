@@ -170,7 +170,7 @@ impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {
         match self.call {
             Some(call) if self.is_running_here => {
-                self.driver.call_ended(call, Ok(Outcome::failed(CallError::Cancelled)))
+                self.driver.call_ended(call, Ok(Outcome::of(Err(CallError::Cancelled))))
             }
             Some(call) => self.driver.apply(Input::CancelCall(call)),
             None => {}

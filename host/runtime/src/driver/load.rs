@@ -9,10 +9,10 @@ use paddock_agent::Restorer;
 use paddock_journal::{Claim, Entry, JournalReader, Step, Wanted};
 use paddock_protocol::{AgentId, BodyId, CallId, EventKind};
 use paddock_sandbox::Outcome;
-use paddock_workspace::{Change, Seen};
+use paddock_workspace::{Change, Seen, changed_paths};
 
 use super::{Driver, State, record::Record};
-use crate::{Error, Result, bus::Past, history};
+use crate::{Result, bus::Past, history};
 
 /// What a record tells, besides the run itself.
 pub(super) struct Loaded {
@@ -28,8 +28,8 @@ struct Loader {
     seen: HashMap<AgentId, Seen>,
     undone: BTreeSet<PathBuf>,
     changes: HashMap<CallId, BodyId>,
-    /// The receipts of commits that a crash kept the run from hearing of.
-    recovered: Vec<(CallId, String)>,
+    /// The calls whose commits a crash kept the run from hearing of.
+recovered: Vec<(CallId, Outcome)>,
     /// Of the run's last step.
     time: u64,
 }
@@ -48,13 +48,10 @@ impl Driver {
             ..State::default()
         };
 
-        for (call, receipt) in loader.recovered {
-            if state.run.agent_of(call).is_none() {
-                continue;
-            }
-            let outcome = Outcome::from_receipt(receipt.as_bytes());
-            let outcome = outcome.map_err(Error::io("read the result of a recovered write"))?;
-            let (input, _) = self.record_outcome(state, call, outcome)?;
+        for (call, outcome) in loader.recovered {
+let Some(agent) = state.run.agent_of(call) else { continue };
+state.seen.entry(agent).or_default().extend(outcome.seen.clone());
+let (input, _) = self.record_outcome(state, call, outcome)?;
             state.attachments.entry(call).or_default().changes = loader.changes.get(&call).copied();
             // It ended before the crash, so the time since does not count as the run's.
             let (_, notices) = self.record_step(state, loader.time, input, true)?;
@@ -98,9 +95,12 @@ impl Loader {
                     let changes: Vec<Change> = reader.body(changes)?;
                     self.undone.extend(changes.into_iter().map(|change| change.path));
                 }
-                Entry::Recovered { call, receipt } => {
-                    self.recovered.push((call, reader.body(receipt)?))
-                }
+                Entry::Recovered { call, receipt, seen } => {
+let found = Outcome::from_receipt(receipt.as_bytes()).ok().zip(self.changes.get(&call));
+let (outcome, changes) = found.ok_or_else(|| reader.inconsistent())?;
+let changed = changed_paths(&reader.body::<Vec<Change>>(*changes)?);
+self.recovered.push((call, Outcome { changed, seen, ..outcome }));
+}
             }
         }
         Ok(())

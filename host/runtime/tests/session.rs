@@ -1,0 +1,141 @@
+//! `Session`, as an embedder with a model of its own uses it.
+#![allow(clippy::unwrap_used)]
+
+use std::{fs, path::Path};
+
+use futures::StreamExt;
+use paddock_runtime::{
+    Approver, CallOptions, Compiler, Config, Decision, EventKind, Home, Notice, Options, Paddock,
+    RunOptions, Session, TaskState,
+    models::{CustomModel, CustomReply, CustomRequest, Model, ModelError, ModelInfo, ResolvedMessage, ToolCall},
+};
+use serde_json::json;
+use tempfile::TempDir;
+
+/// Takes each user's message of the form `TOOL JSON` as a call, and repeats anything else.
+struct Parrot;
+
+impl CustomModel for Parrot {
+    async fn reply(&self, request: CustomRequest<'_>, on_text: &mut (dyn FnMut(&str) + Send)) -> Result<CustomReply, ModelError> {
+        let (ResolvedMessage::User(text) | ResolvedMessage::Tool { content: text, .. }) = request.messages.last().unwrap() else {
+            panic!("the model was asked to answer itself")
+        };
+        if let Some((name, arguments)) = text.split_once(" {").filter(|(name, _)| !name.contains([' ', '{'])) {
+            let call = ToolCall { id: String::new(), name: name.into(), arguments: format!("{{{arguments}") };
+            return Ok(CustomReply { calls: vec![call], ..CustomReply::default() });
+        }
+        on_text(text);
+        Ok(CustomReply { text: text.clone(), ..CustomReply::default() })
+    }
+}
+
+async fn open() -> (Paddock, TempDir) {
+    let folder = TempDir::new().unwrap();
+    let file = folder.path().join("work/paddock.toml");
+    fs::create_dir(file.parent().unwrap()).unwrap();
+    fs::write(&file, "[plugins.files]\nfs_write = [\".\"]\napprove = [\"write_file\"]").unwrap();
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("builtin/cache");
+    let home = Home { cache, ..Home::under(&folder.path().join("home")) };
+    let config = Config::load(&Options { config: Some(file), ..Options::default() }, home).unwrap();
+    let info = ModelInfo { name: "parrot".into(), provider: String::new(), context_window: 100_000, max_output_tokens: 1000, price: None };
+    let paddock = Paddock::new(config, Compiler::InProcess).await.unwrap();
+    (paddock.with_model("default", Model::custom(info, Parrot)), folder)
+}
+
+const WRITE: &str = r#"write_file {"path": "a", "content": "text"}"#;
+
+async fn start(paddock: &Paddock, goal: &str) -> Session {
+    let options = RunOptions { approver: Approver::manual(), ..RunOptions::default() };
+    paddock.start(goal, options).await.unwrap()
+}
+
+async fn until_approval(session: &Session) -> paddock_runtime::CallId {
+    let mut listener = session.listen();
+    while session.approvals().is_empty() {
+        listener.next().await.unwrap();
+    }
+    session.approvals()[0].call
+}
+
+#[tokio::test]
+async fn one_stream_has_every_turn_and_a_listener_only_its_own() {
+    let (paddock, _folder) = open().await;
+    let session = start(&paddock, "one").await;
+    let (stream, first) = (session.events(), session.listen());
+    assert_eq!(session.wait().await.unwrap().summary, "one");
+    assert!(!session.saved().unwrap().is_live());
+    session.send("two").await.unwrap();
+    assert_eq!(session.wait().await.unwrap().summary, "two");
+    drop(session);
+
+    let text = async |notice: std::sync::Arc<Notice>| match &*notice {
+        Notice::Text(text) => Some(text.clone()),
+        _ => None,
+    };
+    assert_eq!(stream.filter_map(text).collect::<Vec<_>>().await, ["one", "two"]);
+    assert_eq!(first.into_stream().filter_map(text).collect::<Vec<_>>().await, ["one"]);
+}
+
+#[tokio::test]
+async fn an_approval_is_answered_once_and_the_model_reads_the_reason_for_a_refusal() {
+    let (paddock, folder) = open().await;
+    let session = start(&paddock, WRITE).await;
+    let call = until_approval(&session).await;
+    assert!(session.approve(call, Decision::Refuse("use another name".into())));
+    assert!(!session.approve(call, true) && session.approvals().is_empty());
+    assert!(session.wait().await.unwrap().summary.ends_with("use another name"));
+    assert!(!folder.path().join("work/a").exists());
+
+    session.send(WRITE).await.unwrap();
+    assert!(session.approve(until_approval(&session).await, true));
+    assert_eq!(session.wait().await.unwrap().artifacts.files, ["a"]);
+}
+
+#[tokio::test]
+async fn a_message_during_a_turn_is_read_with_the_next_request() {
+    let (paddock, _folder) = open().await;
+    let session = start(&paddock, WRITE).await;
+    let call = until_approval(&session).await;
+    session.send("also this").await.unwrap();
+    session.approve(call, true);
+    let result = session.wait().await.unwrap();
+    assert_eq!((&*result.summary, result.artifacts.files.len()), ("also this", 1));
+}
+
+#[tokio::test]
+async fn a_cancel_withdraws_the_question_and_the_session_goes_on() {
+    let (paddock, _folder) = open().await;
+    let session = start(&paddock, WRITE).await;
+    let call = until_approval(&session).await;
+    session.cancel();
+    assert_eq!(session.wait().await.unwrap().status, TaskState::Cancelled);
+    assert!(!session.approve(call, true));
+    session.send("never mind").await.unwrap();
+    assert_eq!(session.wait().await.unwrap().summary, "never mind");
+}
+
+#[tokio::test]
+async fn a_sub_agents_text_is_streamed_under_its_trace_id() {
+    let (paddock, _folder) = open().await;
+    let session = start(&paddock, r#"call_sub_agent {"goal": "below", "tool_names": []}"#).await;
+    let notices: Vec<_> = session.listen().into_stream().collect().await;
+    let streamed = Notice::SubAgentText { trace_id: "root/sub_8aa1".into(), text: "below".into() };
+    assert!(notices.iter().any(|notice| **notice == streamed));
+}
+
+#[tokio::test]
+async fn a_single_call_that_is_dropped_while_it_waits_for_approval_is_withdrawn() {
+    let (paddock, _folder) = open().await;
+    let caller = paddock.caller(None).unwrap();
+    let mut listener = caller.session().listen();
+    let options = CallOptions { approver: Approver::manual(), ..CallOptions::default() };
+    let arguments = json!({"path": "a", "content": ""}).to_string();
+    tokio::select! {
+        biased;
+        _ = caller.call("write_file", &arguments, options) => panic!("nobody approved it"),
+        _ = until_approval(caller.session()) => {}
+    }
+    assert!(caller.session().approvals().is_empty() && paddock.runs().list().unwrap().is_empty());
+    let last = listener.take(usize::MAX).await.pop().unwrap();
+    assert!(matches!(last.event().unwrap().kind, EventKind::ToolError { .. }));
+}
