@@ -38,7 +38,8 @@ fn a_run_is_read_as_it_happened_even_if_todays_rules_would_have_stopped_it_soone
         step @ ..4 => Reply::call("write_file", write(&format!("file{step}"), "text")),
         _ => Reply::text("done"),
     });
-    let project = Project::with_model(&model, &format!("{FILES}[limits]\nmax_total_tokens = 90000"));
+    let project =
+        Project::with_model(&model, &format!("{FILES}[limits]\nmax_total_tokens = 90000"));
     project.paddock(&["run", "go"]).ok();
     let shown = project.paddock(&["show", "last", "--json"]).ok().json();
     rewrite_journal(&project, |line| Some(line.replace(":90000,", ":1    ,")));
@@ -57,12 +58,19 @@ fn a_write_by_call_is_listed_shown_and_undone() {
     let result = project.paddock(&["call", "write_file", &arguments, "--json"]).ok().json();
     let listed = runs(&project);
     assert_eq!(listed.len(), 1);
-    assert_eq!((&listed[0]["run_id"], &listed[0]["status"]), (&result["run_id"], &json!("succeeded")));
+    assert_eq!(
+        (&listed[0]["run_id"], &listed[0]["status"]),
+        (&result["run_id"], &json!("succeeded"))
+    );
 
     project.paddock(&["show", "last"]).ok().stdout.has("call write_file").has("file: note");
     project.paddock(&["show", "last", "--agent", "root"]).ok().stdout.has("→ write_file");
     project.paddock(&["diff", "last"]).ok().stdout.has("-old\n+new\n");
-    project.paddock(&["resume", result["run_id"].as_str().unwrap()]).exits(2).stderr.has("no agent");
+    project
+        .paddock(&["resume", result["run_id"].as_str().unwrap()])
+        .exits(2)
+        .stderr
+        .has("no agent");
     project.paddock(&["undo", "last"]).ok().stdout.has("restored note");
     assert_eq!(project.read("note"), "old\n");
 }
@@ -191,7 +199,8 @@ fn a_runs_time_leaves_out_the_gaps_between_resumes() {
     thread::sleep(Duration::from_millis(20));
     project.paddock(&["resume", "last", "more", "--events", "../second"]).ok();
     let time_of = |file| {
-        let times = Vec::from_iter(project.events(file).iter().map(|it| it["ts"].as_u64().unwrap()));
+        let times =
+            Vec::from_iter(project.events(file).iter().map(|it| it["ts"].as_u64().unwrap()));
         times.last().unwrap() - times[0]
     };
     let shown = project.paddock(&["show", "last", "--json"]).ok().json();
@@ -257,7 +266,10 @@ fn a_large_text_is_stored_once_and_a_scripts_reading_is_not_stored() {
     let model = ModelServer::start(|request| match request.step() {
         0 => Reply::call("read_file", json!({"path": "paddock.toml", "unknown": "y".repeat(SIZE)})),
         1 => Reply::Calls(vec![call("read_file", json!({"path": "large"})); 3]),
-        2 => Reply::call("run_script", json!({"code": "return tools.read_file({path: 'huge'}).length"})),
+        2 => Reply::call(
+            "run_script",
+            json!({"code": "return tools.read_file({path: 'huge'}).length"}),
+        ),
         _ => Reply::text("done"),
     });
     let project = Project::with_model(&model, &format!("{FILES}[plugins.script]"));
@@ -298,7 +310,8 @@ fn verbose_logs_what_happens_and_no_prompt_or_key() {
     project.write("note", "private words");
     let quiet = project.paddock(&["run", "go"]).ok().stderr;
     quiet.lacks("DEBUG");
-    let logs = Running::start(&mut project.command(&["run", "go", "--verbose"]), "").finish().ok().stderr;
+    let logs =
+        Running::start(&mut project.command(&["run", "go", "--verbose"]), "").finish().ok().stderr;
     logs.has("paddock_config").has("paddock_models").has("calling a tool");
     logs.lacks("a-dummy-key").lacks("private words").lacks("hyper");
 }

@@ -146,7 +146,8 @@ fn eight_sub_agents_that_each_add_a_line_lose_none() {
     let model = ModelServer::start(move |request| {
         let (name, last) = (request.goal().lines().next().unwrap(), request.results().pop());
         let tools = ["read_file", "write_file"];
-        let child = |number| delegate(&format!("agent{number}"), &tools, json!({"fs_write": ["list"]}));
+        let child =
+            |number| delegate(&format!("agent{number}"), &tools, json!({"fs_write": ["list"]}));
         match (name, request.step(), last) {
             ("go", 0, _) => Reply::Calls((0..8).map(child).collect()),
             ("go", ..) => Reply::text("done"),
@@ -164,7 +165,10 @@ fn eight_sub_agents_that_each_add_a_line_lose_none() {
     project.write("list", "start\n").paddock(&["run", "go"]).ok();
     let mut lines = Vec::from_iter(project.read("list").lines().map(String::from));
     lines.sort();
-    assert_eq!(lines, Vec::from_iter((0..8).map(|it| format!("agent{it}")).chain(["start".into()])));
+    assert_eq!(
+        lines,
+        Vec::from_iter((0..8).map(|it| format!("agent{it}")).chain(["start".into()]))
+    );
 }
 
 /// The owner, an extended attribute and the time of the last change.
@@ -210,12 +214,15 @@ fn a_run_whose_workspace_is_moved_stops_and_says_why() {
     let project = Project::with_model(&model, FILES);
     folder.set(project.folder.clone()).unwrap();
     project.paddock(&["run", "go"]).exits(1).stderr.has("workspace").has("moved");
-    assert!(!project.folder.exists() && !project.folder.with_file_name("moved").join("out").exists());
+    assert!(
+        !project.folder.exists() && !project.folder.with_file_name("moved").join("out").exists()
+    );
 }
 
 #[test]
 fn diff_shows_only_the_runs_own_standing_changes() {
-    let edits = [("one", "1"), ("nine", "9")].map(|(old, new)| call("edit_file", edit("n", old, new)));
+    let edits =
+        [("one", "1"), ("nine", "9")].map(|(old, new)| call("edit_file", edit("n", old, new)));
     let model = one_call_a_turn(edits.into());
     let project = Project::with_model(&model, FILES);
     project.write("n", "one\ntwo\nthree\nfour\nnine\n").paddock(&["run", "go"]).ok();
@@ -226,7 +233,9 @@ fn diff_shows_only_the_runs_own_standing_changes() {
 
 #[test]
 fn diff_can_be_read_for_a_lone_cr_utf_16_and_windows_1252() {
-    let utf_16 = |text: &str| Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
+    let utf_16 = |text: &str| {
+        Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes))
+    };
     let project = Project::configured(FILES);
     project.write("cr", "a\rb\nold\nc\r").write("wide", utf_16("café\nold\n"));
     project.write("legacy", b"caf\xe9\nold\n");
@@ -235,7 +244,8 @@ fn diff_can_be_read_for_a_lone_cr_utf_16_and_windows_1252() {
     let patch = project.paddock(&["diff", "last"]).ok().stdout;
     project.write("../patch", patch);
     let mut git = Command::new("git");
-    let applied = git.args(["apply", "--reverse", "../patch"]).current_dir(&project.folder).output();
+    let applied =
+        git.args(["apply", "--reverse", "../patch"]).current_dir(&project.folder).output();
     assert!(applied.as_ref().unwrap().status.success(), "{applied:?}");
     assert_eq!(project.read("cr"), "a\rb\nold\nc\r");
 
@@ -247,7 +257,8 @@ fn diff_can_be_read_for_a_lone_cr_utf_16_and_windows_1252() {
 
 #[test]
 fn a_tool_that_can_write_may_call_a_writer_on_the_same_path() {
-    let relay = "[plugins.relay]\nsource = \"caller.wasm\"\nfs_write = [\".\"]\ncalls_tools = true\n";
+    let relay =
+        "[plugins.relay]\nsource = \"caller.wasm\"\nfs_write = [\".\"]\ncalls_tools = true\n";
     let project = Project::configured(&format!("{FILES}{relay}"));
     let arguments = json!({"name": "write_file", "arguments": write("a", "text").to_string()});
     project.paddock(&["call", "relay", &arguments.to_string()]).ok();
@@ -279,8 +290,14 @@ fn signal_a_busy_process(seed: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
     let nth_call = |number: usize| match number % 3 {
         0 => call("write_file", write("file", &version(number + 1))),
-        1 => call("edit_file", json!({"path": "file", "old_text": format!("{number:05}"), "new_text": format!("{:05}", number + 1), "replace_all": true})),
-        _ => call("move_file", json!({"source": format!("folder{}", number / 3), "destination": format!("folder{}", number / 3 + 1)})),
+        1 => call(
+            "edit_file",
+            json!({"path": "file", "old_text": format!("{number:05}"), "new_text": format!("{:05}", number + 1), "replace_all": true}),
+        ),
+        _ => call(
+            "move_file",
+            json!({"source": format!("folder{}", number / 3), "destination": format!("folder{}", number / 3 + 1)}),
+        ),
     };
     let model = ModelServer::start(move |_| Reply::Calls((0..90).map(nth_call).collect()));
     let project = Project::with_model(&model, &format!("{FILES}[limits]\nmax_steps = 1"));
@@ -318,7 +335,11 @@ fn signal_a_busy_process(seed: u64) {
     let text = project.read("file");
     assert!(text == version(text[..5].parse().unwrap()), "seed {seed} left half a file");
     let undone = project.paddock(&["undo", "last"]);
-    assert!(project.snapshot() == before, "seed {seed} was not undone: {}", undone.stdout + &undone.stderr);
+    assert!(
+        project.snapshot() == before,
+        "seed {seed} was not undone: {}",
+        undone.stdout + &undone.stderr
+    );
 }
 
 /// `PADDOCK_SIGNALS=1000` makes it the long check.

@@ -1,6 +1,6 @@
 //! What the journal costs, and resuming from it.
 
-#[path = "../../../host/runtime/src/journal/record.rs"]
+#[path = "../../../host/journal/src/line.rs"]
 mod record;
 
 use std::{

@@ -39,18 +39,18 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let options = CallOptions { approver: terminal::approver(), ..CallOptions::default() };
     let cancel = options.cancel.clone();
     let waits = tokio::spawn(tell_waits(caller.session().listen()));
-let call = caller.call(&args.tool, &arguments, options);
+    let call = caller.call(&args.tool, &arguments, options);
     let result = Interrupts::catch()?.during(call, || cancel.cancel()).await?;
 
     waits.abort();
 
-if args.json {
+    if args.json {
         terminal::out_json(&as_json(&result))?;
     } else {
         if !result.log.is_empty() {
             terminal::note(result.log.trim_end());
         }
-        
+
         result.denials.iter().flat_map(format::denial).for_each(|line| terminal::note(&line));
         match &result.error {
             Some(error) => terminal::error(error),

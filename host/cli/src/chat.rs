@@ -27,9 +27,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let earlier = args.run.map(|name| history::find(&name, &args.setup.tools.setup, Scope::AgentsHere));
-let earlier = earlier.transpose()?;
-let paddock = match &earlier {
+    let earlier =
+        args.run.map(|name| history::find(&name, &args.setup.tools.setup, Scope::AgentsHere));
+    let earlier = earlier.transpose()?;
+    let paddock = match &earlier {
         Some(saved) => args.setup.reopen(saved.options()?).await?,
         None => args.setup.open().await?,
     };
@@ -41,8 +42,8 @@ let paddock = match &earlier {
     let editor = Arc::new(Mutex::new(DefaultEditor::new()?));
     let usual_mode = termios::tcgetattr(io::stdin()).ok();
     let mut session: Option<Session> = None;
-loop {
-let (editor, mut interrupts) = (editor.clone(), Interrupts::catch()?);
+    loop {
+        let (editor, mut interrupts) = (editor.clone(), Interrupts::catch()?);
         let reading = async {
             tokio::task::spawn_blocking(move || read_message(&mut editor.blocking_lock())).await
         };
@@ -60,10 +61,10 @@ let (editor, mut interrupts) = (editor.clone(), Interrupts::catch()?);
         let turn = async {
             let approver = terminal::approver();
             match (session.clone(), earlier.clone()) {
-(Some(session), _) => session.send(&message).await.map(|()| session),
-(None, Some(saved)) => paddock.resume(saved, Some(&message), approver).await,
+                (Some(session), _) => session.send(&message).await.map(|()| session),
+                (None, Some(saved)) => paddock.resume(saved, Some(&message), approver).await,
                 (None, None) => {
-paddock.start(&message, RunOptions { approver, ..RunOptions::default() }).await
+                    paddock.start(&message, RunOptions { approver, ..RunOptions::default() }).await
                 }
             }
         };
@@ -72,8 +73,8 @@ paddock.start(&message, RunOptions { approver, ..RunOptions::default() }).await
         run::print_failure(&result);
         terminal::note(&format!("({} so far)", format::usage(&view.tree().usage)));
         session = Some(run);
-}
-if let Some(saved) = session.as_ref().and_then(Session::saved).or(earlier.as_ref()) {
+    }
+    if let Some(saved) = session.as_ref().and_then(Session::saved).or(earlier.as_ref()) {
         terminal::note(&format!("to go on: paddock chat {}", saved.id()));
     }
     Ok(())

@@ -32,15 +32,15 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
 pub fn with(outcome: anyhow::Result<Status>) -> ! {
     let status = outcome.unwrap_or_else(|error| {
         let error = classify(error);
-let (status, remedy) = match error.downcast_ref() {
-Some(Error::Untrusted(_)) => (Status::Usage, TRUST_REMEDY),
-Some(Error::Usage(_) | Error::Config(_)) => (Status::Usage, ""),
-Some(Error::Journal(error)) if error.is_unknown_name() => (Status::Usage, ""),
-_ => (Status::Failed, ""),
-};
-terminal::error(&format!("{error:#}{remedy}"));
-status
-});
+        let (status, remedy) = match error.downcast_ref() {
+            Some(Error::Untrusted(_)) => (Status::Usage, TRUST_REMEDY),
+            Some(Error::Usage(_) | Error::Config(_)) => (Status::Usage, ""),
+            Some(Error::Journal(error)) if error.is_unknown_name() => (Status::Usage, ""),
+            _ => (Status::Failed, ""),
+        };
+        terminal::error(&format!("{error:#}{remedy}"));
+        status
+    });
     std::process::exit(status as i32)
 }
 

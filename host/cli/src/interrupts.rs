@@ -19,7 +19,7 @@ use crate::exit::Status;
 
 /// A process that was started with SIGHUP ignored, as by `nohup`, goes on ignoring it.
 static SIGNALS: LazyLock<Vec<i32>> = LazyLock::new(|| {
-[SIGINT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP)).collect()
+    [SIGINT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP)).collect()
 });
 
 /// Whether the next one ends the process at once. Tokio's handlers stay for good, so without this
@@ -42,7 +42,7 @@ impl Interrupts {
         // First, so that a signal finds the flag as it was before anybody heard of that signal.
         LazyLock::force(&IS_FATAL);
         let signals = SIGNALS.iter().map(|number| signal(SignalKind::from_raw(*number)));
-let signals = signals.collect::<io::Result<_>>()?;
+        let signals = signals.collect::<io::Result<_>>()?;
         IS_FATAL.store(false, Ordering::SeqCst);
         Ok(Self(signals))
     }

@@ -38,9 +38,9 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     setup: setup::Setup,
-/// Log what Paddock is doing to standard error
-#[arg(long, short, global = true)]
-verbose: bool,
+    /// Log what Paddock is doing to standard error
+    #[arg(long, short, global = true)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -79,9 +79,9 @@ fn main() {
     paddock_runtime::init();
     paddock_runtime::install::watch_transfers(plugin::show_transfer);
     let Cli { command, verbose, .. } = Cli::parse();
-if verbose {
-logs::print();
-}
+    if verbose {
+        logs::print();
+    }
     // One thread drives a run: guests that take long move to threads of their own.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.as_ref().map_err(|error| anyhow::anyhow!("cannot start: {error}"));

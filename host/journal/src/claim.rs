@@ -217,7 +217,11 @@ impl ClaimedRun {
                     self.undos += 1;
                 } else {
                     self.journal.changes(CallId(label), committed.changes())?;
-                    self.journal.recovered(CallId(label), &String::from_utf8_lossy(&receipt), &seen)?;
+                    self.journal.recovered(
+                        CallId(label),
+                        &String::from_utf8_lossy(&receipt),
+                        &seen,
+                    )?;
                 }
                 self.journal.end_step(now())?;
                 self.sync()?;

@@ -43,8 +43,12 @@ pub enum Entry {
         changes: BodyId,
     },
     /// A call whose writes were committed just before its driver died, with the sandbox's
-/// receipt for it.
-Recovered { call: CallId, receipt: String, seen: Vec<Sighting> },
+    /// receipt for it.
+    Recovered {
+        call: CallId,
+        receipt: String,
+        seen: Vec<Sighting>,
+    },
 }
 
 /// The bodies that go with the event at the end of a call.
@@ -120,7 +124,9 @@ impl EntryParser {
             "seen" => parse(&json, |(agent, seen)| Entry::Seen(agent, seen))?,
             "changes" => parse(&json, |(call, changes)| Entry::Changes { call, changes })?,
             "undo" => parse(&json, |changes| Entry::Undo { changes })?,
-            "recovered" => parse(&json, |(call, receipt, seen)| Entry::Recovered { call, receipt, seen })?,
+            "recovered" => {
+                parse(&json, |(call, receipt, seen)| Entry::Recovered { call, receipt, seen })?
+            }
             _ => return Err(io::Error::other("it has an entry of an unknown kind")),
         }))
     }

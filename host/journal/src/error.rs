@@ -41,10 +41,10 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-/// Whether the user named a run or an agent that cannot be found.
-pub fn is_unknown_name(&self) -> bool {
-matches!(self, Self::UnknownRun(_) | Self::AmbiguousRun { .. } | Self::UnknownAgent(_))
-}
+    /// Whether the user named a run or an agent that cannot be found.
+    pub fn is_unknown_name(&self) -> bool {
+        matches!(self, Self::UnknownRun(_) | Self::AmbiguousRun { .. } | Self::UnknownAgent(_))
+    }
 }
 
 impl From<paddock_workspace::Error> for Error {

@@ -62,7 +62,8 @@ impl SavedRun {
 
     /// Whether it was killed in the middle of a write, which a resume or an undo would complete.
     pub fn has_unfinished_write(&self) -> bool {
-        self.owner().is_some() || paddock_workspace::has_logged_commits(&self.folder.join(STAGING))
+        let mut staged = fs::read_dir(self.folder.join(STAGING)).into_iter().flatten();
+        self.owner().is_some() || staged.next().is_some()
     }
 
     /// Deletes the journal and the saved copies, after which the run cannot be resumed or undone.

@@ -107,9 +107,14 @@ impl JournalWriter {
         self.entry("undo", &body)
     }
 
-    pub(crate) fn recovered(&mut self, call: CallId, receipt: &str, seen: &[Sighting]) -> Result<()> {
-self.entry("recovered", &(call, receipt, seen))
-}
+    pub(crate) fn recovered(
+        &mut self,
+        call: CallId,
+        receipt: &str,
+        seen: &[Sighting],
+    ) -> Result<()> {
+        self.entry("recovered", &(call, receipt, seen))
+    }
 
     /// Ends the step, which happened `time` milliseconds after the Unix epoch.
     pub fn end_step(&mut self, time: u64) -> Result<()> {

@@ -7,7 +7,10 @@ use futures::StreamExt;
 use paddock_runtime::{
     Approver, CallOptions, Compiler, Config, Decision, EventKind, Home, Notice, Options, Paddock,
     RunOptions, Session, TaskState,
-    models::{CustomModel, CustomReply, CustomRequest, Model, ModelError, ModelInfo, ResolvedMessage, ToolCall},
+    models::{
+        CustomModel, CustomReply, CustomRequest, Model, ModelError, ModelInfo, ResolvedMessage,
+        ToolCall,
+    },
 };
 use serde_json::json;
 use tempfile::TempDir;
@@ -16,12 +19,24 @@ use tempfile::TempDir;
 struct Parrot;
 
 impl CustomModel for Parrot {
-    async fn reply(&self, request: CustomRequest<'_>, on_text: &mut (dyn FnMut(&str) + Send)) -> Result<CustomReply, ModelError> {
-        let (ResolvedMessage::User(text) | ResolvedMessage::Tool { content: text, .. }) = request.messages.last().unwrap() else {
+    async fn reply(
+        &self,
+        request: CustomRequest<'_>,
+        on_text: &mut (dyn FnMut(&str) + Send),
+    ) -> Result<CustomReply, ModelError> {
+        let (ResolvedMessage::User(text) | ResolvedMessage::Tool { content: text, .. }) =
+            request.messages.last().unwrap()
+        else {
             panic!("the model was asked to answer itself")
         };
-        if let Some((name, arguments)) = text.split_once(" {").filter(|(name, _)| !name.contains([' ', '{'])) {
-            let call = ToolCall { id: String::new(), name: name.into(), arguments: format!("{{{arguments}") };
+        if let Some((name, arguments)) =
+            text.split_once(" {").filter(|(name, _)| !name.contains([' ', '{']))
+        {
+            let call = ToolCall {
+                id: String::new(),
+                name: name.into(),
+                arguments: format!("{{{arguments}"),
+            };
             return Ok(CustomReply { calls: vec![call], ..CustomReply::default() });
         }
         on_text(text);
@@ -37,7 +52,13 @@ async fn open() -> (Paddock, TempDir) {
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("builtin/cache");
     let home = Home { cache, ..Home::under(&folder.path().join("home")) };
     let config = Config::load(&Options { config: Some(file), ..Options::default() }, home).unwrap();
-    let info = ModelInfo { name: "parrot".into(), provider: String::new(), context_window: 100_000, max_output_tokens: 1000, price: None };
+    let info = ModelInfo {
+        name: "parrot".into(),
+        provider: String::new(),
+        context_window: 100_000,
+        max_output_tokens: 1000,
+        price: None,
+    };
     let paddock = Paddock::new(config, Compiler::InProcess).await.unwrap();
     (paddock.with_model("default", Model::custom(info, Parrot)), folder)
 }

@@ -146,14 +146,14 @@ impl Client {
     }
 
     /// Like [`ask`](Self::ask), but `None` if the server has ended.
-pub fn try_ask(&mut self, method: &str, params: Value) -> Option<Value> {
-self.sent += 1;
-writeln!(self.input.as_mut()?, "{}", request(self.sent, method, params)).ok()?;
-serde_json::from_str(&self.lines.recv_timeout(PATIENCE).ok()?).ok()
-}
+    pub fn try_ask(&mut self, method: &str, params: Value) -> Option<Value> {
+        self.sent += 1;
+        writeln!(self.input.as_mut()?, "{}", request(self.sent, method, params)).ok()?;
+        serde_json::from_str(&self.lines.recv_timeout(PATIENCE).ok()?).ok()
+    }
 
-#[track_caller]
-pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    #[track_caller]
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.ask("tools/call", tool_call(tool, arguments))
     }
 

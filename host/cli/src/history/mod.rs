@@ -21,9 +21,9 @@ use crate::{exit, setup::Setup};
 pub enum Scope {
     /// For commands that change things: another project's run must be named.
     Here,
-/// The same, but a run of single calls is passed over, since it cannot go on.
-AgentsHere,
-HereOrAnywhere,
+    /// The same, but a run of single calls is passed over, since it cannot go on.
+    AgentsHere,
+    HereOrAnywhere,
 }
 
 /// The run that a command is about.
@@ -69,8 +69,8 @@ pub fn find(name: &str, setup: &Setup, scope: Scope) -> anyhow::Result<SavedRun>
     }
     let here = named_folder(setup).unwrap_or_else(|| real_place(".".as_ref()));
     let has_agent = |kind| scope != Scope::AgentsHere || kind == RunKind::Agent;
-let last = match runs.last(|setup| setup.is_in(&here) && has_agent(setup.kind))? {
-None if scope == Scope::HereOrAnywhere => runs.last(|_| true)?,
+    let last = match runs.last(|setup| setup.is_in(&here) && has_agent(setup.kind))? {
+        None if scope == Scope::HereOrAnywhere => runs.last(|_| true)?,
         last => last,
     };
     last.ok_or_else(|| {

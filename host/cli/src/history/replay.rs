@@ -19,13 +19,13 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let saved = args.which.find()?;
     let (mut view, mut recorder, mut written) = (View::default(), args.output.recorder()?, Ok(()));
     let details = saved.details()?;
-let result = saved.replay(|mut event, attachments| {
-view.hear(&event);
-if let (Some(recorder), Ok(())) = (&mut recorder, &written) {
-let attached = details.attach(&mut event, attachments).map_err(io::Error::other);
-written = attached.and_then(|()| recorder.write(&event));
-}
-})?;
+    let result = saved.replay(|mut event, attachments| {
+        view.hear(&event);
+        if let (Some(recorder), Ok(())) = (&mut recorder, &written) {
+            let attached = details.attach(&mut event, attachments).map_err(io::Error::other);
+            written = attached.and_then(|()| recorder.write(&event));
+        }
+    })?;
     view.clear();
     written.context("cannot write the events")?;
     recorder.as_mut().map(|recorder| recorder.flush()).transpose()?;

@@ -1,7 +1,7 @@
 use console::style;
 use paddock_runtime::{
-    history::{SavedRun, TranscriptEntry},
     history::AgentView,
+    history::{SavedRun, TranscriptEntry},
 };
 use serde_json::json;
 

@@ -23,7 +23,8 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     let saved = super::find(&args.run, &args.setup, Scope::Here)?;
-    let undone = saved.undo(args.agent.as_deref(), &|wait| terminal::note(&wait.to_string())).await?;
+    let undone =
+        saved.undo(args.agent.as_deref(), &|wait| terminal::note(&wait.to_string())).await?;
     undone.set_aside.iter().for_each(|copy| terminal::note(&copy.to_string()));
     if args.json {
         terminal::out_json(&undone)?;

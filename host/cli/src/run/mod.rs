@@ -5,7 +5,7 @@ mod watch;
 
 use std::path::PathBuf;
 
-use paddock_runtime::{Paddock, Session, RunOptions, read_schema};
+use paddock_runtime::{Paddock, RunOptions, Session, read_schema};
 
 pub use self::{
     output::{Output, print_answer, print_failure},

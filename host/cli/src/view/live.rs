@@ -3,7 +3,7 @@
 use console::{Term, style};
 use paddock_runtime::{
     TaskState,
-    tree::{AgentView, Tree},
+    history::{AgentView, TreeView},
 };
 
 use super::lines;
@@ -12,7 +12,7 @@ use crate::terminal::{format, safe, safe_line};
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 
 /// At most as many lines as the terminal has.
-pub fn region(tree: &Tree, draft: &str, frame: usize) -> Vec<String> {
+pub fn region(tree: &TreeView, draft: &str, frame: usize) -> Vec<String> {
     let (height, width) = Term::stderr().size();
     let room = usize::from(height).saturating_sub(3).max(2);
     let draft = draft_tail(draft, room / 2, usize::from(width).saturating_sub(2).max(2));

@@ -55,24 +55,23 @@ impl View {
     fn catch_up(&mut self, listener: &mut Listener) {
         for notice in listener.take(usize::MAX).now_or_never().unwrap_or_default() {
             match &*notice {
-                
                 Notice::Event(event) => self.hear(event),
                 Notice::Text(text) if self.is_live => self.draft.push_str(text),
-                
+
                 Notice::Compiling { plugin } if self.compiling.insert(plugin.clone()) => {
                     let plugin = terminal::safe_line(plugin, 80);
                     self.lasting += &format!("compiling plugin {plugin} (only this once)\n");
                 }
                 Notice::SetAside(copy) => self.note(&copy.to_string()),
-Notice::Waiting(text) => self.note(text),
-_ => {}
-}
-}
-}
+                Notice::Waiting(text) => self.note(text),
+                _ => {}
+            }
+        }
+    }
 
-fn note(&mut self, text: &str) {
-self.lasting += &(terminal::safe_line(text, usize::MAX) + "\n");
-}
+    fn note(&mut self, text: &str) {
+        self.lasting += &(terminal::safe_line(text, usize::MAX) + "\n");
+    }
 
     pub fn hear(&mut self, event: &Event) {
         self.tree.apply(event);

@@ -29,8 +29,8 @@ pub struct AgentView {
     /// The named agent, if it is one.
     pub agent: Option<String>,
     pub goal: String,
-/// As its provider knows it.
-pub model: String,
+    /// As its provider knows it.
+    pub model: String,
     pub depth: u32,
     pub status: TaskState,
     pub stop_reason: Option<StopReason>,
@@ -61,7 +61,9 @@ pub model: String,
 impl TreeView {
     pub fn apply(&mut self, event: &Event) {
         match &event.kind {
-            EventKind::TaskCreated { goal, depth, agent, model, .. } => self.add(AgentView::new(event, goal, *depth, agent, model)),
+            EventKind::TaskCreated { goal, depth, agent, model, .. } => {
+                self.add(AgentView::new(event, goal, *depth, agent, model))
+            }
             EventKind::RunResumed { is_takeover: false } => {
                 self.stopped_ms += event.ts.saturating_sub(self.now)
             }
@@ -125,7 +127,7 @@ impl AgentView {
             trace_id: created.trace_id.clone(),
             agent: agent.clone(),
             goal: goal.to_owned(),
-model: model.to_owned(),
+            model: model.to_owned(),
             depth,
             status: TaskState::Pending,
             stop_reason: None,

@@ -9,7 +9,7 @@ use paddock_protocol::{AgentId, CallId, Content, More};
 use paddock_sandbox::{CallError, Outcome};
 use paddock_workspace::Committed;
 
-use super::{Driver, State, execute::Execution};
+use super::{Driver, State, Task, execute::Execution};
 use crate::{CallResult, Error, Result};
 
 /// How much of an error an event carries.
@@ -24,7 +24,7 @@ impl Driver {
             let outcome = driver.execute(execution).await;
             driver.call_ended(call, outcome);
         });
-        task.into_iter().for_each(|task| task.detach());
+        drop(task.map(Task::detach));
     }
 
     pub(super) fn call_ended(self: &Arc<Self>, call: CallId, outcome: Result<Outcome>) {

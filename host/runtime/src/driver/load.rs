@@ -29,7 +29,7 @@ struct Loader {
     undone: BTreeSet<PathBuf>,
     changes: HashMap<CallId, BodyId>,
     /// The calls whose commits a crash kept the run from hearing of.
-recovered: Vec<(CallId, Outcome)>,
+    recovered: Vec<(CallId, Outcome)>,
     /// Of the run's last step.
     time: u64,
 }
@@ -49,9 +49,9 @@ impl Driver {
         };
 
         for (call, outcome) in loader.recovered {
-let Some(agent) = state.run.agent_of(call) else { continue };
-state.seen.entry(agent).or_default().extend(outcome.seen.clone());
-let (input, _) = self.record_outcome(state, call, outcome)?;
+            let Some(agent) = state.run.agent_of(call) else { continue };
+            state.seen.entry(agent).or_default().extend(outcome.seen.clone());
+            let (input, _) = self.record_outcome(state, call, outcome)?;
             state.attachments.entry(call).or_default().changes = loader.changes.get(&call).copied();
             // It ended before the crash, so the time since does not count as the run's.
             let (_, notices) = self.record_step(state, loader.time, input, true)?;
@@ -96,11 +96,12 @@ impl Loader {
                     self.undone.extend(changes.into_iter().map(|change| change.path));
                 }
                 Entry::Recovered { call, receipt, seen } => {
-let found = Outcome::from_receipt(receipt.as_bytes()).ok().zip(self.changes.get(&call));
-let (outcome, changes) = found.ok_or_else(|| reader.inconsistent())?;
-let changed = changed_paths(&reader.body::<Vec<Change>>(*changes)?);
-self.recovered.push((call, Outcome { changed, seen, ..outcome }));
-}
+                    let found =
+                        Outcome::from_receipt(receipt.as_bytes()).ok().zip(self.changes.get(&call));
+                    let (outcome, changes) = found.ok_or_else(|| reader.inconsistent())?;
+                    let changed = changed_paths(&reader.body::<Vec<Change>>(*changes)?);
+                    self.recovered.push((call, Outcome { changed, seen, ..outcome }));
+                }
             }
         }
         Ok(())

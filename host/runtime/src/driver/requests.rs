@@ -62,7 +62,7 @@ impl Driver {
         else {
             return Ok(());
         };
-        task.detach();
+        drop(task.detach());
         let input = match answer {
             Ok(Answer { reply, reasoning }) => {
                 let reasoning =

@@ -142,9 +142,9 @@ impl Session {
 
 /// Clones are equal. A resume of the same run is another session.
 impl PartialEq for Session {
-fn eq(&self, other: &Self) -> bool {
-self.bus.0.same_channel(&other.bus.0)
-}
+    fn eq(&self, other: &Self) -> bool {
+        self.bus.0.same_channel(&other.bus.0)
+    }
 }
 
 impl fmt::Debug for Session {

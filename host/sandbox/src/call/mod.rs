@@ -121,7 +121,8 @@ async fn prepare(plugin: &Arc<Loaded>, mut call: Call) -> Result<Request, CallEr
 }
 
 impl Outcome {
-    fn of(result: Result<Content, CallError>) -> Self {
+    /// That of a call which touched nothing.
+    pub fn of(result: Result<Content, CallError>) -> Self {
         Self {
             result,
             denials: Vec::new(),

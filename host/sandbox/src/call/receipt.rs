@@ -28,15 +28,21 @@ pub(super) fn write(outcome: &Outcome) -> io::Result<Vec<u8>> {
 /// returns the label and outcome of each. An undo's result is empty. Blocks.
 pub fn recover(locks: &Locks, staging: &Path, store: &Store) -> Result<Vec<(u64, Outcome)>, Error> {
     let restore = |Recovered { label, receipt, seen, committed }| {
-        let mut outcome = Outcome::of(Ok(Content::default()));
-        if !receipt.is_empty() {
-            let Receipt { result, denials, urls } =
-                serde_json::from_slice(&receipt).map_err(io::Error::from)?;
-            outcome.result = result.map(Cow::into_owned).map_err(CallError::Tool);
-            (outcome.denials, outcome.urls) = (denials.into_owned(), urls.into_owned());
-        }
+        let outcome = Outcome::from_receipt(&receipt)?;
         let changed = committed.changed();
         Ok((label, Outcome { changed, seen, committed: Some(committed), ..outcome }))
     };
     paddock_workspace::recover(locks, staging, store)?.into_iter().map(restore).collect()
+}
+
+impl Outcome {
+    /// The result, denials and URLs that a commit's log kept. An undo's receipt is empty.
+    pub fn from_receipt(receipt: &[u8]) -> io::Result<Self> {
+        if receipt.is_empty() {
+            return Ok(Self::of(Ok(Content::default())));
+        }
+        let Receipt { result, denials, urls } = serde_json::from_slice(receipt)?;
+        let outcome = Self::of(result.map(Cow::into_owned).map_err(CallError::Tool));
+        Ok(Self { denials: denials.into_owned(), urls: urls.into_owned(), ..outcome })
+    }
 }

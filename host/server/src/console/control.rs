@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use axum::{Json, extract::State, http::StatusCode};
-use paddock_runtime::{AgentResult, CallId, NetRule, Rights, RunOptions, Session, history::SavedRun};
+use paddock_runtime::{
+    AgentResult, CallId, NetRule, Rights, RunOptions, Session, history::SavedRun,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

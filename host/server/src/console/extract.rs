@@ -75,4 +75,3 @@ impl FromRequestParts<Console> for NamedRun {
         .await
     }
 }
-

@@ -9,13 +9,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use paddock_runtime::{
-    ApprovalRequest, CallId, Limits, Session, history::{RunStatus, RunSummary},
+    ApprovalRequest, CallId, Limits, Session,
+    history::{RunStatus, RunSummary},
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Console,
-    blocking,
+    Console, blocking,
     extract::{InPath, InQuery, NamedRun},
 };
 use crate::access::Refusal;
@@ -36,16 +36,16 @@ pub(super) struct RunInfo {
 
 #[derive(Serialize)]
 struct WaitingCall {
-call_id: CallId,
-trace_id: String,
-tool: String,
-arguments: String,
+    call_id: CallId,
+    trace_id: String,
+    tool: String,
+    arguments: String,
 }
 
 impl From<ApprovalRequest> for WaitingCall {
-fn from(ApprovalRequest { call, trace_id, tool, arguments }: ApprovalRequest) -> Self {
-Self { call_id: call, trace_id, tool, arguments }
-}
+    fn from(ApprovalRequest { call, trace_id, tool, arguments }: ApprovalRequest) -> Self {
+        Self { call_id: call, trace_id, tool, arguments }
+    }
 }
 
 #[derive(Serialize)]

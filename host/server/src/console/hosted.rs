@@ -20,8 +20,6 @@ pub(super) struct HostedRuns {
     unfinished: TaskTracker,
 }
 
-
-
 impl HostedRuns {
     pub fn get(&self, id: &str) -> Option<Session> {
         self.lock().get(id).cloned()
@@ -39,9 +37,9 @@ impl HostedRuns {
         }
         blocking(move || {
             let run = Handle::current().block_on(launch(Approver::manual()))?;
-crate::tracing::follow(&run);
-let id = run.id().to_owned();
-hosted.lock().insert(id.clone(), run.clone());
+            crate::tracing::follow(&run);
+            let id = run.id().to_owned();
+            hosted.lock().insert(id.clone(), run.clone());
             tokio::spawn(async move {
                 hosted.see_through(run).await;
                 drop(unfinished);

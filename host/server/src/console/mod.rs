@@ -14,7 +14,7 @@ use axum::{
     http::StatusCode,
     routing::{get, post},
 };
-use paddock_runtime::{history as journal, Error, Paddock};
+use paddock_runtime::{Error, Paddock, history as journal};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
@@ -83,7 +83,7 @@ impl From<Error> for Refusal {
         let status = match error {
             Error::Usage(_) | Error::Config(_) => StatusCode::BAD_REQUEST,
             Error::Journal(ref error) if error.is_unknown_name() => StatusCode::NOT_FOUND,
-Error::Journal(_) => StatusCode::CONFLICT,
+            Error::Journal(_) => StatusCode::CONFLICT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)

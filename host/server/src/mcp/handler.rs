@@ -116,7 +116,7 @@ impl Server {
             Err(error) => return failure(error.to_string()),
         };
         (self.0.report)(&result.denials, &result.log);
-        
+
         match result.error {
             Some(_) => failure(result.content.into_text()),
             None => CallToolResult::success(vec![ContentBlock::text(result.content.into_text())]),

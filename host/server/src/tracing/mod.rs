@@ -42,7 +42,8 @@ pub(crate) fn follow_under(run: &Session, traceparent: Option<String>) {
     if !settings::is_on() {
         return;
     }
-    let (id, mut listener, earlier) = (run.id().to_owned(), run.listen().brief(), run.earlier_tree());
+    let (id, mut listener, earlier) =
+        (run.id().to_owned(), run.listen().brief(), run.earlier_tree());
     let counted = FOLLOWERS.token();
     thread::spawn(move || {
         let _counted = counted;
@@ -50,9 +51,12 @@ pub(crate) fn follow_under(run: &Session, traceparent: Option<String>) {
         let parent = settings::parent(traceparent);
         let mut spans = Spans::new(provider.tracer("paddock"), id, parent, settings::content());
         spans.recall(&earlier);
-while let notices @ [_, ..] = &block_on(listener.take(usize::MAX))[..] {
-notices.iter().filter_map(|notice| notice.event()).for_each(|event| spans.record(event));
-thread::sleep(READ_INTERVAL);
+        while let notices @ [_, ..] = &block_on(listener.take(usize::MAX))[..] {
+            notices
+                .iter()
+                .filter_map(|notice| notice.event())
+                .for_each(|event| spans.record(event));
+            thread::sleep(READ_INTERVAL);
         }
     });
 }

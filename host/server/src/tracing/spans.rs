@@ -12,7 +12,10 @@ use opentelemetry::{
     trace::{Span as _, SpanBuilder, SpanKind, Status, TraceContextExt},
 };
 use opentelemetry_sdk::trace::{SdkTracer, Span};
-use paddock_runtime::{history::{AgentView, TreeView}, AgentResult, CallId, Event, EventKind, TaskState};
+use paddock_runtime::{
+    AgentResult, CallId, Event, EventKind, TaskState,
+    history::{AgentView, TreeView},
+};
 
 use super::attributes::{Content, count, request_usage, subtree_usage, word};
 
@@ -44,27 +47,34 @@ impl Spans {
 
     /// Learns who an agent is, from an event that may be from before a resume.
     pub fn recall(&mut self, earlier: &TreeView) {
-for AgentView { trace_id, goal, depth, agent, model, .. } in earlier.agents() {
-self.add_agent(trace_id, goal, *depth, agent.as_deref(), model);
-}
-}
+        for AgentView { trace_id, goal, depth, agent, model, .. } in earlier.agents() {
+            self.add_agent(trace_id, goal, *depth, agent.as_deref(), model);
+        }
+    }
 
-fn add_agent(&mut self, trace_id: &Arc<str>, goal: &str, depth: u32, name: Option<&str>, model: &str) {
-let name = name.unwrap_or(if depth == 0 { "root" } else { "sub_agent" });
+    fn add_agent(
+        &mut self,
+        trace_id: &Arc<str>,
+        goal: &str,
+        depth: u32,
+        name: Option<&str>,
+        model: &str,
+    ) {
+        let name = name.unwrap_or(if depth == 0 { "root" } else { "sub_agent" });
         let mut attributes = vec![
             KeyValue::new("gen_ai.agent.name", name.to_owned()),
             KeyValue::new("gen_ai.request.model", model.to_owned()),
-count("paddock.depth", depth),
+            count("paddock.depth", depth),
         ];
         attributes.extend(self.content.goal(goal));
         let agent = self.agents.entry(trace_id.clone()).or_default();
-(agent.name, agent.attributes) = (name.to_owned(), attributes);
+        (agent.name, agent.attributes) = (name.to_owned(), attributes);
     }
 
     pub fn record(&mut self, event: &Event) {
         if let EventKind::TaskCreated { goal, depth, agent, model, .. } = &event.kind {
-self.add_agent(&event.trace_id, goal, *depth, agent.as_deref(), model);
-}
+            self.add_agent(&event.trace_id, goal, *depth, agent.as_deref(), model);
+        }
         // Out of the map while its parent or child is looked up.
         let Some(mut agent) = self.agents.remove(&event.trace_id) else { return };
         let now = time(event);

@@ -6,14 +6,17 @@ use anyhow::Result;
 use paddock_runtime::{Event, EventKind, Notice, Session, history::SavedRun};
 use tokio::time::{sleep, timeout};
 
-use super::{feed::{BATCH_EVENTS, Feed, PING_TIME, Update}, journal::Cursor};
+use super::{
+    feed::{BATCH_EVENTS, Feed, PING_TIME, Update},
+    journal::Cursor,
+};
 
 /// The wait that lets a busy run's events gather into one message.
 const GATHER_TIME: Duration = Duration::from_millis(15);
 
 pub(super) async fn follow(feed: &mut Feed, run: &Session, saved: &SavedRun) -> Result<()> {
-let (mut listener, mut seq, mut restart) = (run.listen().brief(), run.earlier_events(), true);
-Cursor::open(saved).await?.send_up_to(feed, seq).await?;
+    let (mut listener, mut seq, mut restart) = (run.listen().brief(), run.earlier_events(), true);
+    Cursor::open(saved).await?.send_up_to(feed, seq).await?;
     loop {
         let Ok(notices) = timeout(PING_TIME, listener.take(BATCH_EVENTS)).await else {
             feed.ping().await?;
@@ -38,10 +41,10 @@ Cursor::open(saved).await?.send_up_to(feed, seq).await?;
                 Notice::Compiling { plugin } => compiling = Some(plugin),
                 Notice::SetAside(copy) => {
                     feed.send(&Update::Note { note: copy.to_string() }).await?
-}
-Notice::Waiting(note) => feed.send(&Update::Note { note: note.clone() }).await?,
-_ => {}
-}
+                }
+                Notice::Waiting(note) => feed.send(&Update::Note { note: note.clone() }).await?,
+                _ => {}
+            }
         }
         feed.send_events(&events).await?;
         if restart || !text.is_empty() {
