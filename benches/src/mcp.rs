@@ -1,6 +1,7 @@
-//! The least of an MCP client over stdio.
+//! A minimal MCP client over stdio.
 
 use std::{
+    fs,
     io::{BufRead, BufReader, Write},
     process::{Child, ChildStdin, ChildStdout, Command, Stdio},
 };
@@ -34,14 +35,30 @@ impl Client {
 
     pub fn call(&mut self, tool: &str, arguments: &str) -> Result<String> {
         self.begin(tool, arguments)?;
-        let mut result = self.result()?;
-        ensure!(result["isError"] != true, "{tool} failed: {result}");
-        Ok(serde_json::from_value(result["content"][0]["text"].take())?)
+        text_of(self.result()?).with_context(|| format!("{tool} failed"))
     }
 
     /// Starts a call, and does not wait for it.
     pub fn begin(&mut self, tool: &str, arguments: &str) -> Result<()> {
         self.request("tools/call", &format!(r#"{{"name":"{tool}","arguments":{arguments}}}"#))
+    }
+
+    /// Makes the same call `count` times at once. Returns each one's text, or its error.
+    pub fn call_at_once(
+        &mut self,
+        count: usize,
+        tool: &str,
+        arguments: &str,
+    ) -> Result<Vec<Result<String>>> {
+        (0..count).try_for_each(|_| self.begin(tool, arguments))?;
+        (0..count).map(|_| Ok(text_of(self.reply()?["result"].take()))).collect()
+    }
+
+    /// The server's peak resident bytes so far.
+    pub fn peak_memory(&self) -> Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.server.id()))?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        Ok(peak.context("no peak memory")?.trim().parse::<u64>()? * 1024)
     }
 
     fn request(&mut self, method: &str, params: &str) -> Result<()> {
@@ -54,12 +71,23 @@ impl Client {
 
     /// The result of the last request, which must be the next message.
     fn result(&mut self) -> Result<Value> {
-        let mut line = String::new();
-        self.output.read_line(&mut line)?;
-        let mut reply: Value = serde_json::from_str(&line).context("the server did not answer")?;
-        ensure!(reply["id"] == self.last_id && reply["error"].is_null(), "unexpected: {line:.500}");
+        let mut reply = self.reply()?;
+        ensure!(reply["id"] == self.last_id, "unexpected: {:.500}", reply.to_string());
         Ok(reply["result"].take())
     }
+
+    fn reply(&mut self) -> Result<Value> {
+        let mut line = String::new();
+        self.output.read_line(&mut line)?;
+        let reply: Value = serde_json::from_str(&line).context("the server did not answer")?;
+        ensure!(reply["error"].is_null(), "unexpected: {line:.500}");
+        Ok(reply)
+    }
+}
+
+fn text_of(mut result: Value) -> Result<String> {
+    ensure!(result["isError"] != true, "{result}");
+    Ok(serde_json::from_value(result["content"][0]["text"].take())?)
 }
 
 impl Drop for Client {

@@ -23,14 +23,18 @@ pub struct Usage {
 }
 
 /// Runs `command`, which must succeed, and returns what it used and printed.
-///
-/// A process inherits its parent's peak memory, so a fresh copy of this program launches it.
 pub fn process(command: &Command) -> Result<(Usage, String)> {
+    process_reading(Stdio::null(), command)
+}
+
+/// Like [`process`], with `input` as its standard input.
+pub fn process_reading(input: impl Into<Stdio>, command: &Command) -> Result<(Usage, String)> {
+    // A process inherits its parent's peak memory, so a fresh copy of this program launches it.
     let mut launcher = Command::new(env::current_exe()?);
     launcher.arg(LAUNCH).arg(command.get_program()).args(command.get_args());
     launcher.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     launcher.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
-    let output = launcher.stdin(Stdio::null()).output()?;
+    let output = launcher.stdin(input).output()?;
     let errors = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{command:?} failed:\n{errors}");
     let usage = serde_json::from_str(errors.lines().last().context("the launcher said nothing")?)?;

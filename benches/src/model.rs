@@ -38,11 +38,12 @@ pub struct Script {
 
 pub struct Model {
     pub url: String,
-    shared: Arc<Shared>,
+    player: Arc<Player>,
     _server: Runtime,
 }
 
-struct Shared {
+/// Answers requests as the script says, and counts them.
+struct Player {
     script: Script,
     notes: Vec<(String, String)>,
     gathering: Barrier,
@@ -56,19 +57,19 @@ impl Model {
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let (notes, gathering) = ((0..NOTES).map(note).collect(), Barrier::new(script.sub_agents));
         let (requests, bytes) = Default::default();
-        let shared = Arc::new(Shared { script, notes, gathering, requests, bytes });
+        let player = Arc::new(Player { script, notes, gathering, requests, bytes });
         let routes = Router::new()
             .route("/v1/chat/completions", post(complete))
             .route("/v1/page", get(async || note(0).1))
             .layer(DefaultBodyLimit::disable())
-            .with_state(shared.clone());
+            .with_state(player.clone());
         let socket = TcpSocket::new_v4()?;
         socket.bind(([127, 0, 0, 1], 0).into())?;
         let url = format!("http://{}/v1", socket.local_addr()?);
         let listener = server.block_on(async { socket.listen(4096) })?;
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         server.spawn(axum::serve(listener, routes).into_future());
-        Ok(Self { url, shared, _server: server })
+        Ok(Self { url, player, _server: server })
     }
 
     /// Limits that let Paddock, like the peers, run all agents at once and send whole conversations.
@@ -83,25 +84,25 @@ impl Model {
     }
 
     /// Checks that the script was played exactly once since last time. Returns the bytes received.
-    pub fn settle(&self) -> Result<u64> {
-        let Script { sub_agents, reads, .. } = self.shared.script;
+    pub fn check_played(&self) -> Result<u64> {
+        let Script { sub_agents, reads, .. } = self.player.script;
         let expected = if sub_agents == 0 { reads + 1 } else { 2 + sub_agents * (reads + 1) };
-        let requests = self.shared.requests.swap(0, Relaxed);
+        let requests = self.player.requests.swap(0, Relaxed);
         ensure!(requests == expected as u64, "{requests} requests in place of {expected}");
-        Ok(self.shared.bytes.swap(0, Relaxed))
+        Ok(self.player.bytes.swap(0, Relaxed))
     }
 }
 
-async fn complete(State(shared): State<Arc<Shared>>, body: Bytes) -> Response {
-    shared.requests.fetch_add(1, Relaxed);
-    shared.bytes.fetch_add(body.len() as u64, Relaxed);
-    match shared.reply(&body).await {
+async fn complete(State(player): State<Arc<Player>>, body: Bytes) -> Response {
+    player.requests.fetch_add(1, Relaxed);
+    player.bytes.fetch_add(body.len() as u64, Relaxed);
+    match player.reply(&body).await {
         Ok(message) => encode(message, &body),
         Err(error) => (StatusCode::BAD_REQUEST, error.to_string()).into_response(),
     }
 }
 
-impl Shared {
+impl Player {
     async fn reply(&self, body: &[u8]) -> Result<Value> {
         let Script { sub_agents, reads, gathers } = self.script;
         // The first mark is the agent's own goal.

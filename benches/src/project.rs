@@ -1,7 +1,7 @@
 //! A workspace to measure in, and the ways to reach Paddock there.
 
 use std::{
-    fs,
+    env, fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
     process::Command,
@@ -28,6 +28,11 @@ pub struct Library {
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+}
+
+/// The `paddock` that was built with this program.
+fn binary() -> PathBuf {
+    env::current_exe().unwrap_or_default().with_file_name("paddock")
 }
 
 /// What `benches/run` has installed.
@@ -62,6 +67,14 @@ pub fn note(number: usize) -> (String, String) {
     (format!("notes/{number}.txt"), prose(number, 2048))
 }
 
+fn bytes_under(path: &Path) -> Result<u64> {
+    let metadata = path.symlink_metadata()?;
+    if !metadata.is_dir() {
+        return Ok(metadata.len());
+    }
+    fs::read_dir(path)?.map(|entry| bytes_under(&entry?.path())).sum()
+}
+
 impl Project {
     pub fn new(config: &str) -> Result<Self> {
         let project = Self(tempfile::Builder::new().prefix("paddock-bench").tempdir()?);
@@ -83,6 +96,11 @@ impl Project {
 
     pub fn home(&self) -> PathBuf {
         self.0.path().join("home")
+    }
+
+    /// The bytes of all that Paddock keeps of this project's runs.
+    pub fn stored_bytes(&self) -> Result<u64> {
+        bytes_under(&self.home().join("state"))
     }
 
     pub fn write(&self, path: &str, text: &str) -> Result<()> {
@@ -116,7 +134,7 @@ impl Project {
 
     /// `paddock` with an empty cache.
     pub fn cold(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command(repository("target/release/paddock"), arguments);
+        let mut command = self.command(binary(), arguments);
         command.env("PADDOCK_HOME", self.0.path().join(format!("cold-{}", fastrand::u64(..))));
         command
     }
@@ -136,7 +154,7 @@ impl Project {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let options = Options { folder: Some(self.path("")), ..Options::default() };
         let config = Config::load(&options, Home::under(&self.home()))?;
-        let compiler = Compiler::Child(repository("target/release/paddock"));
+        let compiler = Compiler::Child(binary());
         let caller = runtime.block_on(Paddock::new(config, compiler))?.caller(None)?;
         Ok(Library { runtime, caller })
     }
@@ -147,6 +165,6 @@ impl Library {
         let call = self.caller.call(tool, arguments, CallOptions::default());
         let result = self.runtime.block_on(call)?;
         ensure!(result.error.is_none(), "{tool} failed: {}", result.content);
-        Ok(result.content)
+        Ok(result.content.into_text())
     }
 }

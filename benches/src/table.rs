@@ -6,6 +6,7 @@ use std::{fmt, time::Duration};
 pub enum Figure {
     Time(Duration),
     Bytes(u64),
+    Count(usize),
 }
 
 /// What Paddock's figure, as a multiple of the other, is held to.
@@ -81,6 +82,7 @@ impl Figure {
         match self {
             Self::Time(time) => time.as_secs_f64(),
             Self::Bytes(bytes) => bytes as f64,
+            Self::Count(count) => count as f64,
         }
     }
 }
@@ -100,6 +102,7 @@ impl From<u64> for Figure {
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (amount, unit) = match (self, self.value()) {
+            (Self::Count(count), _) => return write!(f, "{count}"),
             (Self::Bytes(_), bytes) => (bytes / f64::from(1 << 20), "MiB"),
             (Self::Time(_), seconds @ 1.0..) => (seconds, "s"),
             (Self::Time(_), seconds @ 0.001..) => (seconds * 1e3, "ms"),

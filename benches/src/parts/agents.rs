@@ -32,7 +32,7 @@ impl Stage {
         let model = Model::start(script)?;
         let project = Project::new(&model.config())?;
         measure::printing(ANSWER, &project.paddock(&["run", GOAL]))?;
-        Ok(Self { bytes_sent: model.settle()?, model, project })
+        Ok(Self { bytes_sent: model.check_played()?, model, project })
     }
 
     pub fn paddock(&self, times: u32) -> Result<Usage> {
@@ -42,7 +42,7 @@ impl Stage {
     fn play(&self, times: u32, command: &Command) -> Result<Usage> {
         measure::typical(times, || {
             let usage = measure::printing(ANSWER, command)?;
-            self.model.settle().map(|_| usage)
+            self.model.check_played().map(|_| usage)
         })
     }
 }

@@ -1,18 +1,17 @@
 //! What the journal costs, and resuming from it.
 
-#[path = "../../../host/journal/src/line.rs"]
-mod record;
-
 use std::{
-    fs::{self, File},
-    io::Write,
+    fs,
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
+use paddock_runtime::{
+    Content,
+    history::{Attachments, ClaimedRun, Entry, Runs, SavedRun, Step, Wanted},
+};
 use serde_json::Value;
 
-use self::record::Kind;
 use super::agents::{FAN, LONG, Stage};
 use crate::{
     measure::{printing, repeat, typical},
@@ -20,6 +19,13 @@ use crate::{
     project::Project,
     table::{Table, Target},
 };
+
+/// All that one step wrote to the journal.
+struct RecordedStep {
+    input: Value,
+    results: Vec<Content>,
+    step: Step,
+}
 
 pub fn measure(table: &mut Table) -> Result<()> {
     for (name, script) in [("fan", FAN), ("long", LONG)] {
@@ -39,30 +45,63 @@ pub fn measure(table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-/// Writes a run's journal again with the runtime's encoder, and with one write for each input,
-/// which is the most that a run makes.
+/// Writes a run's journal again with the journal's own writer, and with one write for each step,
+/// as a run does.
 fn rewrite(project: &Project) -> Result<Duration> {
-    let run = fs::read_dir(project.home().join("state/runs"))?.next().context("no run")??;
-    let journal = fs::read(run.path().join("journal"))?;
-    let mut records = Vec::new();
-    for line in journal.split_inclusive(|byte| *byte == b'\n').skip(1) {
-        let record = record::decode(line).context("a damaged record")?;
-        records.push((record.kind, record.number, serde_json::from_str::<Value>(record.json)?));
-    }
-    let copy = project.home().join("copy");
+    let saved = Runs::new(&project.home().join("state")).list()?.pop().context("no run")?;
+    let (steps, setup) = (read_steps(&saved)?, saved.setup()?);
+    let (copies, events) = (Runs::new(&project.home().join("copies")), count_events(&saved)?);
     repeat(15, || {
         let start = Instant::now();
-        let mut file = File::options().append(true).create_new(true).open(&copy)?;
-        let mut pending = format!("{} {}\n", record::MAGIC, record::FORMAT).into_bytes();
-        for (kind, number, value) in &records {
-            record::encode(&mut pending, *kind, *number, value)?;
-            if *kind == Kind::Input {
-                file.write_all(&pending)?;
-                pending.clear();
-            }
-        }
+        let mut copy = copies.create(setup.clone())?;
+        steps.iter().try_for_each(|step| step.write(&mut copy))?;
         let time = start.elapsed();
-        fs::remove_file(&copy)?;
+        ensure!(count_events(&copy.saved)? == events, "the copy lacks events");
+        fs::remove_dir_all(copy.saved.folder())?;
         Ok(time)
     })
+}
+
+fn read_steps(saved: &SavedRun) -> Result<Vec<RecordedStep>> {
+    // The reader passes over inputs. Each is the first entry of a line `CRC step TIME ENTRIES`.
+    let text = fs::read_to_string(saved.folder().join("journal"))?;
+    let lines = text.lines().map(|line| Vec::from_iter(line.splitn(5, ' ')));
+    let (mut reader, mut steps) = (saved.reader()?, Vec::new());
+    for words in lines.filter(|words| words[1] == "step") {
+        let [_, _, _, "input" | "input*", entries] = words[..] else {
+            bail!("a step has no input")
+        };
+        let input = serde_json::from_str(entries.split('\t').next().unwrap_or_default())?;
+        let step = reader.next_step(Wanted::All)?.context("a step is missing")?;
+        let results = step.entries.iter().filter_map(|entry| match entry {
+            Entry::Event(_, Attachments { result: Some(body), .. }) => Some(reader.body(*body)),
+            _ => None,
+        });
+        steps.push(RecordedStep { input, results: results.collect::<Result<_, _>>()?, step });
+    }
+    Ok(steps)
+}
+
+fn count_events(saved: &SavedRun) -> Result<usize> {
+    let mut count = 0;
+    saved.replay(|_, _| count += 1)?;
+    Ok(count)
+}
+
+impl RecordedStep {
+    fn write(&self, run: &mut ClaimedRun) -> Result<()> {
+        let journal = &mut run.journal;
+        self.results.iter().try_for_each(|result| journal.result(result).map(drop))?;
+        journal.input(&self.input)?;
+        for entry in &self.step.entries {
+            match entry {
+                Entry::Event(event, attachments) => journal.event(event, *attachments)?,
+                Entry::Fact(agent, fact) => journal.fact(*agent, fact)?,
+                Entry::Seen(agent, seen) => journal.seen(*agent, seen)?,
+                _ => bail!("the run changed files"),
+            }
+        }
+        journal.end_step(self.step.time)?;
+        Ok(run.flush()?)
+    }
 }

@@ -1,9 +1,11 @@
 mod agents;
 mod calls;
 mod commands;
+mod costs;
 mod growth;
 mod journal;
 mod languages;
+mod load;
 mod stopping;
 mod tools;
 
@@ -13,7 +15,7 @@ use crate::table::Table;
 
 type Part = fn(&mut Table) -> Result<()>;
 
-pub const PARTS: [(&str, Part); 11] = [
+pub const PARTS: [(&str, Part); 13] = [
     ("rig", agents::beside_rig),
     ("python", agents::beside_python),
     ("mcp", calls::over_mcp),
@@ -21,6 +23,8 @@ pub const PARTS: [(&str, Part); 11] = [
     ("search", calls::search),
     ("growth", growth::measure),
     ("journal", journal::measure),
+    ("costs", costs::measure),
+    ("load", load::measure),
     ("stopping", stopping::measure),
     ("languages", languages::measure),
     ("tools", tools::measure),

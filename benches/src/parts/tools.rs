@@ -1,4 +1,4 @@
-//! Each built-in tool through each door, on a small and a large input.
+//! Each built-in tool through the CLI, MCP and the library, on a small and a large input.
 
 use std::{
     fs,

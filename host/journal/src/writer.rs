@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use paddock_agent::{Bodies, Body, Fact, Input};
+use paddock_agent::{Bodies, Body, Fact};
 use paddock_protocol::{AgentId, AgentResult, BodyId, CallId, Content, Event};
 use paddock_workspace::{Change, Sighting};
 use serde::Serialize;
@@ -80,7 +80,7 @@ impl JournalWriter {
         }
     }
 
-    pub fn input(&mut self, input: &Input) -> Result<()> {
+    pub fn input(&mut self, input: &impl Serialize) -> Result<()> {
         self.entry("input", input)
     }
 
