@@ -63,15 +63,14 @@ fn rewrite(project: &Project) -> Result<Duration> {
 }
 
 fn read_steps(saved: &SavedRun) -> Result<Vec<RecordedStep>> {
-    // The reader passes over inputs. Each is the first entry of a line `CRC step TIME ENTRIES`.
+    // The reader passes over inputs, so they are taken from the lines `CRC step TIME ENTRIES`.
     let text = fs::read_to_string(saved.folder().join("journal"))?;
-    let lines = text.lines().map(|line| Vec::from_iter(line.splitn(5, ' ')));
+    let lines = text.lines().map(|line| Vec::from_iter(line.splitn(4, ' ')));
     let (mut reader, mut steps) = (saved.reader()?, Vec::new());
     for words in lines.filter(|words| words[1] == "step") {
-        let [_, _, _, "input" | "input*", entries] = words[..] else {
-            bail!("a step has no input")
-        };
-        let input = serde_json::from_str(entries.split('\t').next().unwrap_or_default())?;
+        let mut entries = words[3].split('\t').filter_map(|entry| entry.split_once(' '));
+        let input = entries.find(|(word, _)| word.starts_with("input"));
+        let input = serde_json::from_str(input.context("a step has no input")?.1)?;
         let step = reader.next_step(Wanted::All)?.context("a step is missing")?;
         let results = step.entries.iter().filter_map(|entry| match entry {
             Entry::Event(_, Attachments { result: Some(body), .. }) => Some(reader.body(*body)),
