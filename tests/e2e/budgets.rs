@@ -252,7 +252,7 @@ fn ctrl_c_reaches_every_child_stream_and_guest() {
     let project = Project::with_model(&model, config);
     project.write("out/kept", "");
     let running = project.start(&["run", "go", "--json", "--events", "events"]);
-    wait_until("the guest has written", || project.exists("out/half"));
+    running.wait_for_stderr("write_then_loop");
     running.interrupt();
 
     assert_eq!(running.finish().exits(130).json()["status"], "cancelled");

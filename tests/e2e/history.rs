@@ -2,7 +2,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::{Value, json};
 
-use crate::support::{Has, ModelServer, Project, Reply, call, delegate, repository, wait_until};
+use crate::support::{Has, ModelServer, Project, Reply, call, delegate, repository};
 
 /// A finished run in which two children change files in every way.
 fn busy_run() -> (Project, crate::support::Snapshot) {
@@ -90,7 +90,7 @@ fn diff_shows_every_kind_of_change_and_undo_takes_it_back() {
     project.paddock(&["undo", "last"]).ok();
     assert_eq!(project.snapshot(), before);
     project.paddock(&["undo", "last"]).ok();
-    assert_eq!(project.paddock(&["diff", "last"]).ok().stdout, diff);
+    assert_eq!(project.paddock(&["diff", "last"]).ok().stdout, "");
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn undo_of_one_agent_leaves_the_other_and_names_what_changed_since() {
 }
 
 #[test]
-fn undo_waits_for_a_call_that_is_writing_the_same_files() {
+fn undo_neither_waits_for_nor_sees_a_write_that_is_not_committed() {
     let model = ModelServer::start(|request| match request.step() {
         0 => Reply::call("write", json!({"path": "file", "content": "the run's"})),
         _ => Reply::text("done"),
@@ -114,15 +114,12 @@ fn undo_waits_for_a_call_that_is_writing_the_same_files() {
         "[plugins.disk]\nsource = \"rogue_files.wasm\"\nfs_write = [\".\"]\ntimeout = \"5m\"";
     let project = Project::with_model(&model, disk);
     project.write("file", "first").paddock(&["run", "go"]).ok();
-    let writer =
-        project.start(&["call", "write_then_loop", r#"{"path": "file", "content": "half"}"#]);
-    wait_until("the guest has written", || project.read("file") == "half");
-    let queue = || fs::read_dir(project.home.join("state/turns")).unwrap().count();
-    let alone = queue();
-    let mut undo = project.start(&["undo", "last"]);
-    wait_until("the undo waits or ends", || queue() > alone || undo.has_ended());
-    writer.interrupt();
-    undo.finish().ok().stdout.has("restored file");
+    let half = r#"{"path": "file", "content": "half"}"#;
+let writer = project.start(&["call", "write_then_loop", half, "--verbose"]);
+writer.wait_for_stderr("calling a tool");
+project.paddock(&["undo", "last"]).ok().stdout.has("restored file");
+writer.interrupt();
+writer.finish().exits(130);
     assert_eq!(project.read("file"), "first");
 }
 

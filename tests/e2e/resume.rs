@@ -76,7 +76,7 @@ fn a_second_process_cannot_resume_or_undo_a_live_run() {
 }
 
 #[test]
-fn an_unfinished_write_is_rolled_back_and_an_unfinished_send_is_not_repeated() {
+fn an_unfinished_write_leaves_no_trace_and_an_unfinished_send_is_not_repeated() {
     let site = Counter::start();
     let origin = &site.origin;
     let post = json!({"request": {"method": "POST", "url": format!("{origin}/hang")}});
@@ -101,12 +101,12 @@ fn an_unfinished_write_is_rolled_back_and_an_unfinished_send_is_not_repeated() {
     project.write("file", "whole");
     let running = project.start(&["run", "go"]);
     wait_until("the request is sent", || site.count("/hang") == 1);
-    wait_until("the guest has written", || project.read("file") == "half");
-    running.kill();
-    project.paddock(&["prune", "--older-than", "0s"]).ok().stderr.has("in the middle of a write");
+    running.wait_for_stderr("write_then_loop");
+running.kill();
+assert_eq!(project.read("file"), "whole");
 
     project.configure(&format!("{net}{files}timeout = \"100ms\"\n{}", model.table()));
-    project.paddock(&["resume", "last"]).ok().stderr.has("rolled back an unfinished write");
+    project.paddock(&["resume", "last"]).ok().stderr.has("write_then_loop");
     assert_eq!((project.read("file").as_str(), site.count("/hang")), ("whole", 1));
     model.last_of("sends").results()[0].has("unknown");
 }
@@ -163,7 +163,7 @@ fn a_torn_last_record_is_dropped_and_other_damage_is_named_and_left_alone() {
 
     for (damaged, named) in [
         (whole.replacen("the note", "the nose", 1), "line 6 of the journal is damaged"),
-        (whole.replacen("paddock-journal 1", "paddock-journal 2", 1), "has format 2"),
+        (whole.replacen("paddock-journal 2", "paddock-journal 3", 1), "has format 3"),
     ] {
         fs::write(project.journal(), &damaged).unwrap();
         for command in ["resume", "replay", "undo"] {
@@ -171,7 +171,9 @@ fn a_torn_last_record_is_dropped_and_other_damage_is_named_and_left_alone() {
         }
         assert_eq!(fs::read_to_string(project.journal()).unwrap(), damaged);
     }
-    fs::write(project.journal(), &whole[..whole.len() - 9]).unwrap();
+    // The last step is cut, and the line after it is gone.
+let last_step = whole.trim_end().rfind('\n').unwrap();
+fs::write(project.journal(), &whole[..last_step - 9]).unwrap();
     project.paddock(&["resume", "last"]).ok().stdout.has("the note");
     assert_eq!(model.requests().len(), 5);
     project.paddock(&["replay", "last"]).ok();

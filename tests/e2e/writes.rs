@@ -117,7 +117,7 @@ fn replacing_a_file_that_the_user_has_changed_since_is_refused_until_it_is_read_
         let project = Project::with_model(&model, FILES);
         project.write("n.md", "zero\n").paddock(&["run", "go"]).ok();
         project.write("n.md", "one\nthe user's\n").paddock(&["resume", "last", "more"]).ok();
-        model.last_of("go").results()[1].has("n.md").has("read it again");
+        model.last_of("go").results()[1].has("n.md").has("Read it again");
         assert_eq!(project.read("n.md"), "one\nthe user's\n");
 
         project.paddock(&["resume", "last", "read"]).ok();
@@ -136,7 +136,7 @@ fn over_mcp_a_connection_is_the_agent_that_has_seen_a_file() {
     }
     success(&second.call("write_file", write("n.md", "one\ntwo\n")));
     success(&first.call("search_files", json!({"pattern": "two", "path": "."})));
-    failure(&first.call("write_file", write("n.md", "one\nthree\n"))).has("read it again");
+    failure(&first.call("write_file", write("n.md", "one\nthree\n"))).has("Read it again");
     assert_eq!(project.read("n.md"), "one\ntwo\n");
 }
 
@@ -157,7 +157,7 @@ fn eight_sub_agents_that_each_add_a_line_lose_none() {
                 }
                 Reply::call("write_file", write("list", &format!("{read}{name}\n")))
             }
-            (_, _, Some(written)) if !written.contains("read it again") => Reply::text("added"),
+            (_, _, Some(written)) if !written.contains("Read it again") => Reply::text("added"),
             _ => Reply::call("read_file", json!({"path": "list"})),
         }
     });
