@@ -5,7 +5,7 @@ use std::sync::{
 
 use serde_json::json;
 
-use crate::support::{Has, ModelServer, Project, Reply, Request, call, delegate, wait_until};
+use crate::support::{Has, ModelServer, Project, Reply, Request, call, delegate};
 
 const FILES: &str = "[plugins.files]\nread_only = [\".\"]\nsafe_for_sub_agent = true\n";
 

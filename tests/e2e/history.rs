@@ -115,11 +115,11 @@ fn undo_neither_waits_for_nor_sees_a_write_that_is_not_committed() {
     let project = Project::with_model(&model, disk);
     project.write("file", "first").paddock(&["run", "go"]).ok();
     let half = r#"{"path": "file", "content": "half"}"#;
-let writer = project.start(&["call", "write_then_loop", half, "--verbose"]);
-writer.wait_for_stderr("calling a tool");
-project.paddock(&["undo", "last"]).ok().stdout.has("restored file");
-writer.interrupt();
-writer.finish().exits(130);
+    let writer = project.start(&["call", "write_then_loop", half, "--verbose"]);
+    writer.wait_for_stderr("calling a tool");
+    project.paddock(&["undo", "last"]).ok().stdout.has("restored file");
+    writer.interrupt();
+    writer.finish().exits(130);
     assert_eq!(project.read("file"), "first");
 }
 

@@ -95,7 +95,7 @@ fn writes_over_mcp_are_one_run_that_can_be_undone_while_the_server_runs() {
 fn a_call_that_changes_nothing_leaves_nothing_on_disk() {
     let project = Project::configured(&format!("{FILES}[plugins.script]"));
     project.write("note", "text");
-    
+
     let read = json!({"code": "return tools.read_file({path: 'note'})"});
     project.paddock(&["call", "run_script", &read.to_string()]).ok().stdout.has("text");
     project.paddock(&["call", "write_file", &write("../out", "").to_string()]).exits(1);

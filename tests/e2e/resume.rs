@@ -102,8 +102,8 @@ fn an_unfinished_write_leaves_no_trace_and_an_unfinished_send_is_not_repeated() 
     let running = project.start(&["run", "go"]);
     wait_until("the request is sent", || site.count("/hang") == 1);
     running.wait_for_stderr("write_then_loop");
-running.kill();
-assert_eq!(project.read("file"), "whole");
+    running.kill();
+    assert_eq!(project.read("file"), "whole");
 
     project.configure(&format!("{net}{files}timeout = \"100ms\"\n{}", model.table()));
     project.paddock(&["resume", "last"]).ok().stderr.has("write_then_loop");
@@ -172,8 +172,8 @@ fn a_torn_last_record_is_dropped_and_other_damage_is_named_and_left_alone() {
         assert_eq!(fs::read_to_string(project.journal()).unwrap(), damaged);
     }
     // The last step is cut, and the line after it is gone.
-let last_step = whole.trim_end().rfind('\n').unwrap();
-fs::write(project.journal(), &whole[..last_step - 9]).unwrap();
+    let last_step = whole.trim_end().rfind('\n').unwrap();
+    fs::write(project.journal(), &whole[..last_step - 9]).unwrap();
     project.paddock(&["resume", "last"]).ok().stdout.has("the note");
     assert_eq!(model.requests().len(), 5);
     project.paddock(&["replay", "last"]).ok();

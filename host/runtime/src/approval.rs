@@ -43,7 +43,9 @@ impl Approver {
     pub async fn decide(&self, request: ApprovalRequest) -> Decision {
         match &self.0 {
             Some(ask) => ask(request).await,
-            None => Decision::Refuse("it needs approval, and nobody is there to give it".to_owned()),
+            None => {
+                Decision::Refuse("it needs approval, and nobody is there to give it".to_owned())
+            }
         }
     }
 }

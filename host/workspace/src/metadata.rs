@@ -119,12 +119,18 @@ pub(crate) fn attributes(file: &File) -> Result<Vec<Attribute>> {
     Ok(names.map(OsStr::from_bytes).filter_map(read).collect())
 }
 
-/// For a system call that answers an empty buffer with the size that it needs.
+/// Linux allows 64 KiB. A resource fork on macOS may be far larger.
+const MAX_ATTRIBUTE_BYTES: usize = 256 << 20;
+
+/// For a system call that fails with `ERANGE` if its buffer is too small.
 fn read_sized(call: impl Fn(&mut [u8]) -> Result<usize>) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; call(&mut [])?];
-    if !bytes.is_empty() {
-        let length = call(&mut bytes)?;
-        bytes.truncate(length);
+    let mut bytes = vec![0; 256];
+    loop {
+        match call(&mut bytes) {
+            Err(Errno::RANGE) if bytes.len() < MAX_ATTRIBUTE_BYTES => {
+                bytes.resize(bytes.len() * 16, 0)
+            }
+            length => return length.map(|length| bytes[..length].to_vec()),
+        }
     }
-    Ok(bytes)
 }
