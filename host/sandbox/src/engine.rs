@@ -38,7 +38,7 @@ pub(crate) enum Layout {
 }
 
 /// Everything that running guests needs. Made on first use.
-pub(crate) struct Machine {
+pub(crate) struct WasmRuntime {
     pub engine: Engine,
     pub layout: Layout,
     pub linker: Linker<Guest>,
@@ -71,7 +71,7 @@ impl Layout {
     }
 }
 
-impl Machine {
+impl WasmRuntime {
     pub fn new() -> wasmtime::Result<Self> {
         let (engine, layout) =
             match Engine::new(Layout::Pooled.config().allocation_strategy(pool())) {

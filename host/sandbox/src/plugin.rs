@@ -12,11 +12,11 @@ use crate::{
     Call, Inspection, Limits, LoadError, Outcome, Source, Tool, call,
     compile::{self, Linked},
     net::{Secret, Secrets},
-    sandbox::Shared,
+    sandbox::SandboxState,
     threads,
 };
 
-/// A plugin's table, but for its grant, which comes with each call.
+/// A plugin's settings. Its grant is not among them, but comes with each call.
 pub struct PluginSpec {
     pub name: String,
     pub source: Source,
@@ -32,12 +32,12 @@ pub struct PluginSpec {
 
 /// A loaded plugin. Cheap to clone.
 #[derive(Clone)]
-pub struct Plugin(Arc<Loaded>);
+pub struct Plugin(Arc<LoadedPlugin>);
 
 type Linking = BoxFuture<'static, Result<Arc<Linked>, LoadError>>;
 
-pub(crate) struct Loaded {
-    pub shared: Arc<Shared>,
+pub(crate) struct LoadedPlugin {
+    pub sandbox: Arc<SandboxState>,
     pub name: String,
     pub inspection: Arc<Inspection>,
     pub env: Vec<(String, String)>,
@@ -68,7 +68,7 @@ impl PluginSpec {
 
 impl Plugin {
     pub(crate) fn new(
-        shared: Arc<Shared>,
+        sandbox: Arc<SandboxState>,
         spec: PluginSpec,
         inspection: Arc<Inspection>,
     ) -> Result<Self, LoadError> {
@@ -76,12 +76,12 @@ impl Plugin {
         if inspection.imports_tools && !calls_tools {
             return Err(LoadError::CallsTools(name));
         }
-        Ok(Self(Arc::new(Loaded {
+        Ok(Self(Arc::new(LoadedPlugin {
             command: inspection.is_command.then(|| inspection.tools_of(&name).into_owned()),
             secrets: Secrets::new(secrets).map_err(|error| LoadError::Secret(error.to_string()))?,
             linked: OnceLock::new(),
             linking: Mutex::new(None),
-            shared,
+            sandbox,
             name,
             inspection,
             env,
@@ -101,10 +101,10 @@ impl Plugin {
 
     /// Whether the first call would have to wait for the compiler.
     pub fn needs_compiling(&self) -> bool {
-        let Loaded { shared, inspection, linked, .. } = &*self.0;
+        let LoadedPlugin { sandbox, inspection, linked, .. } = &*self.0;
         let is_cached =
-            |machine: Arc<_>| compile::cache_entry(shared, &machine, inspection).path().exists();
-        linked.get().is_none() && !shared.machine().is_ok_and(is_cached)
+            |runtime: Arc<_>| compile::cache_entry(sandbox, &runtime, inspection).path().exists();
+        linked.get().is_none() && !sandbox.runtime().is_ok_and(is_cached)
     }
 
     /// Does now what the first call would do. Dropping the future stops the compiler, unless
@@ -122,7 +122,7 @@ impl Plugin {
     }
 }
 
-impl Loaded {
+impl LoadedPlugin {
     pub fn tools(&self) -> &[Tool] {
         self.command.as_ref().unwrap_or(&self.inspection.tools)
     }
@@ -131,9 +131,9 @@ impl Loaded {
         if let Some(linked) = self.linked.get() {
             return Ok(linked.clone());
         }
-        // Held until the result is stored, so that no second flight starts in between.
-        let flight = self.join_linking();
-        let linked = flight.clone().await?;
+        // Held until the result is stored, so that no second compilation starts in between.
+        let linking = self.join_linking();
+        let linked = linking.clone().await?;
         Ok(self.linked.get_or_init(|| linked).clone())
     }
 
@@ -141,12 +141,12 @@ impl Loaded {
         let mut current = self.linking.lock().unwrap_or_else(PoisonError::into_inner);
         current.as_ref().and_then(WeakShared::upgrade).unwrap_or_else(|| {
             let work =
-                compile::link(self.shared.clone(), self.source.clone(), self.inspection.clone());
+                compile::link(self.sandbox.clone(), self.source.clone(), self.inspection.clone());
             let ended = threads::start_here(work.boxed());
-            let flight = ended.map(|ended| ended.map_err(LoadError::engine)?.map(Arc::new));
-            let flight = flight.boxed().shared();
-            *current = flight.downgrade();
-            flight
+            let linking = ended.map(|ended| ended.map_err(LoadError::engine)?.map(Arc::new));
+            let linking = linking.boxed().shared();
+            *current = linking.downgrade();
+            linking
         })
     }
 }

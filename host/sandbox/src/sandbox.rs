@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use crate::{
     Compiler, Inspection, LoadError, Plugin, PluginSpec, Source,
     capacity::Capacity,
-    engine::Machine,
+    engine::WasmRuntime,
     inspect::InspectionCache,
     net::{Network, Resolver},
     threads,
@@ -20,7 +20,7 @@ const COMPILERS_AT_ONCE: usize = 4;
 
 #[derive(Clone)]
 pub struct SandboxConfig {
-    /// Holds native code, so no guest may reach it: wall it off in the workspace.
+    /// Holds native code, so the workspace's rules must keep every guest out of it.
     pub cache_dir: PathBuf,
     /// Holds the writers' locks, and the commits of calls that have no destination.
     pub state_dir: PathBuf,
@@ -30,16 +30,16 @@ pub struct SandboxConfig {
     /// Bytes of guest memory for all calls together; 2 GiB by default. A call that needs more
     /// than is left waits, which is not charged to its timeout.
     pub total_memory: u64,
-    /// How many guests compute at once; by default one for each core. The others take turns, and
+    /// How many guests compute at once; by default one for each core. The others queue, and
     /// are charged only for their own.
     pub computing_calls: usize,
 }
 
 /// What all plugins and calls share. Cheap to make and to clone.
 #[derive(Clone)]
-pub struct Sandbox(pub(crate) Arc<Shared>);
+pub struct Sandbox(pub(crate) Arc<SandboxState>);
 
-pub(crate) struct Shared {
+pub(crate) struct SandboxState {
     pub locks: Locks,
     pub scratch_dir: PathBuf,
     pub capacity: Capacity,
@@ -48,7 +48,7 @@ pub(crate) struct Shared {
     pub compilers: Semaphore,
     pub compiled_dir: PathBuf,
     inspections: InspectionCache,
-    machine: OnceLock<Result<Arc<Machine>, LoadError>>,
+    runtime: OnceLock<Result<Arc<WasmRuntime>, LoadError>>,
 }
 
 impl SandboxConfig {
@@ -66,7 +66,7 @@ impl SandboxConfig {
 
 impl Sandbox {
     pub fn new(config: SandboxConfig) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(SandboxState {
             locks: Locks::new(&config.state_dir),
             scratch_dir: config.state_dir.join("calls"),
             capacity: Capacity::new(config.total_memory, config.computing_calls),
@@ -75,7 +75,7 @@ impl Sandbox {
             compilers: Semaphore::new(COMPILERS_AT_ONCE),
             compiled_dir: config.cache_dir.join("compiled"),
             inspections: InspectionCache::new(config.cache_dir.join("inspected")),
-            machine: OnceLock::new(),
+            runtime: OnceLock::new(),
         }))
     }
 
@@ -101,8 +101,10 @@ impl Sandbox {
     }
 }
 
-impl Shared {
-    pub fn machine(&self) -> Result<Arc<Machine>, LoadError> {
-        self.machine.get_or_init(|| Machine::new().map(Arc::new).map_err(LoadError::engine)).clone()
+impl SandboxState {
+    pub fn runtime(&self) -> Result<Arc<WasmRuntime>, LoadError> {
+        self.runtime
+            .get_or_init(|| WasmRuntime::new().map(Arc::new).map_err(LoadError::engine))
+            .clone()
     }
 }

@@ -21,7 +21,7 @@ use wasmtime::Engine;
 /// How long a busy guest keeps a thread.
 const TICK: Duration = Duration::from_millis(2);
 
-/// Guests block on files and burn time, so they stay off the threads of whoever calls them.
+/// Guests block on files and compute for long, so they get threads of their own.
 static GUESTS: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
     let mut builder = Builder::new_multi_thread();
     builder.worker_threads(guest_threads()).thread_name("paddock-guest").enable_all().build()
@@ -43,20 +43,20 @@ pub(crate) async fn run_blocking<T: Send + 'static>(
 }
 
 /// Runs `work` on the guests' threads until it ends or this future is dropped.
-pub(crate) async fn run_apart<T: Send + 'static>(
+async fn run_on_guest_thread<T: Send + 'static>(
     work: impl Future<Output = T> + Send + 'static,
 ) -> io::Result<T> {
     let runtime = GUESTS.as_ref().map_err(io::Error::other)?;
     Ok(AbortOnDropHandle::new(runtime.spawn(work)).await?)
 }
 
-/// Like [`run_apart`], but stays on this thread until `work` first has to wait: most calls end
+/// Like [`run_on_guest_thread`], but stays on this thread until `work` first has to wait: most calls end
 /// in less time than it takes to wake another thread.
 pub(crate) async fn start_here<T: Send + 'static>(work: BoxFuture<'static, T>) -> io::Result<T> {
     let mut work = std::panic::AssertUnwindSafe(work).catch_unwind();
     let ended = match futures::poll!(&mut work) {
         Poll::Ready(ended) => ended,
-        Poll::Pending => run_apart(work).await?,
+        Poll::Pending => run_on_guest_thread(work).await?,
     };
     ended.map_err(|_| io::Error::other("the host panicked"))
 }

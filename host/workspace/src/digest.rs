@@ -51,3 +51,12 @@ impl<'de> Deserialize<'de> for Digest {
         Ok(Self(bytes))
     }
 }
+
+/// A reader made of a function.
+pub(crate) struct ReadWith<F>(pub F);
+
+impl<F: FnMut(&mut [u8]) -> io::Result<usize>> Read for ReadWith<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0(buffer)
+    }
+}

@@ -31,7 +31,7 @@ pub use digest::Digest;
 pub use entry::{Change, Entry, changed_paths};
 pub use error::Error;
 pub use guard::{
-    Allowance, Failure, Finished, Handle, LastLink, Listing, OpenFile, Transaction, Writes,
+    Allowance, FileError, Finished, Handle, LastLink, Listing, OpenFile, Transaction, Writes,
 };
 pub use history::{History, Undone};
 pub use lock::{Locks, Wait, WriteLock};

@@ -39,3 +39,7 @@ pub(crate) fn names(folder: &Path) -> io::Result<Vec<String>> {
 pub(crate) fn random_name() -> String {
     format!("{:016x}", RandomState::new().hash_one(std::process::id()))
 }
+
+pub(crate) fn is_random_name(name: &str) -> bool {
+    name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

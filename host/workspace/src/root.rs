@@ -10,10 +10,10 @@ use crate::{Error, Identity, Status, error::About, exact};
 
 /// The workspace's folder as it was opened, to notice when its path stops leading there.
 #[derive(Debug, Clone)]
-pub struct Root(Arc<Opened>);
+pub struct Root(Arc<OpenRoot>);
 
 #[derive(Debug)]
-struct Opened {
+struct OpenRoot {
     path: PathBuf,
     identity: Identity,
     /// Kept open, so that a new folder cannot get the same inode.
@@ -29,7 +29,7 @@ impl Root {
             folder => folder.about(path)?,
         };
         let identity = Status::from(fs::fstat(&folder).about(path)?).identity;
-        Ok(Self(Arc::new(Opened { path: path.to_owned(), identity, _folder: folder })))
+        Ok(Self(Arc::new(OpenRoot { path: path.to_owned(), identity, _folder: folder })))
     }
 
     pub fn check(&self) -> Result<(), Error> {

@@ -3,24 +3,25 @@
 use std::{
     collections::HashMap,
     fs::File,
-    io::{self, Read, Seek},
+    io::{self, Read},
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Status, locked, text_or_bytes};
+use crate::{Digest, Status, digest::ReadWith, exact, locked, stage::Base, text_or_bytes};
 
 /// A larger file is known by its dates, so that reading a part of it stays cheap.
 const MAX_HASHED: u64 = 1 << 20;
 
 /// The version of each file that one agent last read or wrote. Clones share it.
 #[derive(Debug, Clone, Default)]
-pub struct Seen(Arc<Mutex<Files>>);
+pub struct Seen(Arc<Mutex<SeenFiles>>);
 
 #[derive(Debug, Default)]
-struct Files {
+struct SeenFiles {
     known: HashMap<PathBuf, Known>,
     nested_writes: HashMap<PathBuf, NestedWrite>,
 }
@@ -54,7 +55,8 @@ pub(crate) struct Known {
 /// What a nested call did to a path, for the call that made it.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct NestedWrite {
-    pub replaced: Option<Status>,
+    replaced: Option<Status>,
+    left: Option<Status>,
     pub was_read: bool,
 }
 
@@ -101,12 +103,26 @@ impl Seen {
         is_new.then_some(Sighting { path, version: Some(read.version) })
     }
 
-    pub(crate) fn note_nested_write(&self, path: PathBuf, write: NestedWrite) {
-        locked(&self.0).nested_writes.insert(path, write);
+    /// Called while the nested call still holds its lock.
+    pub(crate) fn note_nested_write(&self, path: PathBuf, base: &Base) {
+        if let Ok(left) = exact::find(&path) {
+            let write = NestedWrite { replaced: base.status, left, was_read: base.was_read };
+            locked(&self.0).nested_writes.insert(path, write);
+        }
     }
 
-    pub(crate) fn nested_write(&self, path: &Path) -> Option<NestedWrite> {
-        locked(&self.0).nested_writes.get(path).copied()
+    /// The nested write that is all that has happened to `path` since it was `base`.
+    pub(crate) fn nested_write(&self, path: &Path, base: &Base) -> Option<NestedWrite> {
+        let write = locked(&self.0).nested_writes.get(path).copied()?;
+        let left = Base { status: write.left, ..Base::default() };
+        (base.matches(write.replaced.as_ref()) && left.matches(exact::find(path).ok()?.as_ref()))
+            .then_some(write)
+    }
+}
+
+impl NestedWrite {
+    pub fn left_a_file(&self) -> bool {
+        self.left.is_some_and(|status| status.is_file())
     }
 }
 
@@ -127,9 +143,11 @@ impl Version {
     }
 }
 
-/// For a file that has just been opened, which is left at its start.
-pub(crate) fn digest_of(mut file: &File, status: &Status) -> io::Result<Digest> {
-    let digest = Digest::of_reader(file.take(status.size))?;
-    file.rewind()?;
-    Ok(digest)
+/// Leaves the file's position where it is.
+pub(crate) fn digest_of(file: &File, status: &Status) -> io::Result<Digest> {
+    let mut offset = 0;
+    let reader = ReadWith(|buffer: &mut [u8]| {
+        file.read_at(buffer, offset).inspect(|length| offset += *length as u64)
+    });
+    Digest::of_reader(reader.take(status.size))
 }

@@ -12,7 +12,7 @@ use super::{
     clock::Clock,
     commit::HeldLock,
     failure::{self, Stop},
-    guest::Streams,
+    guest::StandardStreams,
 };
 use crate::{
     CallError, LoadError,
@@ -20,7 +20,7 @@ use crate::{
     compile::Linked,
     inspect::Signature,
     limits::saturate,
-    plugin::Loaded,
+    plugin::LoadedPlugin,
     report::Report,
     value,
 };
@@ -33,8 +33,8 @@ const LIST_OVERHEAD: u64 = 16;
 const HANDLES_BETWEEN_PARTS: u64 = 16;
 
 /// A call that has been checked, and whose plugin is compiled.
-pub(super) struct Request {
-    pub plugin: Arc<Loaded>,
+pub(super) struct PreparedCall {
+    pub plugin: Arc<LoadedPlugin>,
     pub linked: Arc<Linked>,
     /// Which of the plugin's tools.
     pub index: usize,
@@ -60,7 +60,7 @@ struct Instance {
 }
 
 pub(super) fn parse_arguments(
-    plugin: &Loaded,
+    plugin: &LoadedPlugin,
     index: usize,
     call: &Call,
 ) -> Result<Vec<Val>, CallError> {
@@ -68,9 +68,9 @@ pub(super) fn parse_arguments(
     value::parse_arguments(parameters, &call.arguments).map_err(CallError::Arguments)
 }
 
-impl Request {
+impl PreparedCall {
     pub fn lane(&self) -> &Lane {
-        self.plugin.shared.capacity.lane(self.call.nested.is_some())
+        self.plugin.sandbox.capacity.lane(self.call.nested.is_some())
     }
 
     /// The lock to give up before waiting in the lane. Those ahead in the callers' lane may be
@@ -109,15 +109,15 @@ impl Request {
 
         let signature = &plugin.inspection.signatures[*index];
         let (report, clock) = (Report::default(), Clock::start(plugin.limits.timeout));
-        let streams = Streams::new(plugin, &report);
+        let streams = StandardStreams::new(plugin, &report);
         let wasi = streams.context(plugin, &mut arguments);
         let guest = Guest::new(self, wasi, report.clone(), clock.clone());
-        let core = plugin.shared.capacity.core_share();
+        let core = plugin.sandbox.capacity.core_share();
         let store =
             instance.store.insert(new_store(plugin, linked, signature, guest, core.clone()));
-        let running = linked.machine.ticker.during(invoke(store, linked, *index, &arguments));
+        let running = linked.runtime.ticker.during(invoke(store, linked, *index, &arguments));
         let interrupted = async {
-            // The call moves to the guests' threads now, and its timer belongs there too.
+            // Yields first, so that the timer is made on the guest thread that the call moves to.
             yield_now().await;
             match call.cancel.run_until_cancelled(clock.expired()).await {
                 Some(()) => Stop::TimedOut,
@@ -159,14 +159,14 @@ impl Request {
 }
 
 fn new_store(
-    plugin: &Loaded,
+    plugin: &LoadedPlugin,
     linked: &Linked,
     signature: &Signature,
     guest: Guest,
     core: CoreShare,
 ) -> Store<Guest> {
     let limits = &plugin.limits;
-    let mut store = Store::new(&linked.machine.engine, guest);
+    let mut store = Store::new(&linked.runtime.engine, guest);
     store.limiter_async(|guest| &mut guest.memory);
     let has_list = signature.result.as_ref().is_some_and(value::Shape::has_list);
     // A string in UTF-16 takes twice the bytes.
@@ -174,11 +174,11 @@ fn new_store(
     store.set_hostcall_fuel(saturate(transfer.max(MIN_TRANSFER)));
     let handles = limits.max_handles.saturating_mul(HANDLES_BETWEEN_PARTS);
     store.set_max_component_handles(saturate(handles));
-    // The next tick may come at once, and a short call should end before it has to move.
+    // Two ticks, as the first may come at once. A short call then ends on its caller's thread.
     store.set_epoch_deadline(2);
     store.epoch_deadline_callback(move |store| {
         let Guest { report, clock, plugin, .. } = store.data();
-        // Some guards can only refuse, and the call is lost whatever the guest does next.
+        // The network and output guards cannot trap, so a limit that they hit stops the guest here.
         if let Some(breach) = report.first_breach() {
             return Err(breach.into());
         }
@@ -206,7 +206,7 @@ async fn invoke(
 }
 
 fn of_function(
-    plugin: &Loaded,
+    plugin: &LoadedPlugin,
     signature: &Signature,
     ended: Result<Option<Val>, Stop>,
     log: &str,

@@ -17,9 +17,9 @@ const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 /// A call's deadline, which moves back while the guest waits for another tool, or for its share of
 /// the machine.
 #[derive(Clone)]
-pub(super) struct Clock(Arc<Inner>);
+pub(super) struct Clock(Arc<ClockState>);
 
-struct Inner {
+struct ClockState {
     /// `None` while the clock is stopped.
     deadline: Mutex<Option<Instant>>,
     restarted: Notify,
@@ -29,7 +29,7 @@ struct Inner {
 impl Clock {
     pub fn start(timeout: Duration) -> Self {
         let deadline = Mutex::new(Some(Instant::now() + timeout.min(LONGEST)));
-        Self(Arc::new(Inner {
+        Self(Arc::new(ClockState {
             deadline,
             restarted: Notify::new(),
             charged_per_wait: timeout / LONG_WAITS,

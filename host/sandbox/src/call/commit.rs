@@ -14,13 +14,13 @@ use tracing::debug;
 
 use super::{
     Outcome,
-    attempt::{Attempt, Request},
+    attempt::{Attempt, PreparedCall},
     receipt,
 };
 use crate::{CallError, threads};
 
 /// The second attempt runs under the lock on what the first one wrote. If it writes other paths,
-/// later ones lock all that the call may write. Only a program that takes no lock can foil those.
+/// later ones lock all that the call may write. Only a program that takes no lock can still cause a conflict then.
 const MAX_ATTEMPTS: usize = 5;
 
 /// The lock that a call keeps from a conflict to its next commit.
@@ -28,7 +28,7 @@ const MAX_ATTEMPTS: usize = 5;
 pub(super) struct HeldLock(Arc<Mutex<Option<WriteLock>>>);
 
 /// A destination, and the scratch folder that holds it if the call named none.
-struct Target {
+struct CommitTarget {
     destination: Destination,
     scratch: Option<TempDir>,
 }
@@ -43,11 +43,11 @@ impl HeldLock {
     }
 }
 
-pub(super) async fn run_and_commit(mut request: Request) -> Outcome {
+pub(super) async fn run_and_commit(mut prepared: PreparedCall) -> Outcome {
     let (mut target, mut number) = (None, 0);
     loop {
         number += 1;
-        let (mut outcome, writes, can_repeat) = match request.attempt().await {
+        let (mut outcome, writes, can_repeat) = match prepared.attempt().await {
             Ok(Attempt { outcome, writes: Some(writes), has_outside_effect }) => {
                 (outcome, writes, !has_outside_effect && number < MAX_ATTEMPTS)
             }
@@ -55,27 +55,27 @@ pub(super) async fn run_and_commit(mut request: Request) -> Outcome {
             Err(error) => return Outcome::of(Err(error)),
         };
         // Boxed, so that calls that only read do not carry its state.
-        let committed = Box::pin(commit(&request, &mut target, writes, &mut outcome, number > 1));
+        let committed = Box::pin(commit(&prepared, &mut target, writes, &mut outcome, number > 1));
         let error = match committed.await {
             Ok(()) => return outcome,
             Err(CallError::Conflict { .. }) if can_repeat => {
-                debug!(tool = request.call.tool, number, "running a call again after a conflict");
+                debug!(tool = prepared.call.tool, number, "running a call again after a conflict");
                 continue;
             }
             Err(error) => error,
         };
-        return Outcome { result: Err(error), ..outcome }.blanked(&request.plugin.secrets);
+        return Outcome { result: Err(error), ..outcome }.blanked(&prepared.plugin.secrets);
     }
 }
 
 async fn commit(
-    request: &Request,
-    target: &mut Option<Arc<Target>>,
+    prepared: &PreparedCall,
+    target: &mut Option<Arc<CommitTarget>>,
     mut writes: Writes,
     outcome: &mut Outcome,
     is_repeat: bool,
 ) -> Result<(), CallError> {
-    let call = &request.call;
+    let call = &prepared.call;
     let check_root = || call.root.as_ref().map_or(Ok(()), Root::check);
     // If the workspace has moved, that is the cause of whatever else went wrong.
     let explain = |error| {
@@ -84,18 +84,18 @@ async fn commit(
     check_root().map_err(explain)?;
     let target = match target {
         Some(target) => target.clone(),
-        none => {
-            none.insert(Arc::new(Target::of(request).await.map_err(CallError::Storage)?)).clone()
-        }
+        none => none
+            .insert(Arc::new(CommitTarget::of(prepared).await.map_err(CallError::Storage)?))
+            .clone(),
     };
-    let locking = lock(request, &target.destination, &writes, is_repeat);
+    let locking = lock(prepared, &target.destination, &writes, is_repeat);
     let locked = call.cancel.run_until_cancelled(locking).await.ok_or(CallError::Cancelled)?;
     locked.and_then(|()| check_root()).map_err(explain)?;
     if call.is_nested {
         writes.mark_as_nested();
     }
     let (receipt, lock) =
-        (receipt::write(outcome).map_err(CallError::Storage)?, request.lock.clone());
+        (receipt::write(outcome).map_err(CallError::Storage)?, prepared.lock.clone());
     let committing = threads::run_blocking(move || {
         let (committed, seen) = writes.commit(&mut lock.get(), &target.destination, &receipt)?;
         let changed = committed.changed();
@@ -110,32 +110,32 @@ async fn commit(
     Ok(())
 }
 
-/// Makes sure that the request holds a lock on all of `writes`.
+/// Makes sure that the call holds a lock on all of `writes`.
 async fn lock(
-    request: &Request,
+    prepared: &PreparedCall,
     destination: &Destination,
     writes: &Writes,
     is_repeat: bool,
 ) -> Result<(), Error> {
-    if request.lock.get().as_ref().is_some_and(|held| held.covers(writes.paths())) {
+    if prepared.lock.get().as_ref().is_some_and(|held| held.covers(writes.paths())) {
         return Ok(());
     }
     // Waiting for one lock while holding another could deadlock.
-    request.lock.release();
+    prepared.lock.release();
     let mut paths: Vec<&Path> = writes.paths().collect();
     if is_repeat {
-        paths.extend(request.call.grant.writable_roots().iter().map(PathBuf::as_path));
+        paths.extend(prepared.call.grant.writable_roots().iter().map(PathBuf::as_path));
     }
-    let on_wait = |wait: &Wait| request.call.on_wait.iter().for_each(|report| report(wait));
-    let lock = request.plugin.shared.locks.acquire(paths, destination, &on_wait).await?;
-    *request.lock.get() = Some(lock);
+    let on_wait = |wait: &Wait| prepared.call.on_wait.iter().for_each(|report| report(wait));
+    let lock = prepared.plugin.sandbox.locks.acquire(paths, destination, &on_wait).await?;
+    *prepared.lock.get() = Some(lock);
     Ok(())
 }
 
-impl Target {
-    async fn of(request: &Request) -> io::Result<Self> {
+impl CommitTarget {
+    async fn of(prepared: &PreparedCall) -> io::Result<Self> {
         let (given, parent) =
-            (request.call.destination.clone(), request.plugin.shared.scratch_dir.clone());
+            (prepared.call.destination.clone(), prepared.plugin.sandbox.scratch_dir.clone());
         threads::run_blocking(move || {
             if let Some(destination) = given {
                 return Ok(Self { destination: destination()?, scratch: None });

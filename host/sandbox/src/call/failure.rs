@@ -7,7 +7,7 @@ use wasmtime::{
 };
 use wasmtime_wasi::I32Exit;
 
-use crate::{Breach, CallError, files, plugin::Loaded};
+use crate::{Breach, CallError, files, plugin::LoadedPlugin};
 
 /// How much of what a guest printed goes into its error. The end holds the panic or traceback.
 const TAIL_OF_CRASH: usize = 1000;
@@ -26,7 +26,7 @@ impl Stop {
         error.downcast_ref().map(|I32Exit(status)| *status)
     }
 
-    pub fn explain(&self, plugin: &Loaded, log: &str) -> CallError {
+    pub fn explain(&self, plugin: &LoadedPlugin, log: &str) -> CallError {
         let limits = &plugin.limits;
         let error = match self {
             Self::Cancelled => return CallError::Cancelled,
@@ -55,13 +55,13 @@ impl Stop {
     }
 }
 
-pub(super) fn limit(plugin: &Loaded, breach: Breach) -> CallError {
+pub(super) fn limit(plugin: &LoadedPlugin, breach: Breach) -> CallError {
     CallError::Limit { breach, plugin: plugin.name.clone() }
 }
 
 /// A command's result is its output, and a status other than zero is its own error.
 pub(super) fn of_command(
-    plugin: &Loaded,
+    plugin: &LoadedPlugin,
     ended: Result<Option<Val>, Stop>,
     stdout: String,
     stderr: &str,

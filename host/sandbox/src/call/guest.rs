@@ -8,17 +8,19 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 use super::{
-    NestedTools, attempt::Request, clock::Clock, commit::HeldLock, memory::MemoryMeter,
+    NestedTools, attempt::PreparedCall, clock::Clock, commit::HeldLock, memory::MemoryMeter,
     output::Capture,
 };
-use crate::{files::FilesView, limits::saturate, net::NetGuard, plugin::Loaded, report::Report};
+use crate::{
+    files::FilesView, limits::saturate, net::NetGuard, plugin::LoadedPlugin, report::Report,
+};
 
 /// Random bytes are made on the host, where no tick interrupts.
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
 /// The host's side of one instance.
 pub(crate) struct Guest {
-    pub(super) plugin: Arc<Loaded>,
+    pub(super) plugin: Arc<LoadedPlugin>,
     pub(super) memory: MemoryMeter,
     pub(super) nested: Option<Arc<dyn NestedTools>>,
     pub(super) largest_pieces: super::linker::LargestPieces,
@@ -34,28 +36,34 @@ pub(crate) struct Guest {
 }
 
 /// Where a guest's standard output and error go.
-pub(super) struct Streams {
+pub(super) struct StandardStreams {
     pub log: Capture,
     /// A command's standard output is its result. Any other guest's goes to the log.
     pub stdout: Option<Capture>,
 }
 
 impl Guest {
-    pub(super) fn new(request: &Request, wasi: WasiCtx, report: Report, clock: Clock) -> Self {
-        let Request { plugin, call, lock, .. } = request;
-        let (Loaded { shared, limits, secrets, .. }, grant) = (&**plugin, call.grant.clone());
+    pub(super) fn new(
+        prepared: &PreparedCall,
+        wasi: WasiCtx,
+        report: Report,
+        clock: Clock,
+    ) -> Self {
+        let PreparedCall { plugin, call, lock, .. } = prepared;
+        let (LoadedPlugin { sandbox, limits, secrets, .. }, grant) =
+            (&**plugin, call.grant.clone());
         let denials = report.clone();
         let on_denial = move |denial| denials.deny(denial);
         let mut files =
             Transaction::new(grant.clone(), limits.max_write, call.seen.clone(), on_denial);
-        if request.is_search() {
+        if prepared.is_search() {
             files.mark_as_search();
         }
         let mut table = ResourceTable::new();
         table.set_max_capacity(saturate(limits.max_handles));
         Self {
-            memory: MemoryMeter::new(request, report.clone(), clock.clone()),
-            net: shared.network.guard(grant.clone(), limits, secrets.clone(), report.clone()),
+            memory: MemoryMeter::new(prepared, report.clone(), clock.clone()),
+            net: sandbox.network.guard(grant.clone(), limits, secrets.clone(), report.clone()),
             plugin: plugin.clone(),
             nested: call.nested.clone(),
             lock: lock.clone(),
@@ -123,15 +131,15 @@ impl WasiHttpView for Guest {
     }
 }
 
-impl Streams {
-    pub fn new(plugin: &Loaded, report: &Report) -> Self {
+impl StandardStreams {
+    pub fn new(plugin: &LoadedPlugin, report: &Report) -> Self {
         let stdout = || Capture::result(plugin.limits.max_output, report.clone());
         let stdout = plugin.inspection.is_command.then(stdout);
         Self { log: Capture::log(plugin.limits.max_log), stdout }
     }
 
     /// A context with nothing of the host's in it. A command's `arguments` move into it.
-    pub fn context(&self, plugin: &Loaded, arguments: &mut Vec<Val>) -> WasiCtx {
+    pub fn context(&self, plugin: &LoadedPlugin, arguments: &mut Vec<Val>) -> WasiCtx {
         let mut wasi = WasiCtx::builder();
         wasi.arg(&plugin.name)
             .envs(&plugin.env)

@@ -1,6 +1,6 @@
 use wasmtime::ResourceLimiterAsync;
 
-use super::{attempt::Request, clock::Clock, commit::HeldLock};
+use super::{attempt::PreparedCall, clock::Clock, commit::HeldLock};
 use crate::{Breach, Limits, capacity::MemoryShare, report::Report};
 
 /// Holds the sum of a call's memories and tables to its `max_memory`, and makes it wait while
@@ -15,14 +15,14 @@ pub(super) struct MemoryMeter {
 }
 
 impl MemoryMeter {
-    pub fn new(request: &Request, report: Report, clock: Clock) -> Self {
-        let limits = request.plugin.limits;
-        let share = request.lane().memory.share(limits.max_memory);
+    pub fn new(prepared: &PreparedCall, report: Report, clock: Clock) -> Self {
+        let limits = prepared.plugin.limits;
+        let share = prepared.lane().memory.share(limits.max_memory);
         Self {
             limits,
             used: 0,
             share,
-            lock_to_yield: request.lock_to_yield().cloned(),
+            lock_to_yield: prepared.lock_to_yield().cloned(),
             report,
             clock,
         }

@@ -21,8 +21,8 @@ use paddock_workspace::{Committed, Destination, Root, Seen, Sighting, Wait};
 pub use receipt::recover;
 use tokio_util::sync::CancellationToken;
 
-use self::attempt::Request;
-use crate::{CallError, LoadError, net::Secrets, plugin::Loaded, threads, value};
+use self::attempt::PreparedCall;
+use crate::{CallError, LoadError, net::Secrets, plugin::LoadedPlugin, threads, value};
 
 /// One use of a tool.
 pub struct Call {
@@ -90,10 +90,10 @@ impl Call {
     }
 }
 
-pub(crate) async fn perform(plugin: &Arc<Loaded>, call: Call) -> Outcome {
+pub(crate) async fn perform(plugin: &Arc<LoadedPlugin>, call: Call) -> Outcome {
     let ended = match prepare(plugin, call).await {
         // Boxed, or every future that awaits this one would be as large, and is copied when it moves.
-        Ok(request) => threads::start_here(Box::pin(commit::run_and_commit(request)))
+        Ok(prepared) => threads::start_here(Box::pin(commit::run_and_commit(prepared)))
             .await
             .map_err(|error| CallError::Load(LoadError::engine(error))),
         Err(error) => Err(error),
@@ -102,7 +102,7 @@ pub(crate) async fn perform(plugin: &Arc<Loaded>, call: Call) -> Outcome {
 }
 
 /// Checks the call and compiles its plugin. None of this counts against its time.
-async fn prepare(plugin: &Arc<Loaded>, mut call: Call) -> Result<Request, CallError> {
+async fn prepare(plugin: &Arc<LoadedPlugin>, mut call: Call) -> Result<PreparedCall, CallError> {
     let index = plugin.tools().iter().position(|tool| value::same_name(&tool.name, &call.tool));
     let Some(index) = index else {
         return Err(CallError::UnknownTool { plugin: plugin.name.clone(), tool: call.tool });
@@ -117,7 +117,14 @@ async fn prepare(plugin: &Arc<Loaded>, mut call: Call) -> Result<Request, CallEr
     };
     call.root = root.transpose().map_err(|error| CallError::of_workspace(error, workspace))?;
     call.nested = call.nested.filter(|_| plugin.inspection.imports_tools && !call.is_nested);
-    Ok(Request { plugin: plugin.clone(), linked, index, arguments, call, lock: Default::default() })
+    Ok(PreparedCall {
+        plugin: plugin.clone(),
+        linked,
+        index,
+        arguments,
+        call,
+        lock: Default::default(),
+    })
 }
 
 impl Outcome {

@@ -18,9 +18,9 @@ use crate::{
     Inspection, LoadError, Source,
     cache::Entry,
     call::Guest,
-    engine::{self, Layout, Machine},
+    engine::{self, Layout, WasmRuntime},
     inspect::Signature,
-    sandbox::Shared,
+    sandbox::SandboxState,
 };
 
 /// Where components are compiled.
@@ -35,38 +35,42 @@ pub enum Compiler {
 
 /// A plugin that is ready to be instantiated.
 pub(crate) struct Linked {
-    pub machine: Arc<Machine>,
+    pub runtime: Arc<WasmRuntime>,
     pub instance: InstancePre<Guest>,
     /// The function behind each tool.
     pub functions: Vec<ComponentExportIndex>,
     pub slots: u32,
 }
 
-pub(crate) fn cache_entry(shared: &Shared, machine: &Machine, inspection: &Inspection) -> Entry {
+pub(crate) fn cache_entry(
+    sandbox: &SandboxState,
+    runtime: &WasmRuntime,
+    inspection: &Inspection,
+) -> Entry {
     let hash = inspection.digest.trim_start_matches("sha256:");
-    Entry::new(shared.compiled_dir.clone(), format!("{hash}-{:016x}.cwasm", machine.fingerprint))
+    Entry::new(sandbox.compiled_dir.clone(), format!("{hash}-{:016x}.cwasm", runtime.fingerprint))
 }
 
 /// Loads a plugin's code from the cache, compiling it first if it is missing or damaged. Loading
 /// alone never waits: it takes less time than starting the threads that it could be done on.
 pub(crate) async fn link(
-    shared: Arc<Shared>,
+    sandbox: Arc<SandboxState>,
     source: Source,
     inspection: Arc<Inspection>,
 ) -> Result<Linked, LoadError> {
-    let machine = shared.machine()?;
-    let entry = cache_entry(&shared, &machine, &inspection);
-    let cache = CodeCache { engine: machine.engine.clone(), entry };
+    let runtime = sandbox.runtime()?;
+    let entry = cache_entry(&sandbox, &runtime, &inspection);
+    let cache = CodeCache { engine: runtime.engine.clone(), entry };
     let component = match cache.load() {
         Ok(component) => component,
         Err(_) => {
             // Moves to the guests' threads, so that the compiler does not depend on one caller's.
             yield_now().await;
-            let _one_of_few = shared.compilers.acquire().await;
+            let _one_of_few = sandbox.compilers.acquire().await;
             let digest = inspection.digest.clone();
             let wasm = blocking(source, move |source| source.read_exactly(&digest)).await?;
-            let layout = machine.layout;
-            let code = match &shared.compiler {
+            let layout = runtime.layout;
+            let code = match &sandbox.compiler {
                 Compiler::Child(program) => {
                     child::compile(program, layout, &wasm, child::MAX_TIME).await?
                 }
@@ -80,10 +84,10 @@ pub(crate) async fn link(
     };
     let find = |signature| find_function(&component, signature);
     Ok(Linked {
-        instance: machine.linker.instantiate_pre(&component).map_err(LoadError::compile)?,
+        instance: runtime.linker.instantiate_pre(&component).map_err(LoadError::compile)?,
         functions: inspection.signatures.iter().map(find).collect::<Result<_, _>>()?,
         slots: engine::slots_for(&component)?,
-        machine,
+        runtime,
     })
 }
 

@@ -5,7 +5,7 @@ use std::{
     io,
 };
 
-use paddock_workspace::{Failure, Identity, LastLink, NewTimes, Status, Time};
+use paddock_workspace::{FileError, Identity, LastLink, NewTimes, Status, Time};
 use rustix::fs::{FileType, OFlags};
 use wasmtime_wasi::p2::{
     FsError, FsResult,
@@ -18,10 +18,10 @@ use wasmtime_wasi::p2::{
     },
 };
 
-pub(super) fn fs_error(failure: Failure) -> FsError {
+pub(super) fn fs_error(failure: FileError) -> FsError {
     match failure {
-        Failure::Error(errno) => io::Error::from(errno).into(),
-        Failure::Limit(_) => FsError::trap(failure),
+        FileError::Error(errno) => io::Error::from(errno).into(),
+        FileError::Limit(_) => FsError::trap(failure),
     }
 }
 

@@ -5,7 +5,7 @@ mod streams;
 mod wasi;
 
 use bytesize::ByteSize;
-use paddock_workspace::{Allowance, Failure, Transaction};
+use paddock_workspace::{Allowance, FileError, Transaction};
 use wasmtime::component::{HasData, Linker, ResourceTable};
 use wasmtime_wasi::p2::bindings::sync::filesystem::{preopens, types};
 
@@ -33,7 +33,7 @@ pub(crate) fn add_to_linker<T: Send + 'static>(
 
 /// The breach of `max_write` that made a guest trap, if one did.
 pub(crate) fn breach_in(trap: &wasmtime::Error, max_write: u64) -> Option<Breach> {
-    let Failure::Limit(allowance) = trap.downcast_ref()? else { return None };
+    let FileError::Limit(allowance) = trap.downcast_ref()? else { return None };
     let how = match allowance {
         Allowance::Written => "",
         Allowance::Saved => ", in saved copies of old content",

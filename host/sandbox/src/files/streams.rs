@@ -3,7 +3,7 @@
 use std::{io, sync::Arc};
 
 use bytes::Bytes;
-use paddock_workspace::{Failure, OpenFile};
+use paddock_workspace::{FileError, OpenFile};
 use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
 
 /// The most that one write takes.
@@ -57,9 +57,9 @@ impl Pollable for Writer {
     async fn ready(&mut self) {}
 }
 
-fn stream_error(failure: Failure) -> StreamError {
+fn stream_error(failure: FileError) -> StreamError {
     match failure {
-        Failure::Error(errno) => StreamError::LastOperationFailed(io::Error::from(errno).into()),
-        Failure::Limit(_) => StreamError::Trap(failure.into()),
+        FileError::Error(errno) => StreamError::LastOperationFailed(io::Error::from(errno).into()),
+        FileError::Limit(_) => StreamError::Trap(failure.into()),
     }
 }

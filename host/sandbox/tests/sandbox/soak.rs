@@ -57,7 +57,11 @@ async fn ten_thousand_mixed_calls_leak_no_memory_and_no_files() {
             ),
         }
     };
-    stream::iter(0..2_000).for_each_concurrent(200, &one).await;
+    // Mostly calls that hold a slot or fill it, since each slot keeps some memory once it is used.
+    stream::iter((0..10_000).step_by(5))
+        .chain(stream::iter(0..200))
+        .for_each_concurrent(200, &one)
+        .await;
     let before = resident_kib_and_open_files();
     stream::iter(0..10_000).for_each_concurrent(200, &one).await;
     let after = resident_kib_and_open_files();

@@ -22,7 +22,7 @@ const MAGIC: &str = "paddock commit ";
 
 /// Where a log is, whether or not it exists.
 #[derive(Debug)]
-pub(super) struct Log {
+pub(super) struct CommitLog {
     pending: PathBuf,
     done: PathBuf,
 }
@@ -51,7 +51,7 @@ impl LogEntry {
     }
 }
 
-impl Log {
+impl CommitLog {
     pub fn new(staging: &Path, commit: &str) -> Self {
         let path = |extension| staging.join(commit).with_extension(extension);
         Self { pending: path(PENDING), done: path(DONE) }

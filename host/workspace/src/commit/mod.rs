@@ -12,7 +12,9 @@ mod draft;
 mod log;
 mod plan;
 mod recover;
+mod rename;
 mod step;
+mod sync;
 mod work;
 
 use std::path::{Path, PathBuf};
@@ -20,12 +22,12 @@ use std::path::{Path, PathBuf};
 use tracing::debug;
 
 use self::{
-    log::{Log, LogEntry},
-    step::Steps,
+    log::{CommitLog, LogEntry},
+    step::CommitSteps,
     work::WorkFolder,
 };
 pub(crate) use self::{
-    plan::Plan,
+    plan::ChangePlan,
     recover::{complete, is_unfinished},
     work::is_reserved,
 };
@@ -49,7 +51,7 @@ pub struct Destination {
 #[derive(Debug)]
 pub struct Committed {
     changes: Vec<Change>,
-    log: Log,
+    log: CommitLog,
     _lock: Option<WriteLock>,
 }
 
@@ -88,7 +90,7 @@ pub(crate) fn commit(
     seen: &[Sighting],
 ) -> Result<Committed, Error> {
     let name = lock.as_ref().ok_or_else(|| std::io::Error::other("no lock is held"))?.commit_name();
-    let log = Log::new(&destination.staging, name);
+    let log = CommitLog::new(&destination.staging, name);
     let mut entry = LogEntry::new(destination.label, changes, seen.to_vec());
     checkpoint();
     let mut work = WorkFolder::create(&destination.staging, name)
@@ -103,12 +105,12 @@ pub(crate) fn commit(
 
 fn log_and_apply(
     work: &mut WorkFolder,
-    log: &Log,
+    log: &CommitLog,
     entry: &mut LogEntry,
     receipt: &[u8],
     store: &Store,
 ) -> Result<(), Error> {
-    let mut steps = Steps::prepare(&mut entry.changes, work, store)?;
+    let mut steps = CommitSteps::prepare(&mut entry.changes, work, store)?;
     store.sync()?;
     checkpoint();
     let applied = log.write(entry, receipt).map_err(Error::from).and_then(|()| {
@@ -133,7 +135,7 @@ pub(crate) fn apply_unlogged(
 ) -> Result<(), Error> {
     work::clear(staging, name)?;
     let mut work = WorkFolder::create(staging, name)?;
-    let steps = Steps::prepare(&mut changes, &mut work, store).map_err(Error::from);
+    let steps = CommitSteps::prepare(&mut changes, &mut work, store).map_err(Error::from);
     let result = steps.and_then(|mut steps| steps.apply(&changes));
     let result = result.map_err(|error| work.explain(error));
     work.remove();

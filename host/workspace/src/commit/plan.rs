@@ -9,7 +9,7 @@ use std::{
 use crate::{Change, Digest, Entry, Store, error::About, exact};
 
 #[derive(Default)]
-pub(crate) struct Plan {
+pub(crate) struct ChangePlan {
     /// Each starts from what is on disk now.
     pending: BTreeMap<PathBuf, Change>,
     pub left_alone: Vec<PathBuf>,
@@ -19,7 +19,7 @@ pub(crate) struct Plan {
     unplaced: Vec<Digest>,
 }
 
-impl Plan {
+impl ChangePlan {
     /// `may_replace` is given a change and what is at its path now. A change that is already made
     /// is left out.
     pub fn new(

@@ -9,8 +9,8 @@ use std::{
 use tracing::debug;
 
 use super::{
-    Committed, Log, Plan, apply_unlogged, checkpoint, log::Logged, retry_conflicts,
-    step::sync_folders, work,
+    ChangePlan, CommitLog, Committed, apply_unlogged, checkpoint, log::Logged, retry_conflicts,
+    sync::sync_folders, work,
 };
 use crate::{
     Change, Entry, Error, Locks, Sighting, Store,
@@ -39,9 +39,9 @@ pub fn recover(locks: &Locks, staging: &Path, store: &Store) -> Result<Vec<Recov
     let names: BTreeSet<_> =
         names.iter().filter_map(|name| Some(name.split_once('.')?.0)).collect();
     let mut commits = Vec::new();
-    for name in names.into_iter().filter(|name| !name.is_empty()) {
+    for name in names.into_iter().filter(|name| private::is_random_name(name)) {
         work::clear(staging, name)?;
-        let log = Log::new(staging, name);
+        let log = CommitLog::new(staging, name);
         match log.read()? {
             Some(logged) => commits.push((name, logged)),
             None => log.cancel()?,
@@ -57,7 +57,7 @@ pub fn recover(locks: &Locks, staging: &Path, store: &Store) -> Result<Vec<Recov
     for (name, Logged { entry, receipt, .. }) in commits.into_iter().rev() {
         let (changes, dropped) = split_standing(entry.changes, &mut built_on)?;
         let seen = entry.seen.into_iter().filter(|one| !dropped.contains(&one.path)).collect();
-        let committed = Committed { changes, log: Log::new(staging, name), _lock: None };
+        let committed = Committed { changes, log: CommitLog::new(staging, name), _lock: None };
         recovered.push(Recovered { label: entry.label, receipt, seen, committed });
     }
     recovered.reverse();
@@ -88,13 +88,13 @@ fn split_standing(
 /// Completes the commit of a process that was killed, and leaves its log for its run.
 pub(crate) fn complete(staging: &Path, name: &str, store: &Store) -> Result<(), Error> {
     work::clear(staging, name)?;
-    let logged = Log::new(staging, name).read()?;
+    let logged = CommitLog::new(staging, name).read()?;
     logged.map_or(Ok(()), |logged| complete_logged(staging, name, &logged, store))
 }
 
 /// Whether [`complete`] would have anything to do.
 pub(crate) fn is_unfinished(staging: &Path, name: &str) -> bool {
-    Log::new(staging, name).is_pending()
+    CommitLog::new(staging, name).is_pending()
         || work::left_behind(staging, name).is_ok_and(|folders| !folders.is_empty())
 }
 
@@ -109,7 +109,7 @@ fn complete_logged(
     }
     let changes = &logged.entry.changes;
     retry_conflicts(|| {
-        let mut plan = Plan::new(changes, store, is_untouched)?;
+        let mut plan = ChangePlan::new(changes, store, is_untouched)?;
         if let Some(path) = plan.damaged.first() {
             Err(invalid("its saved copy is missing or damaged")).about(path)?;
         }
@@ -118,7 +118,7 @@ fn complete_logged(
     // The process that was killed did not live to sync the renames that it made.
     sync_folders(changes.iter().filter_map(|change| change.path.parent()))?;
     checkpoint();
-    Ok(Log::new(staging, name).mark_done()?)
+    Ok(CommitLog::new(staging, name).mark_done()?)
 }
 
 /// Whether `now` is still what the commit found, or left on its way.

@@ -1,40 +1,36 @@
-//! The renames that make a list of changes, and taking them back.
+//! The steps that make a list of changes, and taking them back.
 
 use std::{
-    collections::{BTreeSet, HashSet},
     fs::{self, File},
     io,
     ops::Range,
-    os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
-use rustix::{
-    fs::{CWD, RenameFlags, renameat, renameat_with},
-    io::Errno,
+use rustix::io::Errno;
+
+use super::{
+    WorkFolder, checkpoint, draft,
+    rename::{exchange, move_in, move_out},
+    sync::{MAX_SINGLE_SYNCS, sync_file_systems, sync_folders},
 };
+use crate::{Change, Entry, Error, Store, error::About, exact};
 
-use super::{WorkFolder, checkpoint, draft};
-use crate::{Change, Entry, Error, Metadata, Store, error::About, exact};
-
-/// For more paths than this, it is quicker to sync their whole file system once.
-const MAX_SINGLE_SYNCS: usize = if cfg!(target_os = "linux") { 8 } else { usize::MAX };
-
-pub(super) struct Steps {
-    steps: Vec<Step>,
+pub(super) struct CommitSteps {
+    steps: Vec<CommitStep>,
     taken: usize,
 }
 
 /// What happens to one path. A folder comes or goes with all that is in it.
-struct Step {
-    action: Action,
+struct CommitStep {
+    kind: StepKind,
     /// Which of the changes it makes.
     changes: Range<usize>,
     slot: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Action {
+enum StepKind {
     Create,
     Replace,
     Remove,
@@ -42,7 +38,7 @@ enum Action {
     Adjust,
 }
 
-impl Steps {
+impl CommitSteps {
     /// Builds and syncs the drafts, which completes the metadata of `changes`.
     pub fn prepare(
         changes: &mut [Change],
@@ -51,20 +47,20 @@ impl Steps {
     ) -> io::Result<Self> {
         let sync_each = changes.iter().filter(|c| !c.after.is_absent()).count() <= MAX_SINGLE_SYNCS;
         let mut steps = Vec::new();
-        for (action, range) in actions(changes) {
+        for (kind, range) in split_into_steps(changes) {
             let slot = work.slot_for(&changes[range.start].path)?;
-            if matches!(action, Action::Create | Action::Replace) {
+            if matches!(kind, StepKind::Create | StepKind::Replace) {
                 draft::build(&slot, &mut changes[range.clone()], store, sync_each)?;
                 checkpoint();
             }
-            steps.push(Step { action, changes: range, slot });
+            steps.push(CommitStep { kind, changes: range, slot });
         }
         if !sync_each {
             sync_file_systems(work.sites().map(|site| File::open(site).about(site)))?;
         }
         // Deleting comes last, so that a moved file is always in at least one of its places.
-        steps.sort_by_key(|step| match step.action {
-            Action::Adjust => 2,
+        steps.sort_by_key(|step| match step.kind {
+            StepKind::Adjust => 2,
             _ => u8::from(changes[step.changes.start].after.is_absent()),
         });
         Ok(Self { steps, taken: 0 })
@@ -105,44 +101,44 @@ impl Steps {
     fn sync(&self, changes: &[Change]) -> io::Result<()> {
         let folders = self.steps[..self.taken].iter().filter_map(|step| {
             let path = changes[step.changes.start].path.as_path();
-            if step.action == Action::Adjust { Some(path) } else { path.parent() }
+            if step.kind == StepKind::Adjust { Some(path) } else { path.parent() }
         });
         sync_folders(folders)
     }
 }
 
-fn actions(changes: &[Change]) -> Vec<(Action, Range<usize>)> {
-    let (mut actions, mut start) = (Vec::new(), 0);
+fn split_into_steps(changes: &[Change]) -> Vec<(StepKind, Range<usize>)> {
+    let (mut steps, mut start) = (Vec::new(), 0);
     while let Some(Change { path, before, after }) = changes.get(start) {
-        let needed: &[Action] = match (before, after) {
-            (Entry::Folder { .. }, Entry::Folder { .. }) => &[Action::Adjust],
-            (Entry::Absent, _) => &[Action::Create],
-            (_, Entry::Absent) => &[Action::Remove],
-            _ if before.is_folder() || after.is_folder() => &[Action::Remove, Action::Create],
-            _ => &[Action::Replace],
+        let needed: &[StepKind] = match (before, after) {
+            (Entry::Folder { .. }, Entry::Folder { .. }) => &[StepKind::Adjust],
+            (Entry::Absent, _) => &[StepKind::Create],
+            (_, Entry::Absent) => &[StepKind::Remove],
+            _ if before.is_folder() || after.is_folder() => &[StepKind::Remove, StepKind::Create],
+            _ => &[StepKind::Replace],
         };
         let below = changes[start..].iter().take_while(|change| change.path.starts_with(path));
-        let end = start + if needed == [Action::Adjust] { 1 } else { below.count() };
-        actions.extend(needed.iter().map(|action| (*action, start..end)));
+        let end = start + if needed == [StepKind::Adjust] { 1 } else { below.count() };
+        steps.extend(needed.iter().map(|kind| (*kind, start..end)));
         start = end;
     }
-    actions
+    steps
 }
 
-impl Step {
+impl CommitStep {
     fn take(&self, changes: &[Change]) -> io::Result<()> {
         let Change { path, after, .. } = &changes[0];
-        match self.action {
-            Action::Create => move_in(&self.slot, path),
-            Action::Remove => move_out(path, &self.slot),
-            Action::Replace => {
-                // Without an exchange the old file is lost at once, so it is checked beforehand.
-                if !draft::holds(path, changes, |change| &change.before) {
-                    return Err(Errno::EXIST.into());
-                }
-                exchange(&self.slot, path)
+        match self.kind {
+            StepKind::Create => move_in(&self.slot, path),
+            // Checked afterwards too, but not every file system can give a replaced file back.
+            StepKind::Remove | StepKind::Replace
+                if !draft::holds(path, changes, |change| &change.before) =>
+            {
+                Err(Errno::EXIST.into())
             }
-            Action::Adjust => {
+            StepKind::Remove => move_out(path, &self.slot),
+            StepKind::Replace => exchange(&self.slot, path),
+            StepKind::Adjust => {
                 // No rename can do this, so it only checks that the fence is not up yet.
                 self.slot.parent().map(fs::metadata).transpose()?;
                 adjust(path, after)
@@ -152,25 +148,25 @@ impl Step {
 
     /// Whether the step, once taken, has left in its slot what it took out of the workspace.
     fn has_old(&self) -> bool {
-        matches!(self.action, Action::Remove | Action::Replace)
+        matches!(self.kind, StepKind::Remove | StepKind::Replace)
             && self.slot.symlink_metadata().is_ok()
     }
 
     fn put_back(&self, path: &Path) -> io::Result<()> {
-        match self.action {
-            Action::Replace => exchange(&self.slot, path),
+        match self.kind {
+            StepKind::Replace => exchange(&self.slot, path),
             _ => move_in(&self.slot, path),
         }
     }
 
     fn take_back(&self, changes: &[Change], store: &Store) -> io::Result<()> {
         let Change { path, before, after } = &changes[0];
-        match self.action {
-            Action::Adjust => adjust(path, before),
-            Action::Remove => self.put_back(path),
+        match self.kind {
+            StepKind::Adjust => adjust(path, before),
+            StepKind::Remove => self.put_back(path),
             _ if !draft::holds(path, changes, |change| &change.after) => Ok(()),
-            Action::Create => move_out(path, &self.slot),
-            Action::Replace => {
+            StepKind::Create => move_out(path, &self.slot),
+            StepKind::Replace => {
                 if !self.has_old() {
                     let (before, after) = (after.clone(), before.clone());
                     let reverse = Change { path: path.clone(), before, after };
@@ -190,84 +186,7 @@ fn is_in_the_way(error: &io::Error) -> bool {
     )
 }
 
-/// Renames `slot` to `path` with `flags`, or plainly on a file system that has none, such as NFS.
-fn rename_in(slot: &Path, path: &Path, flags: RenameFlags) -> rustix::io::Result<()> {
-    let (folder, name) = exact::parent(path)?;
-    match renameat_with(CWD, slot, &folder, name, flags) {
-        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
-        result => return result,
-    }
-    if flags == RenameFlags::NOREPLACE && exact::find(path)?.is_some() {
-        return Err(Errno::EXIST);
-    }
-    renameat(CWD, slot, &folder, name)
-}
-
-fn exchange(slot: &Path, path: &Path) -> io::Result<()> {
-    Ok(rename_in(slot, path, RenameFlags::EXCHANGE)?)
-}
-
-fn move_in(slot: &Path, path: &Path) -> io::Result<()> {
-    match rename_in(slot, path, RenameFlags::NOREPLACE) {
-        // A folder can change its parent only while it is writable.
-        Err(Errno::ACCESS) if slot.symlink_metadata()?.is_dir() => {
-            let folder = File::open(slot)?;
-            let mode = folder.metadata()?.permissions();
-            folder.set_permissions(PermissionsExt::from_mode(mode.mode() | 0o200))?;
-            rename_in(slot, path, RenameFlags::NOREPLACE)?;
-            folder.set_permissions(mode)
-        }
-        result => Ok(result?),
-    }
-}
-
-fn move_out(path: &Path, slot: &Path) -> io::Result<()> {
-    let (folder, name) = exact::parent(path)?;
-    match renameat(&folder, name, CWD, slot) {
-        // A folder cannot be renamed if it is read-only, or in a container's image.
-        Err(Errno::ACCESS | Errno::XDEV) if exact::is_folder(path) => {}
-        result => return Ok(result?),
-    }
-    let metadata = Metadata::of(&exact::open(path, exact::LIST)?)?;
-    fs::create_dir(slot)?;
-    let children = exact::children(path)?;
-    let inner_slot = |child: &Path| slot.join(child.file_name().unwrap_or_default());
-    let emptied = children.iter().try_for_each(|child| move_out(child, &inner_slot(child)));
-    let remove = || rustix::fs::unlinkat(&folder, name, rustix::fs::AtFlags::REMOVEDIR);
-    if let Err(error) = emptied.and_then(|()| Ok(remove()?)) {
-        children.iter().for_each(|child| drop(move_in(&inner_slot(child), child)));
-        return Err(error);
-    }
-    Ok(metadata.apply(&File::open(slot)?)?)
-}
-
 fn adjust(folder: &Path, entry: &Entry) -> io::Result<()> {
     let open = exact::open(folder, exact::LIST)?;
     Ok(entry.metadata().map_or(Ok(()), |metadata| metadata.apply(&open))?)
-}
-
-/// Syncs those of `folders` that exist.
-pub(super) fn sync_folders<'a>(folders: impl Iterator<Item = &'a Path>) -> io::Result<()> {
-    let folders: BTreeSet<_> = folders.collect();
-    let mut open = folders.iter().filter_map(|folder| match exact::open(folder, exact::LIST) {
-        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => None,
-        open => Some(open.about(folder)),
-    });
-    if folders.len() > MAX_SINGLE_SYNCS {
-        return sync_file_systems(open);
-    }
-    open.try_for_each(|folder| folder?.sync_all())
-}
-
-/// Syncs each file system that holds one of `folders`.
-fn sync_file_systems(folders: impl Iterator<Item = io::Result<File>>) -> io::Result<()> {
-    let mut devices = HashSet::new();
-    for folder in folders {
-        let folder = folder?;
-        if devices.insert(folder.metadata()?.dev()) {
-            #[cfg(target_os = "linux")]
-            rustix::fs::syncfs(folder)?;
-        }
-    }
-    Ok(())
 }

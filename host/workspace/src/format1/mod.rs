@@ -8,10 +8,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use self::log::Records;
+use self::log::CallLog;
 use crate::{
     Change, Digest, Entry, Store,
-    commit::{self, Plan},
+    commit::{self, ChangePlan},
     error::{About, if_found, invalid},
     private,
 };
@@ -43,7 +43,7 @@ pub struct RolledBack {
 pub fn import(folder: &Path, store: &Store) -> io::Result<Saved> {
     let path = folder.join(LOG);
     let Some(log) = if_found(File::open(&path)).about(&path)? else { return Ok(Saved::Nothing) };
-    let mut records = Records::read(&log).about(&path)?;
+    let mut records = CallLog::read(&log).about(&path)?;
     if !records.is_finished {
         return Ok(Saved::Unfinished);
     }
@@ -66,7 +66,7 @@ pub fn roll_back(folder: &Path) -> io::Result<RolledBack> {
         return Err(io::Error::new(ErrorKind::ResourceBusy, "its call is still running"))
             .about(folder);
     }
-    let records = Records::read(&log).about(&path)?;
+    let records = CallLog::read(&log).about(&path)?;
     let scratch = folder.join(SCRATCH);
     private::create_folders(&scratch)?;
     let store = Store::new(scratch.join("store"));
@@ -85,7 +85,7 @@ pub fn copies_in(folder: &Path) -> Vec<PathBuf> {
     names.filter(|name| name != LOG && name != SCRATCH).map(|name| folder.join(name)).collect()
 }
 
-fn restore(folder: &Path, records: &Records, store: &Store) -> io::Result<RolledBack> {
+fn restore(folder: &Path, records: &CallLog, store: &Store) -> io::Result<RolledBack> {
     let wanted = records.before.iter().map(|(path, old)| Change {
         path: path.clone(),
         before: Entry::Absent,
@@ -95,7 +95,7 @@ fn restore(folder: &Path, records: &Records, store: &Store) -> io::Result<Rolled
     let may_replace = |change: &Change, now: &Entry| {
         !now.is_same(&change.after) && !matches!(now, Entry::Link { .. })
     };
-    let mut plan = Plan::new(&wanted.collect::<Vec<_>>(), store, may_replace)?;
+    let mut plan = ChangePlan::new(&wanted.collect::<Vec<_>>(), store, may_replace)?;
     let (changes, mut copies) = (plan.take_changes(), Vec::new());
     for Change { path, before: now, .. } in &changes {
         if now.digest().is_some_and(|digest| !records.copies.contains_key(digest))

@@ -9,7 +9,7 @@ use std::{
 
 use rustix::{buffer::spare_capacity, fs, io::Errno};
 
-use super::{Allowance, Result, meter::Meter};
+use super::{Allowance, Result, meter::WriteMeter};
 use crate::{
     Identity, Status, locked,
     stage::{Node, SharedNode},
@@ -36,7 +36,7 @@ pub struct OpenFile {
 
 pub(super) enum Backing {
     Disk(File),
-    Staged { node: SharedNode, meter: Arc<Meter>, is_writable: bool },
+    Staged { node: SharedNode, meter: Arc<WriteMeter>, is_writable: bool },
 }
 
 impl OpenFile {
@@ -111,7 +111,7 @@ impl OpenFile {
         Ok(())
     }
 
-    pub(super) fn writable(&self) -> Result<(&std::sync::Mutex<Node>, &Meter)> {
+    pub(super) fn writable(&self) -> Result<(&std::sync::Mutex<Node>, &WriteMeter)> {
         match &self.backing {
             Backing::Staged { node, meter, is_writable: true } => Ok((node, meter)),
             _ => Err(Errno::BADF.into()),

@@ -4,7 +4,7 @@ use std::{io, path::Path, sync::Mutex};
 
 use rustix::io::Errno;
 
-use super::{Failure, Result};
+use super::{FileError, Result};
 use crate::locked;
 
 /// Lets a call with a tiny `max_write` still touch about a thousand paths.
@@ -20,13 +20,13 @@ pub enum Allowance {
 }
 
 /// Shared with open files.
-pub(super) struct Meter {
+pub(super) struct WriteMeter {
     limit: u64,
     used: Mutex<[u64; 3]>,
     failure: Mutex<Option<io::Error>>,
 }
 
-impl Meter {
+impl WriteMeter {
     pub fn new(limit: u64) -> Self {
         Self { limit, used: Mutex::default(), failure: Mutex::default() }
     }
@@ -40,13 +40,13 @@ impl Meter {
         let least = if allowance == Allowance::Paths { MIN_PATH_ALLOWANCE } else { 0 };
         let used = &mut locked(&self.used)[allowance as usize];
         let total = used.checked_add(cost).filter(|total| *total <= self.limit.max(least));
-        *used = total.ok_or(Failure::Limit(allowance))?;
+        *used = total.ok_or(FileError::Limit(allowance))?;
         Ok(())
     }
 
     /// Notes that staging failed. That fails the call, or a tool that went on would commit half a
     /// file.
-    pub fn fail(&self, error: io::Error) -> Failure {
+    pub fn fail(&self, error: io::Error) -> FileError {
         locked(&self.failure).get_or_insert(error);
         Errno::IO.into()
     }

@@ -28,17 +28,17 @@ pub use self::{
     resolve::LastLink,
     writes::Writes,
 };
-use self::{looks::Looks, meter::Meter};
+use self::{looks::Looks, meter::WriteMeter};
 use crate::{
-    Identity, Seen, Sighting, exact, locked,
-    stage::{Node, Pool, Stage},
+    Identity, Seen, Sighting, locked,
+    stage::{PagePool, Stage, Staged},
 };
 
-type Result<T> = std::result::Result<T, Failure>;
+type Result<T> = std::result::Result<T, FileError>;
 
 /// Why an operation did not happen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
+pub enum FileError {
     /// The tool sees it, and may go on.
     #[error("{0}")]
     Error(Errno),
@@ -52,9 +52,9 @@ pub enum Failure {
 pub struct Transaction {
     grant: CallGrant,
     on_denial: Box<dyn Fn(Denial) + Send + Sync>,
-    meter: Arc<Meter>,
+    meter: Arc<WriteMeter>,
     stage: Stage,
-    pool: Arc<Mutex<Pool>>,
+    pool: Arc<Mutex<PagePool>>,
     seen: Seen,
     is_search: bool,
     looks: Looks,
@@ -82,7 +82,7 @@ impl Transaction {
         Self {
             grant,
             on_denial: Box::new(on_denial),
-            meter: Arc::new(Meter::new(max_write)),
+            meter: Arc::new(WriteMeter::new(max_write)),
             stage: Stage::default(),
             pool: Arc::default(),
             seen,
@@ -104,17 +104,11 @@ impl Transaction {
     /// version on disk, which lacks this call's write, that is a conflict after all.
     pub fn accept_nested_writes(&mut self) {
         let seen = &self.seen;
-        self.looks.first.retain(|path, base| {
-            seen.nested_write(path).is_none_or(|write| !base.matches(write.replaced.as_ref()))
-        });
-        self.stage.paths.retain(|path, staged| {
-            let is_overwritten = seen.nested_write(path).is_some_and(|write| {
-                !write.was_read
-                    && staged.base.matches(write.replaced.as_ref())
-                    && exact::stat(path).is_ok_and(|now| now.is_file())
-            });
-            let is_file = |node: &Mutex<Node>| locked(node).status.is_file();
-            !(is_overwritten && staged.node.as_deref().is_some_and(is_file))
+        self.looks.first.retain(|path, base| seen.nested_write(path, base).is_none());
+        self.stage.paths.retain(|path, Staged { base, node }| {
+            let is_file = node.as_ref().is_some_and(|node| locked(node).status.is_file());
+            let write = seen.nested_write(path, base);
+            !(is_file && write.is_some_and(|write| write.left_a_file() && !write.was_read))
         });
     }
 
@@ -140,13 +134,13 @@ impl Transaction {
     }
 }
 
-impl From<Errno> for Failure {
+impl From<Errno> for FileError {
     fn from(errno: Errno) -> Self {
         Self::Error(errno)
     }
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for FileError {
     fn from(error: io::Error) -> Self {
         Self::Error(Errno::from_io_error(&error).unwrap_or(Errno::IO))
     }

@@ -12,7 +12,7 @@ use rustix::{
     io::Errno,
 };
 
-use super::{Failure, Handle, LastLink, OpenFile, Result, Transaction, file::Backing};
+use super::{FileError, Handle, LastLink, OpenFile, Result, Transaction, file::Backing};
 use crate::{Identity, Status, exact, locked, stage::SharedNode};
 
 pub(super) const NOT_REGULAR: &str = "it is not a regular file or a folder";
@@ -99,7 +99,7 @@ impl Transaction {
         }
     }
 
-    fn note_missing(&mut self, spelled: &Path, last: LastLink, failure: &Failure) {
+    fn note_missing(&mut self, spelled: &Path, last: LastLink, failure: &FileError) {
         if self.can_write() && *failure == Errno::NOENT.into() {
             self.note_look(&self.resolve(spelled, last, Access::Read), None);
         }

@@ -8,7 +8,7 @@ use std::{
 use paddock_grants::{Access, Denial, normalize};
 use rustix::io::Errno;
 
-use super::{Failure, Handle, Result, Transaction};
+use super::{FileError, Handle, Result, Transaction};
 use crate::commit::is_reserved;
 
 const MAX_LINKS: usize = 40;
@@ -167,7 +167,7 @@ impl Transaction {
 
     /// Records why `path` is refused. If the spelling is refused too it is the one named, so that
     /// the denial says nothing of what is on disk there.
-    pub(super) fn refuse(&self, spelled: &Path, path: &Path, access: Access) -> Failure {
+    pub(super) fn refuse(&self, spelled: &Path, path: &Path, access: Access) -> FileError {
         if is_in_staging(spelled) {
             return self.forbid(access, spelled, "it is Paddock's own state");
         }
@@ -180,11 +180,11 @@ impl Transaction {
     }
 
     /// Records a refusal that no grant can lift.
-    pub(super) fn forbid(&self, access: Access, path: &Path, reason: &str) -> Failure {
+    pub(super) fn forbid(&self, access: Access, path: &Path, reason: &str) -> FileError {
         self.deny(self.grant.forbid(access, self.grant.workspace().display(path), reason))
     }
 
-    fn deny(&self, denial: Denial) -> Failure {
+    fn deny(&self, denial: Denial) -> FileError {
         (self.on_denial)(denial);
         Errno::ACCESS.into()
     }

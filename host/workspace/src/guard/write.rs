@@ -13,7 +13,7 @@ use rustix::{
 };
 
 use super::{
-    Allowance, Failure, Handle, LastLink, OpenFile, Result, Transaction, file::Backing,
+    Allowance, FileError, Handle, LastLink, OpenFile, Result, Transaction, file::Backing,
     read::NOT_REGULAR, resolve::MAX_PATH,
 };
 use crate::{
@@ -219,7 +219,7 @@ impl Transaction {
     }
 
     /// Tools make no links, whatever their grant.
-    pub fn refuse_link(&self, spelled: &Path) -> Failure {
+    pub fn refuse_link(&self, spelled: &Path) -> FileError {
         self.forbid(Access::Write, spelled, "tools may not make links")
     }
 

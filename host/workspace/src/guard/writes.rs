@@ -12,7 +12,7 @@ use crate::{
     WriteLock, commit,
     error::About,
     exact, locked,
-    seen::{Known, NestedWrite, Version, digest_of},
+    seen::{Known, Version, digest_of},
     stage::{Node, Stage, Staged},
 };
 
@@ -81,8 +81,7 @@ impl Writes {
         let committed = commit::commit(lock, destination, changes, receipt, &sightings)?;
         self.seen.extend(sightings.iter().cloned());
         for (path, Staged { base, .. }) in self.staged.into_iter().filter(|_| self.is_nested) {
-            let write = NestedWrite { replaced: base.status, was_read: base.was_read };
-            self.seen.note_nested_write(path, write);
+            self.seen.note_nested_write(path, &base);
         }
         Ok((committed, sightings))
     }

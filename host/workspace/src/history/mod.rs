@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     Change, Committed, Destination, Entry, Error, Locks, Wait,
-    commit::{self, Plan},
+    commit::{self, ChangePlan},
 };
 
 /// A run's changes. Add every call and every undo, in the journal's order.
@@ -113,7 +113,7 @@ impl History {
         let paths = wanted.iter().map(|change| change.path.as_path()).collect();
         let mut lock = Some(locks.acquire(paths, destination, on_wait).await?);
         commit::retry_conflicts(|| {
-            let mut plan = Plan::new(&wanted, &destination.store, may_replace)?;
+            let mut plan = ChangePlan::new(&wanted, &destination.store, may_replace)?;
             let changes = plan.take_changes();
             let restored = changes.iter().map(|change| change.path.clone()).collect();
             let committed = (!changes.is_empty())

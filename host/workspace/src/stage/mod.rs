@@ -17,7 +17,7 @@ use rustix::{
     io::{Errno, Result},
 };
 
-pub(crate) use self::pages::{Pages, Pool};
+pub(crate) use self::pages::{PagePool, Pages};
 use crate::{Digest, NewTimes, Status, Time, exact, locked};
 
 /// No real device has this number.

@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use crate::{error::About, locked};
+use crate::{digest::ReadWith, error::About, locked};
 
 const PAGE: usize = 64 << 10;
 /// How much of one call's content stays in memory.
@@ -15,7 +15,7 @@ const IN_MEMORY: usize = 4 << 20;
 
 /// The memory and the temporary file that one call's files share.
 #[derive(Default)]
-pub(crate) struct Pool {
+pub(crate) struct PagePool {
     in_memory: usize,
     file: Option<File>,
     /// Offsets in the file: of its end, and of pages that can be used again.
@@ -25,7 +25,7 @@ pub(crate) struct Pool {
 
 /// One file's content. Whatever no page holds reads as zeros.
 pub(crate) struct Pages {
-    pool: Arc<Mutex<Pool>>,
+    pool: Arc<Mutex<PagePool>>,
     pages: Vec<Page>,
     size: u64,
 }
@@ -36,7 +36,7 @@ enum Page {
 }
 
 impl Pages {
-    pub fn new(pool: Arc<Mutex<Pool>>) -> Self {
+    pub fn new(pool: Arc<Mutex<PagePool>>) -> Self {
         Self { pool, pages: Vec::new(), size: 0 }
     }
 
@@ -117,7 +117,7 @@ impl Page {
     }
 }
 
-impl Pool {
+impl PagePool {
     fn write(&mut self, page: &mut Page, part: &[u8], start: usize) -> io::Result<()> {
         let end = start + part.len();
         let growth = end.saturating_sub(page.len());
@@ -171,13 +171,5 @@ impl Pool {
             Some(file) => file,
             none => none.insert(tempfile::tempfile()?),
         })
-    }
-}
-
-struct ReadWith<F>(F);
-
-impl<F: FnMut(&mut [u8]) -> io::Result<usize>> io::Read for ReadWith<F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0(buffer)
     }
 }

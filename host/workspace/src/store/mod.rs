@@ -17,7 +17,7 @@ use std::{
 use fastcdc::v2020::StreamCDC;
 use sha2::{Digest as _, Sha256};
 
-use self::pack::{Kind, PackWriter, Record};
+use self::pack::{PackRecord, PackWriter, RecordKind};
 use crate::{
     Digest,
     error::{About, if_found, invalid},
@@ -32,18 +32,18 @@ const MAX_CHUNK: usize = 128 << 10;
 #[derive(Clone)]
 pub struct Store {
     folder: Arc<Path>,
-    index: Arc<Mutex<Index>>,
+    index: Arc<Mutex<PackIndex>>,
 }
 
 #[derive(Default)]
-struct Index {
+struct PackIndex {
     /// More than one if writers raced, or one found another's record damaged.
-    records: HashMap<(Kind, Digest), Vec<Record>>,
+    records: HashMap<(RecordKind, Digest), Vec<PackRecord>>,
     /// How far each pack has been indexed.
     scanned: HashMap<Arc<Path>, u64>,
     own: Option<PackWriter>,
     /// What this writer stored, or found intact in another pack.
-    trusted: HashSet<(Kind, Digest)>,
+    trusted: HashSet<(RecordKind, Digest)>,
     /// Other writers' packs that we rely on, which they may not have lived to sync.
     borrowed: HashSet<Arc<Path>>,
 }
@@ -67,18 +67,18 @@ impl Store {
         if size <= MAX_CHUNK as u64 {
             let mut bytes = Vec::with_capacity(size as usize);
             source.read_to_end(&mut bytes)?;
-            return self.put(Kind::Chunk, Digest::of(&bytes), &bytes);
+            return self.put(RecordKind::Chunk, Digest::of(&bytes), &bytes);
         }
         let (mut whole, mut list) = (Sha256::new(), Vec::new());
         for chunk in StreamCDC::new(source, MIN_CHUNK, AVERAGE_CHUNK, MAX_CHUNK) {
             let bytes = chunk?.data;
             whole.update(&bytes);
-            list.extend(self.put(Kind::Chunk, Digest::of(&bytes), &bytes)?.0);
+            list.extend(self.put(RecordKind::Chunk, Digest::of(&bytes), &bytes)?.0);
         }
-        self.put(Kind::List, Digest(whole.finalize().into()), &list)
+        self.put(RecordKind::List, Digest(whole.finalize().into()), &list)
     }
 
-    fn put(&self, kind: Kind, digest: Digest, body: &[u8]) -> io::Result<Digest> {
+    fn put(&self, kind: RecordKind, digest: Digest, body: &[u8]) -> io::Result<Digest> {
         let (index, key) = (&mut *locked(&self.index), (kind, digest));
         if index.trusted.contains(&key) {
             return Ok(digest);
@@ -105,7 +105,7 @@ impl Store {
         let synced = index.borrowed.drain().try_for_each(|pack| private::sync(&pack));
         let synced = synced.and_then(|()| index.own.as_mut().map_or(Ok(()), PackWriter::sync));
         // After a failed sync the system may have dropped what was written.
-        synced.inspect_err(|_| *index = Index::default())
+        synced.inspect_err(|_| *index = PackIndex::default())
     }
 
     /// Fails with [`ErrorKind::InvalidData`] if the copy is missing or damaged.
@@ -117,8 +117,8 @@ impl Store {
 
     /// Like [`read`](Self::read). After an error, `target` may hold a part of the file.
     pub(crate) fn copy_to(&self, digest: &Digest, target: &mut impl Write) -> io::Result<()> {
-        let is_indexed = |index: &Index| {
-            [Kind::Chunk, Kind::List]
+        let is_indexed = |index: &PackIndex| {
+            [RecordKind::Chunk, RecordKind::List]
                 .iter()
                 .any(|kind| index.records.contains_key(&(*kind, *digest)))
         };
@@ -129,12 +129,14 @@ impl Store {
             }
         }
         let damaged = || Err(invalid("a saved copy is missing or damaged")).about(&self.folder);
-        if let Some(bytes) = self.get(Kind::Chunk, digest)? {
+        if let Some(bytes) = self.get(RecordKind::Chunk, digest)? {
             return target.write_all(&bytes);
         }
-        let Some(list) = self.get(Kind::List, digest)? else { return damaged() };
+        let Some(list) = self.get(RecordKind::List, digest)? else { return damaged() };
         for chunk in list.as_chunks().0 {
-            let Some(bytes) = self.get(Kind::Chunk, &Digest(*chunk))? else { return damaged() };
+            let Some(bytes) = self.get(RecordKind::Chunk, &Digest(*chunk))? else {
+                return damaged();
+            };
             target.write_all(&bytes)?;
         }
         Ok(())
@@ -148,7 +150,7 @@ impl Store {
     }
 
     /// The body of the first record that is intact.
-    fn get(&self, kind: Kind, digest: &Digest) -> io::Result<Option<Vec<u8>>> {
+    fn get(&self, kind: RecordKind, digest: &Digest) -> io::Result<Option<Vec<u8>>> {
         let records = locked(&self.index).records.get(&(kind, *digest)).cloned();
         for record in records.unwrap_or_default() {
             match record.read() {
@@ -160,7 +162,7 @@ impl Store {
     }
 }
 
-impl Index {
+impl PackIndex {
     /// Indexes what other writers have added since the last scan.
     fn scan(&mut self, folder: &Path) -> io::Result<()> {
         for name in if_found(private::names(folder))?.unwrap_or_default() {

@@ -21,7 +21,7 @@ const FIRST_LINE: &[u8] = b"paddock pack 1\n";
 const HEADER: usize = 1 + 32 + 4 + 4 + 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(super) enum RecordKind {
     /// A small file, or a part of a large one.
     Chunk = b'c' as isize,
     /// The digests of a large file's chunks.
@@ -30,7 +30,7 @@ pub(super) enum Kind {
 
 /// Where a record's body is.
 #[derive(Clone)]
-pub(super) struct Record {
+pub(super) struct PackRecord {
     pub pack: Arc<Path>,
     offset: u64,
     length: u32,
@@ -44,7 +44,7 @@ pub(super) struct PackWriter {
     synced: u64,
 }
 
-impl Record {
+impl PackRecord {
     pub fn read(&self) -> io::Result<Vec<u8>> {
         let mut body = vec![0; self.length as usize];
         File::open(&self.pack)
@@ -66,7 +66,12 @@ impl PackWriter {
         Ok(Self { path: path.into(), file, end: FIRST_LINE.len() as u64, synced: 0 })
     }
 
-    pub fn append(&mut self, kind: Kind, digest: &Digest, body: &[u8]) -> io::Result<Record> {
+    pub fn append(
+        &mut self,
+        kind: RecordKind,
+        digest: &Digest,
+        body: &[u8],
+    ) -> io::Result<PackRecord> {
         let length = u32::try_from(body.len()).map_err(io::Error::other)?;
         let checksum = crc32fast::hash(body);
         let fields =
@@ -75,7 +80,7 @@ impl PackWriter {
         self.file.write_all_at(&bytes, self.end).about(&self.path)?;
         let offset = self.end + HEADER as u64;
         self.end += bytes.len() as u64;
-        Ok(Record { pack: self.path.clone(), offset, length, checksum })
+        Ok(PackRecord { pack: self.path.clone(), offset, length, checksum })
     }
 
     pub fn sync(&mut self) -> io::Result<()> {
@@ -95,7 +100,7 @@ impl PackWriter {
 pub(super) fn scan(
     pack: &Arc<Path>,
     position: &mut u64,
-    mut add: impl FnMut((Kind, Digest), Record),
+    mut add: impl FnMut((RecordKind, Digest), PackRecord),
 ) -> io::Result<()> {
     let file = File::open(pack)?;
     let (size, mut reader) = (file.metadata()?.len(), BufReader::new(file));
@@ -122,9 +127,10 @@ pub(super) fn scan(
         if !is_whole {
             break;
         }
-        let kind = if header[0] == Kind::List as u8 { Kind::List } else { Kind::Chunk };
+        let kind =
+            if header[0] == RecordKind::List as u8 { RecordKind::List } else { RecordKind::Chunk };
         let digest = Digest(std::array::from_fn(|index| header[1 + index]));
-        add((kind, digest), Record { pack: pack.clone(), offset, length, checksum });
+        add((kind, digest), PackRecord { pack: pack.clone(), offset, length, checksum });
         reader.seek_relative(length.into())?;
         *position = offset + u64::from(length);
     }

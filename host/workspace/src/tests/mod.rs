@@ -21,7 +21,7 @@ use rustix::fs::OFlags;
 use tempfile::TempDir;
 
 use crate::{
-    Change, Committed, Destination, Error, Failure, Finished, Handle, History, LastLink, Locks,
+    Change, Committed, Destination, Error, FileError, Finished, Handle, History, LastLink, Locks,
     Recovered, Seen, Store, Transaction, Undone, recover,
 };
 
@@ -197,11 +197,11 @@ fn history(calls: &[Vec<Change>]) -> History {
 }
 
 /// Takes a step such as `rename a b`, and returns what it reads.
-fn take(files: &mut Transaction, step: &str) -> Result<String, Failure> {
+fn take(files: &mut Transaction, step: &str) -> Result<String, FileError> {
     let words: Vec<_> = step.splitn(3, ' ').collect();
     let path = files.spell(&Handle::Root, words[1])?;
     let mut open = |flags| match files.open_to_write(&path, LastLink::Follow, flags)? {
-        Handle::File(file) => Ok::<_, Failure>(file),
+        Handle::File(file) => Ok::<_, FileError>(file),
         _ => unreachable!(),
     };
     match words[0] {

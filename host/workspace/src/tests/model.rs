@@ -11,7 +11,7 @@ use fastrand::Rng;
 use rustix::io::Errno;
 
 use super::{Site, Tree, finish, history, kill, take, with_hook};
-use crate::{Change, Error, Failure, Transaction, commit::is_reserved};
+use crate::{Change, Error, FileError, Transaction, commit::is_reserved};
 
 const FILES: &[&str] = &["w/a/a", "w/a/b", "w/b", "w/c/", "w/d/.env", "w/d/a", "r/a"];
 
@@ -138,7 +138,7 @@ fn stage(site: &Site, model: &mut Model, rng: &mut Rng) -> Transaction {
     let (mut transaction, mut steps) = (site.transaction(&["w"]), Vec::new());
     for step in (0..rng.usize(1..40)).map(|_| random_step(rng)).collect::<Vec<_>>() {
         let answer = take(&mut transaction, &step).map_err(|failure| match failure {
-            Failure::Error(Errno::ACCESS) => Refusal::Denied,
+            FileError::Error(Errno::ACCESS) => Refusal::Denied,
             _ => Refusal::Failed,
         });
         assert_eq!(answer, model.take(&step), "{step} after {steps:?}");

@@ -115,6 +115,31 @@ async fn neither_a_search_nor_a_writer_that_fails_counts_as_a_read() {
 }
 
 #[tokio::test]
+async fn of_the_built_in_tools_only_read_file_brings_an_agent_up_to_date() {
+    let (site, seen) = (Site::writable(&["n.md"]), Seen::default());
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../config/components/files.wasm");
+    let files = site.harness.load_with("files", |spec| spec.source = Source::File(source.into()));
+    let call = async |tool, arguments: serde_json::Value| {
+        let call = Call::new(tool, arguments.to_string(), site.grant.clone());
+        files.call(Call { seen: seen.clone(), ..call }).await.result
+    };
+    let write = async || call("write_file", json!({"path": "n.md", "content": "mine"})).await;
+    write().await.unwrap();
+    site.harness.write("n.md", "mine, and the user's");
+    for (tool, arguments, succeeds) in [
+        ("search_files", json!({"pattern": "mine", "path": "n.md"}), true),
+        ("search_files", json!({"pattern": "mine", "path": "."}), true),
+        ("edit_file", json!({"path": "n.md", "old_text": "missing", "new_text": "x"}), false),
+        ("edit_file", json!({"path": "n.md", "old_text": "mine", "new_text": "x"}), true),
+    ] {
+        assert_eq!(call(tool, arguments).await.is_ok(), succeeds);
+        assert!(matches!(write().await, Err(CallError::Stale { .. })), "{tool}");
+    }
+    call("read_file", json!({"path": "n.md"})).await.unwrap();
+    write().await.unwrap();
+}
+
+#[tokio::test]
 async fn of_eight_agents_that_read_one_file_and_write_it_back_none_loses_a_line() {
     let site = Site::writable(&["a"]);
     join_all((0..8).map(async |agent| {
