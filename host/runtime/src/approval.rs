@@ -43,9 +43,7 @@ impl Approver {
     pub async fn decide(&self, request: ApprovalRequest) -> Decision {
         match &self.0 {
             Some(ask) => ask(request).await,
-            None => {
-                Decision::Refuse("it needs approval, and nobody is there to give it".to_owned())
-            }
+            None => Decision::Refuse("nobody is there to approve it".to_owned()),
         }
     }
 }

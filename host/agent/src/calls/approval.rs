@@ -21,7 +21,9 @@ impl Tree {
         let Some(arguments) = self.end_approval(id, approved) else { return };
         if !approved {
             let reason = reason.as_deref().unwrap_or("the user refused it");
-            let error = format!("the call was not approved, so it did not run: {reason}");
+            let error = format!(
+                "the call needs approval but was not approved, so it did not run: {reason}"
+            );
             self.refuse_call(id, error, false);
         } else if let Err(error) = self.submit(id, arguments, true) {
             self.refuse_call(id, error.to_string(), false);
