@@ -19,9 +19,9 @@ use crate::{Metadata, exact};
 fn rename_in(slot: &Path, path: &Path, flags: RenameFlags) -> rustix::io::Result<()> {
     let (folder, name) = exact::parent(path)?;
     checkpoint();
-    match renameat_with(CWD, slot, &folder, name, flags) {
-        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
-        result => return result,
+    match may_use_flags().then(|| renameat_with(CWD, slot, &folder, name, flags)) {
+        None | Some(Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP)) => {}
+        Some(result) => return result,
     }
     if flags == RenameFlags::NOREPLACE && exact::find(path)?.is_some() {
         return Err(Errno::EXIST);
@@ -31,19 +31,16 @@ fn rename_in(slot: &Path, path: &Path, flags: RenameFlags) -> rustix::io::Result
 
 /// Leaves the old file in `slot`, where the file system can do that.
 pub(super) fn exchange(slot: &Path, path: &Path) -> io::Result<()> {
+    checkpoint();
     Ok(rename_in(slot, path, RenameFlags::EXCHANGE)?)
 }
 
 /// Fails if something is at `path`.
 pub(super) fn move_in(slot: &Path, path: &Path) -> io::Result<()> {
-    match rename_in(slot, path, RenameFlags::NOREPLACE) {
-        // A folder can change its parent only while it is writable.
+    let rename = || rename_in(slot, path, RenameFlags::NOREPLACE);
+    match rename() {
         Err(Errno::ACCESS) if slot.symlink_metadata()?.is_dir() => {
-            let folder = File::open(slot)?;
-            let mode = folder.metadata()?.permissions();
-            folder.set_permissions(PermissionsExt::from_mode(mode.mode() | 0o200))?;
-            rename_in(slot, path, RenameFlags::NOREPLACE)?;
-            folder.set_permissions(mode)
+            while_writable(&File::open(slot)?, rename)
         }
         result => Ok(result?),
     }
@@ -51,12 +48,29 @@ pub(super) fn move_in(slot: &Path, path: &Path) -> io::Result<()> {
 
 pub(super) fn move_out(path: &Path, slot: &Path) -> io::Result<()> {
     let (folder, name) = exact::parent(path)?;
+    let rename = || renameat(&folder, name, CWD, slot);
     checkpoint();
-    match renameat(&folder, name, CWD, slot) {
-        // A folder cannot be renamed if it is read-only, or in a container's image.
-        Err(Errno::ACCESS | Errno::XDEV) if exact::is_folder(path) => {}
-        result => return Ok(result?),
+    match rename() {
+        Err(Errno::ACCESS) if exact::is_folder(path) => {
+            while_writable(&exact::open(path, exact::LIST)?, rename)
+        }
+        Err(Errno::XDEV) if exact::is_folder(path) => move_out_piecemeal(path, slot),
+        result => Ok(result?),
     }
+}
+
+/// A folder can change its parent only while it is writable.
+fn while_writable(folder: &File, rename: impl Fn() -> rustix::io::Result<()>) -> io::Result<()> {
+    let mode = folder.metadata()?.permissions();
+    folder.set_permissions(PermissionsExt::from_mode(mode.mode() | 0o200))?;
+    let renamed = rename();
+    folder.set_permissions(mode)?;
+    Ok(renamed?)
+}
+
+/// For a folder in a container's image, which overlayfs does not rename.
+fn move_out_piecemeal(path: &Path, slot: &Path) -> io::Result<()> {
+    let (folder, name) = exact::parent(path)?;
     let metadata = Metadata::of(&exact::open(path, exact::LIST)?)?;
     fs::create_dir(slot)?;
     let children = exact::children(path)?;
@@ -68,4 +82,14 @@ pub(super) fn move_out(path: &Path, slot: &Path) -> io::Result<()> {
         return Err(error);
     }
     Ok(metadata.apply(&File::open(slot)?)?)
+}
+
+#[cfg(not(test))]
+fn may_use_flags() -> bool {
+    true
+}
+
+#[cfg(test)]
+fn may_use_flags() -> bool {
+    crate::tests::HAS_RENAME_FLAGS.get()
 }

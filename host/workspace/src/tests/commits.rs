@@ -140,6 +140,13 @@ fn a_damaged_or_newer_log_is_named_and_left_untouched() {
 
 #[test]
 fn a_commit_that_fails_half_way_is_taken_back() {
+    for has_rename_flags in [true, false] {
+        super::HAS_RENAME_FLAGS.set(has_rename_flags);
+        fail_at_the_last_step();
+    }
+}
+
+fn fail_at_the_last_step() {
     let site = Site::new(FILES);
     let (before, staging) = (site.tree(), site.destination.staging.clone());
     // A folder in the log's way makes the very last step fail.

@@ -56,6 +56,30 @@ fn a_moved_folder_keeps_all_and_so_does_its_undo() {
 }
 
 #[test]
+fn a_read_only_folder_can_be_moved_and_moved_back() {
+    let site = Site::new(&["a/b"]);
+    let before = site.decorate("a", 0o555);
+    let changes = site.run(&["rename a z"]);
+    assert_eq!(site.metadata("z"), before);
+    site.undo(&history(&[changes]));
+    assert_eq!((site.metadata("a"), site.tree().len()), (before, 2));
+    site.decorate("a", 0o755);
+}
+
+#[test]
+fn a_file_is_written_only_if_its_mode_and_its_folders_allow_that() {
+    let site = Site::new(&["a", "folder/b"]);
+    site.decorate("a", 0o444);
+    site.decorate("folder", 0o555);
+    // Root may write anything.
+    let is_allowed = File::options().append(true).open(site.path("a")).is_ok();
+    for step in ["write a x", "write folder/new x", "unlink folder/b", "rename a folder/a"] {
+        assert_eq!(super::take(&mut site.transaction(&["."]), step).is_ok(), is_allowed, "{step}");
+    }
+    site.decorate("folder", 0o755);
+}
+
+#[test]
 fn written_content_does_not_run_as_the_files_owner() {
     let site = Site::new(&["a"]);
     site.decorate("a", 0o6755);

@@ -8,7 +8,7 @@ mod model;
 mod store;
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::BTreeMap,
     fs,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
@@ -26,6 +26,8 @@ use crate::{
 };
 
 thread_local! {
+    /// False stands for a file system such as NFS.
+    pub(crate) static HAS_RENAME_FLAGS: Cell<bool> = const { Cell::new(true) };
     static HOOK: RefCell<Option<Box<dyn FnMut()>>> = RefCell::default();
 }
 

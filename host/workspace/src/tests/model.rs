@@ -237,6 +237,7 @@ fn any_operations_with_any_kill_or_takeover_end_as_the_model_does_and_can_be_und
     let mut outcomes = BTreeMap::<_, usize>::new();
     for (seed, mut site) in (0..cases).flat_map(|_| Site::both_layouts(FILES)).enumerate() {
         let (mut rng, start, mut calls) = (Rng::with_seed(seed as u64), site.tree(), Vec::new());
+        super::HAS_RENAME_FLAGS.set(rng.u8(..4) > 0);
         for _ in 0..6 {
             let (old, mut model) = (site.tree(), Model(site.tree()));
             let transaction = stage(&site, &mut model, &mut rng);
