@@ -71,8 +71,9 @@ impl Bus {
     }
 
     pub fn publish(&self, notices: impl IntoIterator<Item = (Notice, Attachments)>) {
-        let has_listeners = self.0.receiver_count() > 0;
         self.0.send_if_modified(|log| {
+            // Asked under the lock, so that a listener who comes later finds these notices there.
+            let has_listeners = self.0.receiver_count() > 0;
             // A session of single calls has no turns and may never end, so it keeps nothing unheard.
             let keeps = has_listeners || !log.turns.is_empty();
             for (notice, attachments) in notices {
