@@ -15,6 +15,7 @@ type ServerInfo = {
 
 type RunInfo = {
   run_id: string;
+  kind: "agent" | "calls";
   started: number;
   goal: string;
   status: Status;
@@ -35,7 +36,7 @@ type ToolReach = {
 };
 
 type TranscriptEntry = {
-  role: "system" | "user" | "assistant" | "tool";
+  role: "system" | "user" | "assistant" | "tool" | "host";
   text: string;
   calls: { name: string; arguments: string }[];
   tool: string | null;
@@ -52,6 +53,7 @@ type FileChange = {
 };
 
 type Payloads = {
+  "run.resumed": { is_takeover: boolean };
   "task.created": {
     goal: string;
     depth: number;
@@ -66,6 +68,7 @@ type Payloads = {
   "model.requested": { request_id: number; model: string };
   "model.retrying": { request_id: number; delay_ms: number; reason: string };
   "model.failed": { request_id: number; error: string };
+  "model.unanswered": { request_id: number; usage: Usage; agent_usage: Usage };
   "loop.step": { request_id: number; usage: Usage; agent_usage: Usage };
   "tool.call_started": { call_id: number; tool: string; arguments: string };
   "tool.call_finished": { call_id: number; bytes: number; files: string[]; urls: string[] };
@@ -88,9 +91,10 @@ type RunEvent = {
   };
 }[keyof Payloads];
 
-type Update =
+type SocketMessage =
   | { kind: "events"; events: RunEvent[] }
   | { kind: "text"; text: string; restart: boolean }
+  | { kind: "sub_agent_text"; texts: { trace_id: string; text: string; restart: boolean }[] }
   | { kind: "compiling"; plugin: string }
   | { kind: "note"; note: string }
   | { kind: "end"; run: RunInfo }

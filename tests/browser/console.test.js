@@ -5,8 +5,8 @@ import http from "node:http";
 import net from "node:net";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { callArguments } from "../../host/server/assets/js/format.js";
-import { crowd, launchBrowser, serve, workspace } from "./support.js";
+import { callArguments, duration, exact, short } from "../../host/server/assets/js/format.js";
+import { crowd, launchBrowser, paddock, serve, workspace } from "./support.js";
 
 const MARKUP = "<script>window.ran=1</script><img src=x onerror=window.ran=1>";
 const PROJECT = {
@@ -34,6 +34,9 @@ const PROJECT = {
       { calls = [{ name = "write_file", arguments = { path = "out/copy.html", content = "{{result.1}}" } }] },
       { text = "{{result.1}}" },
     ]
+    [[agents]]
+    goal = "Hire a thinker"
+    replies = [{ calls = [{ name = "call_sub_agent", arguments = { goal = "Think for ever", tool_names = [], expected_output = "a thought" } }] }]
     [[agents]]
     goal = "Think for ever"
     replies = [{ delay = "1h", text = "Too late." }]`,
@@ -147,6 +150,64 @@ test("a run is cancelled, and can then be resumed", async (t) => {
   await press("Resume");
   await sees("#run-status", "running");
   await sees(".step", "Resumed");
+});
+
+test("after a crash, a resume and a cancel, the totals are those of the command line", async (t) => {
+  const { folder, server, page, sees, press, tab, start } = await open(t, PROJECT);
+  const thinkerIs = (status) => page.locator(`[aria-level="2"] [data-status=${status}]`).waitFor();
+  await start("Hire a thinker");
+  await thinkerIs("running");
+  await server.stop("SIGKILL");
+
+  const restarted = await serve(folder);
+  t.after(() => restarted.stop());
+  await page.goto(restarted.link);
+  await thinkerIs("interrupted");
+  await press("Resume");
+  await thinkerIs("running");
+  await press("Cancel run");
+  await sees("#run-status", "cancelled");
+
+  const [{ run_id, token_usage }] = JSON.parse(paddock(folder, "runs", "--json"));
+  const [root, thinker] = await restarted.api(`runs/${run_id}/agents`);
+  assert.ok(thinker.token_usage.total > 0, "its two requests got no answer, and were charged");
+  assert.equal(root.token_usage.total + thinker.token_usage.total, token_usage.total);
+  for (const isPast of [false, true]) {
+    if (isPast) await page.reload();
+    await thinkerIs("cancelled");
+    await sees("#agent-facts dd", new RegExp(`^${exact(token_usage.total)} of the run's`));
+    const figures = await page.locator("#figures b").allTextContents();
+    assert.deepEqual(
+      [figures[1], figures.at(-1)],
+      [short(token_usage.total), duration(root.duration_ms)],
+    );
+    assert.deepEqual(
+      await page.locator(".agent-row .tokens").allTextContents(),
+      [root, thinker].map((agent) => short(agent.token_usage.total)),
+    );
+  }
+  await tab("Transcript");
+  await sees(".message", /^Paddock.*the agent was stopped/);
+});
+
+test("single calls show as an ended run with its changes, and cannot be resumed", async (t) => {
+  const config = '[plugins.files]\nfs_write = ["out"]';
+  const { folder, server, page, sees, tab } = await open(t, { "paddock.toml": config });
+  paddock(folder, "call", "write_file", '{"path": "out/a.txt", "content": "by a call"}');
+  await page.goto(server.link);
+  await sees(".run-link small", "single calls");
+  await sees("#run-status", "succeeded");
+  await sees(".patch .added", "by a call");
+  await page.locator(".agent-row [data-status=succeeded]").waitFor();
+  await tab("Transcript");
+  await sees(".message", /^Callwrite_file/);
+  await tab("Grant");
+  await sees(".reach tr", /^write_file/);
+  await tab("Answer");
+  await sees("#answer-none", "No model took part");
+  for (const id of ["#resume", "#cancel", "#follow-up", "#figures"])
+    assert.ok(await page.locator(id).isHidden(), id);
+  assert.equal(await page.locator("#answer-problem").textContent(), "");
 });
 
 test("the answer streams, and a lost connection neither drops nor repeats any of it", async (t) => {

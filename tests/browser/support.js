@@ -13,6 +13,7 @@ export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url));
 const BINARY = process.env.PADDOCK_BIN ?? join(REPOSITORY, "target/debug/paddock");
 const scratch = mkdtempSync(join(tmpdir(), "paddock-browser-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+const env = { ...process.env, PADDOCK_HOME: join(scratch, "home"), PADDOCK_TOKEN: "" };
 
 export function launchBrowser() {
   const onPath = () => execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
@@ -39,11 +40,17 @@ export function workspace(files, name = "project") {
   return folder;
 }
 
+/** Runs a command of `paddock` in `folder` to its end, and returns what it printed. */
+export function paddock(folder, ...words) {
+  const options = { cwd: folder, env, encoding: "utf8", stdio: "pipe" };
+  return execFileSync(BINARY, [...words, "--config", "paddock.toml"], options);
+}
+
 /** Runs `paddock serve` in `folder`, on a free loopback port. */
 export async function serve(folder) {
   const child = spawn(BINARY, ["serve", "--config", "paddock.toml", "--listen", "0"], {
     cwd: folder,
-    env: { ...process.env, PADDOCK_HOME: join(scratch, "home"), PADDOCK_TOKEN: "" },
+    env,
     stdio: ["ignore", "pipe", "pipe"],
   });
   let log = "";
@@ -64,8 +71,8 @@ export async function serve(folder) {
     if (!response.ok) throw new Error(await response.text());
     return response.json();
   };
-  const stop = () => {
-    child.kill("SIGINT");
+  const stop = (signal = "SIGINT") => {
+    child.kill(signal);
     return closed;
   };
   return { link, origin, port, token, api, stop };

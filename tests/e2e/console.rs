@@ -1,6 +1,7 @@
 //! `paddock serve`, through its HTTP API.
 
 mod client;
+mod details;
 mod refusals;
 
 use std::{fs, process::Command};

@@ -2,14 +2,18 @@
 
 mod approvals;
 pub mod client;
+mod clients;
 mod official;
 mod transports;
 
 use std::{
     io::{BufRead, BufReader},
     process::Command,
+    thread,
+    time::Duration,
 };
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use self::client::{Client, SESSION_REVISIONS, STATELESS, failure, success, tool_call, verdict};
@@ -24,6 +28,23 @@ source = "echo.wasm"
 source = "rogue_limits.wasm"
 fs_write = ["out"]
 timeout = "10m"
+"#;
+
+/// `outer_steps` can write, and call `steps`.
+const NESTED_GUESTS: &str = r#"
+[plugins.inner]
+source = "rogue_files.wasm"
+fs_write = ["out"]
+timeout = "10m"
+safe_for_sub_agent = true
+
+[plugins.outer]
+source = "files_caller.wasm"
+prefix = "outer"
+fs_write = ["out"]
+calls_tools = true
+timeout = "10m"
+safe_for_sub_agent = true
 "#;
 
 const AGENTS: &str = r#"
@@ -43,19 +64,41 @@ fs_write = ["out"]
 "#;
 
 fn guests() -> Project {
-    let project = Project::configured(GUESTS);
+    Project::configured(GUESTS)
+}
+
+fn nested_guests() -> Project {
+    let project = Project::configured(NESTED_GUESTS);
     project.write("out/a.txt", "old");
     project
 }
 
+/// Arguments of `outer_steps`. It stages a write of out/a.txt, has another call commit
+/// out/started, and then never returns.
 fn write_then_spin() -> Value {
-    json!({"path": "out/a.txt", "then": "spin"})
+    let call = |step: &[&str]| json!(["call", json!({"steps": [step]}).to_string()]);
+    let write = ["write", "out/a.txt", "written"];
+    json!({"steps": [write, call(&["write", "out/started", ""]), call(&["loop"])]})
 }
 
 #[track_caller]
-fn wait_for_content(project: &Project, content: &str) {
-    let read = || std::fs::read_to_string(project.folder.join("out/a.txt")).unwrap_or_default();
-    wait_until(&format!("the file holds {content:?}"), || read() == content);
+fn wait_until_spinning(project: &Project) {
+    wait_until("the guest has staged its write", || project.exists("out/started"));
+    std::fs::remove_file(project.folder.join("out/started")).unwrap();
+    assert!(is_working(project));
+    assert_eq!(project.read("out/a.txt"), "old");
+}
+
+#[track_caller]
+fn wait_until_stopped_with_no_write(project: &Project) {
+    wait_until("the call has ended", || !is_working(project));
+    assert_eq!(project.read("out/a.txt"), "old");
+}
+
+/// A call that has changed a file keeps its run live until it ends.
+fn is_working(project: &Project) -> bool {
+    let runs = project.paddock(&["runs", "--json"]).ok().json();
+    runs.as_array().unwrap().iter().any(|run| run["status"] == "running")
 }
 
 #[test]
@@ -94,6 +137,33 @@ fn the_client_reads_a_denial_and_only_the_user_reads_its_remedy() {
 }
 
 #[test]
+fn the_user_reads_which_process_a_write_waits_for() {
+    let project = nested_guests();
+    let locks = project.home.join("state/locks");
+    let is_locked = || std::fs::read_dir(&locks).is_ok_and(|mut locks| locks.next().is_some());
+    // Stopped between its first rename and the end of its commit; a miss is tried again.
+    let suspend_writer = |round: usize| {
+        let writes = (0..500).map(|file| json!(["write", format!("out/{round}-{file}"), "new"]));
+        let steps = json!({"steps": Vec::from_iter(writes)}).to_string();
+        let writer = project.start(&["call", "steps", &steps]);
+        wait_until("the commit has begun", || project.exists(&format!("out/{round}-0")));
+        writer.signal(Signal::STOP);
+        thread::sleep(Duration::from_millis(200));
+        is_locked().then_some((round, writer))
+    };
+    let (round, writer) = (0..20).find_map(suspend_writer).unwrap();
+
+    let mut client = Client::start(&project, &[]);
+    let path = format!("out/{round}-0");
+    client.send("tools/call", tool_call("write", json!({"path": path, "content": "newer"})));
+    let mut stderr = BufReader::new(client.child.stderr.take().unwrap()).lines();
+    stderr.next().unwrap().unwrap().has("waiting for process").has(&path);
+    writer.signal(Signal::CONT);
+    success(&client.read());
+    assert_eq!(project.read(&path), "newer");
+}
+
+#[test]
 fn what_guests_print_reaches_no_client_and_blocks_nothing_when_unread() {
     let project = guests();
     let mut client = Client::start(&project, &[]);
@@ -117,6 +187,41 @@ fn integers_stay_exact_to_64_bits_and_larger_ones_are_refused() {
         client.write(line.replace("\"U\"", unsigned).replace("\"S\"", signed));
         failure(&client.read()).has("signed");
     }
+}
+
+#[test]
+fn bytes_come_as_blocks_of_their_own_kind_and_all_else_as_a_model_reads_it() {
+    let project =
+        Project::configured("[plugins.content]\nsource = \"content.wasm\"\ncalls_tools = true");
+    let bytes = |media_type| json!({"bytes": {"media_type": media_type, "data": "AQID"}});
+    let blocks = |revision, parts| {
+        let more = json!({"reason": "2 of 9", "next": r#"{"page":2}"#});
+        let value = json!({"parts": parts, "notes": ["a note"], "more": more});
+        let mut client = Client::spawn(&project, &[]).greet(revision, json!({}));
+        client.call("echo", json!({"value": value}))["result"]["content"].take()
+    };
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let resource = |index, media_type| {
+        let uri = format!("paddock:part/{index}");
+        json!({"type": "resource", "resource": {"uri": uri, "mimeType": media_type, "blob": "AQID"}})
+    };
+    let (words, number) = (json!({"text": "words"}), json!({"json": "[1]"}));
+    let ending = "[a note]\n[cut: 2 of 9; go on with page=2]";
+    let whole = text(&format!("words\n[1]\n{ending}"));
+    assert_eq!(blocks(STATELESS, json!([words, number])), json!([whole]));
+
+    let media = ["image/png", "audio/wav", "application/pdf"].map(bytes);
+    let parts = json!([words, number, media[0], media[1], media[2]]);
+    let mut expected = json!([
+        text("words\n[1]"),
+        {"type": "image", "data": "AQID", "mimeType": "image/png"},
+        {"type": "audio", "data": "AQID", "mimeType": "audio/wav"},
+        resource(4, "application/pdf"),
+        text(ending),
+    ]);
+    assert_eq!(blocks(STATELESS, parts.clone()), expected);
+    expected[2] = resource(3, "audio/wav");
+    assert_eq!(blocks("2024-11-05", parts), expected);
 }
 
 #[test]
@@ -187,16 +292,16 @@ fn an_offered_agent_has_the_budget_and_depth_of_the_roots_child() {
 }
 
 #[test]
-fn cancelling_a_call_of_an_agent_stops_its_guest_and_rolls_it_back() {
-    let model = ModelServer::start(|_| Reply::call("write_then", write_then_spin()));
-    let agent = "safe_for_sub_agent = true\n[agents.spinner]\nfs_write = ['out']";
-    let project = Project::with_model(&model, &format!("{GUESTS}{agent}"));
+fn cancelling_a_call_of_an_agent_stops_its_guest_and_drops_its_write() {
+    let model = ModelServer::start(|_| Reply::call("outer_steps", write_then_spin()));
+    let agent = "[agents.spinner]\nfs_write = ['out']";
+    let project = Project::with_model(&model, &format!("{NESTED_GUESTS}{agent}"));
     project.write("out/a.txt", "old");
     let mut client = Client::start(&project, &["--offer-agents"]);
     let id = client.send("tools/call", tool_call("agent_spinner", json!({"goal": "Spin"})));
-    wait_for_content(&project, "written");
+    wait_until_spinning(&project);
     client.cancel(id);
-    wait_for_content(&project, "old");
+    wait_until_stopped_with_no_write(&project);
 }
 
 #[test]
@@ -214,15 +319,15 @@ fn what_cannot_be_served_is_refused_at_the_start_with_nothing_on_standard_output
 }
 
 #[test]
-fn cancelling_stops_the_guest_and_rolls_it_back() {
-    let project = guests();
+fn cancelling_stops_the_guest_and_drops_its_write() {
+    let project = nested_guests();
     for revision in ["2025-11-25", STATELESS] {
         let mut client = Client::spawn(&project, &[]).greet(revision, json!({}));
-        let id = client.send("tools/call", tool_call("write_then", write_then_spin()));
-        wait_for_content(&project, "written");
+        let id = client.send("tools/call", tool_call("outer_steps", write_then_spin()));
+        wait_until_spinning(&project);
         client.cancel(id);
-        wait_for_content(&project, "old");
-        assert_eq!(success(&client.call("echo", json!({"text": "on"}))), "on");
+        wait_until_stopped_with_no_write(&project);
+        assert_eq!(success(&client.call("read", json!({"path": "out/a.txt"}))), "old");
     }
 }
 

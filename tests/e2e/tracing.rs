@@ -178,6 +178,38 @@ fn a_resumed_run_traces_only_what_is_new() {
 }
 
 #[test]
+fn a_request_that_is_cancelled_or_lost_in_a_crash_has_a_span_with_its_usage() {
+    for is_killed in [false, true] {
+        let (model, collector) = (ModelServer::start(|_| Reply::Hang), Collector::start());
+        let project = Project::with_model(&model, "");
+        let start = |arguments: &[&str], requests| {
+            let mut command = project.command(arguments);
+            command.envs([JSON, ("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)]);
+            let running = Running::start(&mut command, "");
+            model.wait_for_requests(requests);
+            running
+        };
+        let mut running = start(&["run", "Think", "--json"], 1);
+        if is_killed {
+            running.kill();
+            running = start(&["resume", "last", "--json"], 2);
+        }
+        running.interrupt();
+        let charged = running.finish().json()["token_usage"]["input"].as_u64().unwrap();
+
+        let expected = ["invoke_agent root", "invoke_agent root > chat test"];
+        assert_eq!(collector.paths(), expected.map(String::from).into());
+        let mut chats = collector.spans();
+        chats.retain(|span| span["name"] == "chat test");
+        assert_eq!(chats.len(), model.requests().len());
+        assert!(chats.iter().all(|span| attribute(span, "error.type").unwrap() == "cancelled"));
+        let input = |span| attribute(span, "gen_ai.usage.input_tokens").unwrap().parse::<u64>();
+        assert_eq!(chats.iter().map(|span| input(span).unwrap()).sum::<u64>(), charged);
+        assert!(charged > 0);
+    }
+}
+
+#[test]
 fn an_agent_called_over_mcp_joins_the_clients_trace() {
     let ((_model, project), collector) = (tree(), Collector::start());
     let meta = json!({

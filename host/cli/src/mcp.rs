@@ -9,7 +9,7 @@ use std::{
 use paddock_runtime::{Denial, Paddock};
 use paddock_server::{
     access::{self, Endpoint},
-    mcp::{Options, Server},
+    mcp::{ServeOptions, Server},
 };
 
 use crate::{
@@ -42,7 +42,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     // Standard input is the client's, so nobody can be asked for trust.
     let paddock = Paddock::open(&args.setup.options()).await?;
-    let options = Options { agent: args.agent, offer_agents: args.offer_agents };
+    let options = ServeOptions { agent: args.agent, offer_agents: args.offer_agents };
     if options.offer_agents {
         run::announce(&paddock);
     }

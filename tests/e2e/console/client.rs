@@ -85,8 +85,12 @@ impl Server {
     }
 
     pub fn watch(&self, run: &str, after: usize) -> Watcher {
+        self.watch_with(run, &format!("after={after}"))
+    }
+
+    pub fn watch_with(&self, run: &str, query: &str) -> Watcher {
         let bearer = format!("Bearer {TOKEN}");
-        self.socket(&format!("{run}/events?after={after}"), &[("Authorization", &bearer)]).unwrap()
+        self.socket(&format!("{run}/events?{query}"), &[("Authorization", &bearer)]).unwrap()
     }
 
     /// The socket, or the status with which it was refused.

@@ -217,6 +217,15 @@ pub struct Http {
     pub address: String,
 }
 
+/// A client of [`Http`], which makes a new TCP connection for each request.
+pub struct HttpClient<'a> {
+    server: &'a Http,
+    revision: &'a str,
+    name: &'a str,
+    path: &'a str,
+    session: Option<String>,
+}
+
 impl Http {
     pub fn start(project: &Project, flags: &[&str]) -> Self {
         let mut command = project.command(&[&["mcp", "--http", "0"], flags].concat());
@@ -227,7 +236,7 @@ impl Http {
     }
 
     /// Posts `body`. Each of `headers` is added, or replaces a usual one.
-    pub fn open(&self, headers: &[(&str, &str)], body: &str) -> TcpStream {
+    fn open(&self, path: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
         let (bearer, length) = (format!("Bearer {TOKEN}"), body.len().to_string());
         let usual = [
             ("Host", &*self.address),
@@ -241,30 +250,54 @@ impl Http {
         let head: String = all.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream.write_all(format!("POST /mcp HTTP/1.1\r\n{head}\r\n{body}").as_bytes()).unwrap();
+        stream.write_all(format!("POST {path} HTTP/1.1\r\n{head}\r\n{body}").as_bytes()).unwrap();
         stream
     }
 
     /// The whole response, with its head.
     pub fn post(&self, headers: &[(&str, &str)], body: &str) -> String {
-        std::io::read_to_string(self.open(headers, body)).unwrap()
+        std::io::read_to_string(self.open("/mcp", headers, body)).unwrap()
+    }
+
+    /// A client that gives this `name`, with a new session if its revision has them.
+    pub fn client<'a>(&'a self, revision: &'a str, name: &'a str, path: &'a str) -> HttpClient<'a> {
+        let session = (revision != STATELESS).then(|| {
+            let mut greeting = hello(revision, json!({}));
+            greeting["clientInfo"]["name"] = name.into();
+            let greeted = self.post(&[], &request(1, "initialize", greeting).to_string());
+            let session = greeted.lines().find_map(|line| line.strip_prefix("mcp-session-id: "));
+            let headers =
+                [("MCP-Protocol-Version", revision), ("Mcp-Session-Id", session.unwrap())];
+            self.post(&headers, r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#);
+            session.unwrap().to_owned()
+        });
+        HttpClient { server: self, revision, name, path, session }
     }
 
     /// Starts a call in a new session, or in none.
     pub fn start_call(&self, revision: &str, tool: &str, arguments: Value) -> TcpStream {
+        self.client(revision, "test", "/mcp").start_call(tool, arguments)
+    }
+}
+
+impl HttpClient<'_> {
+    pub fn call(&self, tool: &str, arguments: Value) -> Value {
+        let response = std::io::read_to_string(self.start_call(tool, arguments)).unwrap();
+        let mut lines = response.lines().map(|line| line.trim_start_matches("data: "));
+        serde_json::from_str(lines.rfind(|line| line.starts_with('{')).expect(&response)).unwrap()
+    }
+
+    fn start_call(&self, tool: &str, arguments: Value) -> TcpStream {
         let mut params = tool_call(tool, arguments);
-        let mut headers = vec![("MCP-Protocol-Version", revision)];
-        let greeted;
-        if revision == STATELESS {
-            params["_meta"] = meta(json!({}));
-            headers.extend([("Mcp-Method", "tools/call"), ("Mcp-Name", tool)]);
+        let mut headers = vec![("MCP-Protocol-Version", self.revision)];
+        if let Some(session) = &self.session {
+            headers.push(("Mcp-Session-Id", session));
         } else {
-            let greeting = request(1, "initialize", hello(revision, json!({})));
-            greeted = self.post(&[], &greeting.to_string());
-            let session = greeted.lines().find_map(|line| line.strip_prefix("mcp-session-id: "));
-            headers.push(("Mcp-Session-Id", session.unwrap()));
-            self.post(&headers, r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#);
+            params["_meta"] = meta(json!({}));
+            params["_meta"]["io.modelcontextprotocol/clientInfo"] =
+                json!({"name": self.name, "version": "1"});
+            headers.extend([("Mcp-Method", "tools/call"), ("Mcp-Name", tool)]);
         }
-        self.open(&headers, &request(2, "tools/call", params).to_string())
+        self.server.open(self.path, &headers, &request(2, "tools/call", params).to_string())
     }
 }

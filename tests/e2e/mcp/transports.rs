@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{
     client::{Client, Http, STATELESS, TOKEN, hello, request, success, tool_call},
-    guests, wait_for_content, write_then_spin,
+    guests, nested_guests, wait_until_spinning, wait_until_stopped_with_no_write, write_then_spin,
 };
 use crate::support::{Has, Running};
 
@@ -61,12 +61,12 @@ fn requests_piped_in_or_read_from_a_file_are_all_answered() {
 }
 
 #[test]
-fn however_the_client_leaves_its_calls_are_rolled_back_before_the_server_ends() {
-    let project = guests();
+fn however_the_client_leaves_the_server_ends_and_unfinished_writes_are_dropped() {
+    let project = nested_guests();
     for way in [Some(Shutdown::Both), Some(Shutdown::Write), None] {
         let (mut client, socket) = Client::on_socket(&project);
-        client.send("tools/call", tool_call("write_then", write_then_spin()));
-        wait_for_content(&project, "written");
+        client.send("tools/call", tool_call("outer_steps", write_then_spin()));
+        wait_until_spinning(&project);
         match way {
             Some(way) => socket.shutdown(way).unwrap(),
             None => kill_process(Pid::from_child(&client.child), Signal::TERM).unwrap(),
@@ -102,17 +102,17 @@ fn http_makes_a_token_if_none_is_given() {
 }
 
 #[test]
-fn a_dropped_connection_or_an_interrupt_rolls_an_http_call_back() {
-    let project = guests();
+fn a_dropped_connection_or_an_interrupt_stops_an_http_call_and_drops_its_write() {
+    let project = nested_guests();
     let server = Http::start(&project, &[]);
     for revision in ["2025-11-25", STATELESS] {
-        let connection = server.start_call(revision, "write_then", write_then_spin());
-        wait_for_content(&project, "written");
+        let connection = server.start_call(revision, "outer_steps", write_then_spin());
+        wait_until_spinning(&project);
         drop(connection);
-        wait_for_content(&project, "old");
+        wait_until_stopped_with_no_write(&project);
     }
-    let _connection = server.start_call(STATELESS, "write_then", write_then_spin());
-    wait_for_content(&project, "written");
+    let _connection = server.start_call(STATELESS, "outer_steps", write_then_spin());
+    wait_until_spinning(&project);
     server.process.interrupt();
     server.process.finish().ok();
     assert_eq!(project.read("out/a.txt"), "old");

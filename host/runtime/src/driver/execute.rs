@@ -39,12 +39,16 @@ impl Driver {
             call.nested = Some(Arc::new(NestedCalls { driver: self.clone(), caller: id, names }));
         }
         if !call.grant.writable_roots().is_empty() {
-            let (driver, bus) = (self.clone(), self.bus.clone());
+            let (driver, waiter) = (self.clone(), self.clone());
             call.destination = Some(Arc::new(move || driver.destination(id)));
-            call.on_wait =
-                Some(Arc::new(move |wait: &Wait| bus.tell(Notice::Waiting(wait.to_string()))));
+            call.on_wait = Some(Arc::new(move |wait: &Wait| waiter.report_wait(wait.to_string())));
         }
         Ok(tool.plugin.call(call).await)
+    }
+
+    fn report_wait(&self, note: String) {
+        self.on_wait.get().into_iter().for_each(|report| report(&note));
+        self.bus.tell(Notice::Waiting(note));
     }
 
     /// A write that cannot be recorded is not made, and stops the run.

@@ -18,7 +18,7 @@ use std::{
     collections::{BTreeMap, HashMap},
     io,
     panic::AssertUnwindSafe,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use futures::FutureExt;
@@ -38,6 +38,7 @@ use crate::{
 
 pub(crate) struct Driver {
     pub bus: Bus,
+    pub on_wait: OnceLock<Box<WaitReporter>>,
     paddock: Paddock,
     models: BTreeMap<String, Model>,
     approver: Approver,
@@ -45,6 +46,7 @@ pub(crate) struct Driver {
     state: Mutex<State>,
 }
 
+type WaitReporter = dyn Fn(&str) + Send + Sync;
 type Notices = Vec<(Notice, Attachments)>;
 type Task = AbortOnDropHandle<()>;
 
@@ -83,6 +85,7 @@ impl Driver {
         let state = Mutex::new(State { runtime: Handle::try_current().ok(), ..State::default() });
         Ok(Arc::new(Self {
             bus: Bus::default(),
+            on_wait: OnceLock::new(),
             paddock: paddock.clone(),
             models,
             approver,

@@ -80,6 +80,14 @@ impl Caller {
         &self.session
     }
 
+    /// Gives `report` the text of each [`Notice::Waiting`](crate::Notice::Waiting). Unlike listening
+    /// to the session, this keeps no events in memory. Only the first `report` counts.
+    #[must_use]
+    pub fn on_wait(self, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        let _ = self.driver.on_wait.set(Box::new(report));
+        self
+    }
+
     /// Makes one call with a JSON object of `arguments`. A tool that this agent lacks, like any
     /// other failure of the call itself, is a [`CallResult`] with an `error`.
     pub async fn call(

@@ -6,10 +6,10 @@ import { callArguments, duration, exact, money, oneLine, visible } from "./forma
 import { pagedList } from "./list.js";
 
 /** @import { Agent, Step } from "./agent.js" */
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
-/** @type {Session} */
-let session;
+/** @type {OpenRun} */
+let openRun;
 
 /** @param {string} label */
 function fact(label) {
@@ -21,11 +21,12 @@ function fact(label) {
   };
 }
 
-const [goal, spent, budget, stopped, report] = [
+const [goal, spent, budget, stopped, writing, report] = [
   fact("Goal"),
   fact("Spent"),
   fact("Budget"),
   fact("Ended"),
+  fact("Writing"),
   fact("Report"),
 ];
 
@@ -47,12 +48,12 @@ const show = pagedList(byId("steps"), (/** @type {Step} */ step) => {
   node.addEventListener("toggle", showInput, { once: true });
   const update = () => {
     const isAsking = step.approval?.end === null;
-    const state = isAsking ? "needs approval" : session.isLive ? "running" : "interrupted";
+    const state = isAsking ? "needs approval" : openRun.isLive ? "running" : "interrupted";
     swatch.dataset.colour = isAsking ? "approval" : step.hasFailed ? "failure" : step.kind;
     setText(outcome, step.end === null ? state : step.outcome);
-    setText(took, step.kind === "note" ? "" : duration((step.end ?? session.now) - step.start));
+    setText(took, step.kind === "note" ? "" : duration((step.end ?? openRun.now) - step.start));
     setText(notes, [`At ${duration(step.start)} into the run`, ...step.notes].join("\n"));
-    if (step !== session.revealed) return;
+    if (step !== openRun.revealed) return;
     node.open = true;
     queueMicrotask(() => node.scrollIntoView({ block: "nearest" }));
   };
@@ -60,22 +61,23 @@ const show = pagedList(byId("steps"), (/** @type {Step} */ step) => {
 });
 
 /**
- * @param {Session} current
+ * @param {OpenRun} current
  * @param {Agent} agent
  */
 export function drawActivity(current, agent) {
-  session = current;
+  openRun = current;
   const { own, subtree, steps } = agent;
   const cost = own.cost_usd === undefined ? "" : `, ${money(own.cost_usd)}`;
-  const limit = agent.budget ?? session.info?.limits?.max_total_tokens ?? 0;
+  const limit = agent.budget ?? openRun.info?.limits?.max_total_tokens ?? 0;
   const whose = agent.budget ? "its own" : "the run's";
   goal(agent.goal);
-  spent(`${exact(own.input)} tokens in, ${exact(own.output)} out${cost}`);
-  budget(
-    `${exact(subtree.total)} of ${whose} ${exact(limit)} tokens${agent.children.length ? ", with its sub-agents" : ""}`,
-  );
+  const below = agent.children.length ? ", with its sub-agents" : "";
+  const hasModel = !openRun.isCalls;
+  spent(hasModel ? `${exact(own.input)} tokens in, ${exact(own.output)} out${cost}` : "");
+  budget(hasModel ? `${exact(subtree.total)} of ${whose} ${exact(limit)} tokens${below}` : "");
+  writing(openRun.isLive && agent.request?.end === null ? agent.draft : "");
   stopped(whyStopped(agent.result));
   report((agent.parent && agent.result?.summary) || "");
-  show(agent, steps, session.revealed && steps.indexOf(session.revealed) + 1);
-  session.revealed = undefined;
+  show(agent, steps, openRun.revealed && steps.indexOf(openRun.revealed) + 1);
+  openRun.revealed = undefined;
 }

@@ -6,13 +6,13 @@ import { drawLane, stepAt } from "./timeline.js";
 import { meter, statusIcon } from "./widgets.js";
 
 /** @import { Agent } from "./agent.js" */
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 /**
- * @param {Session} session
+ * @param {OpenRun} openRun
  * @param {Agent} agent
  */
-export function agentRow(session, agent) {
+export function agentRow(openRun, agent) {
   const [twisty, icon, denials] = [el("span", "twisty"), statusIcon(), el("span", "count bad")];
   const goal = el("span", "clip muted", oneLine(agent.goal));
   const who = el("span", "who", twisty, icon.node, el("b", "", agent.name), goal, denials);
@@ -23,7 +23,7 @@ export function agentRow(session, agent) {
     id: `agent-${agent.path}`,
     role: "treeitem",
     ariaLevel: String(agent.depth + 1),
-    ariaPosInSet: String(agent.place),
+    ariaPosInSet: String(agent.position),
   });
   who.style.setProperty("--depth", String(agent.depth));
   goal.title = oneLine(agent.goal);
@@ -31,8 +31,8 @@ export function agentRow(session, agent) {
 
   node.addEventListener("click", (event) => {
     if (event.target === twisty) agent.isCollapsed = !agent.isCollapsed;
-    if (event.target === lane) session.revealed = stepAt(agent, event.offsetX);
-    session.select(agent);
+    if (event.target === lane) openRun.revealed = stepAt(agent, event.offsetX);
+    openRun.select(agent);
   });
   lane.addEventListener("pointermove", (event) => {
     const step = stepAt(agent, event.offsetX);
@@ -41,10 +41,10 @@ export function agentRow(session, agent) {
 
   const update = () => {
     const { own, subtree, budget, children } = agent;
-    node.ariaSelected = String(agent === session.selected);
+    node.ariaSelected = String(agent === openRun.selected);
     node.ariaExpanded = children.length ? String(!agent.isCollapsed) : null;
     node.ariaSetSize = String(agent.parent?.children.length ?? 1);
-    icon.set(session.statusOf(agent));
+    icon.set(openRun.statusOf(agent));
     setText(denials, agent.denials ? `${agent.denials} denied` : "");
     setText(spent, short(own.total));
     setText(cost, money(own.cost_usd));

@@ -7,23 +7,23 @@ import { keyedList } from "./list.js";
 import { drawAxis, measureTimeline, ROW_PX } from "./timeline.js";
 
 /** @import { Agent } from "./agent.js" */
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 const SPARE_ROWS = 3;
 const [tree, rows, filter] = [byId("tree"), byId("rows"), typed("filter", HTMLInputElement)];
 tree.style.setProperty("--row", `${ROW_PX}px`);
 
-/** @type {Session} */
-let session;
+/** @type {OpenRun} */
+let openRun;
 /** @type {Agent[]} */
 let order = [];
-/** The place in `order` of the first row in the page. */
+/** The index in `order` of the first row in the page. */
 let first = 0;
 /** Counts the drawings of the whole tree. Between two, scrolling draws only the rows that it adds. */
 let drawing = 0;
 
 const show = keyedList(rows, (/** @type {Agent} */ agent) => {
-  const { node, update } = agentRow(session, agent);
+  const { node, update } = agentRow(openRun, agent);
   let drawn = 0;
   /** @type {(agent: Agent, index: number) => void} */
   const place = (_, index) => {
@@ -47,28 +47,28 @@ function visit(agent, words) {
   const texts = [
     agent.id,
     agent.name,
-    session.statusOf(agent),
+    openRun.statusOf(agent),
     agent.denials ? "denied" : "",
     agent.goal,
   ];
   if (!texts.some((text) => text.toLowerCase().includes(words))) order.pop();
 }
 
-/** @param {Session} current */
+/** @param {OpenRun} current */
 export function drawTree(current) {
-  if (current !== session) {
+  if (current !== openRun) {
     filter.value = "";
     tree.scrollTop = 0;
   }
-  session = current;
+  openRun = current;
   order = [];
-  if (session.record.root) visit(session.record.root, filter.value.trim().toLowerCase());
+  if (openRun.record.root) visit(openRun.record.root, filter.value.trim().toLowerCase());
   rows.style.height = `${Math.max(1, order.length) * ROW_PX}px`;
-  measureTimeline(session);
+  measureTimeline(openRun);
   drawing += 1;
   drawRowsInView();
   drawAxis();
-  tree.setAttribute("aria-activedescendant", `agent-${session.selected?.path}`);
+  tree.setAttribute("aria-activedescendant", `agent-${openRun.selected?.path}`);
 }
 
 function drawRowsInView() {
@@ -81,11 +81,11 @@ function moveTo(agent) {
   if (!agent) return;
   const top = order.indexOf(agent) * ROW_PX;
   tree.scrollTop = Math.min(top, Math.max(tree.scrollTop, top + ROW_PX - tree.clientHeight));
-  session.select(agent);
+  openRun.select(agent);
 }
 
 tree.addEventListener("keydown", (event) => {
-  const agent = session.selected;
+  const agent = openRun.selected;
   if (!agent) return;
   const [index, page] = [order.indexOf(agent), Math.floor(tree.clientHeight / ROW_PX)];
   const isOpen = agent.children.length > 0 && !agent.isCollapsed;

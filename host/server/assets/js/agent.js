@@ -1,6 +1,6 @@
 // One agent, and the steps that it took. Times are milliseconds of the run's own clock.
 
-/** A model request, a tool call, or something that befell the agent. */
+/** A model request, a tool call, or a note of something that happened to the agent. */
 export class Step {
   /** @type {number | null} */
   end = null;
@@ -37,6 +37,10 @@ export class Agent {
   steps = [];
   /** @type {Map<string, Step>} */
   openSteps = new Map();
+  /** @type {Step | undefined} Its latest model request. */
+  request;
+  /** What its model is writing, if it is a sub-agent. */
+  draft = "";
   /** @type {Usage} */
   own = { input: 0, output: 0, total: 0 };
   /** @type {Usage} With all agents below it, which is what a budget caps. */
@@ -60,7 +64,7 @@ export class Agent {
     this.depth = payload.depth;
     this.budget = payload.token_budget;
     this.parent = parent;
-    this.place = parent?.children.push(this) ?? 1;
+    this.position = parent?.children.push(this) ?? 1;
   }
 
   /**
@@ -82,6 +86,12 @@ export class Agent {
     const step = this.openSteps.get(key);
     this.openSteps.delete(key);
     return step && Object.assign(step, how, { end: time });
+  }
+
+  /** @param {string} key Its latest request, which goes on after an attempt that got no answer. */
+  reopenRequest(key) {
+    if (this.request) this.openSteps.set(key, Object.assign(this.request, { end: null }));
+    return this.request;
   }
 
   /** @param {number} time */

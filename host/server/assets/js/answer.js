@@ -2,7 +2,7 @@
 
 import { byId, setText } from "./dom.js";
 
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 const [panel, node, problem] = [byId("answer"), byId("answer-text"), byId("answer-problem")];
 const text = node.appendChild(new Text());
@@ -14,14 +14,15 @@ export function whyStopped(result) {
   return `Stopped by ${result.stop_reason}${result.error ? `: ${result.error}` : "."}`;
 }
 
-/** @param {Session} session */
-export function drawAnswer({ record, draft, isLive }) {
+/** @param {OpenRun} openRun */
+export function drawAnswer({ record, draft, isLive, isCalls }) {
   const result = record.root?.result;
   const answer = result?.summary ?? draft;
-  const stopped =
-    whyStopped(result) || (isLive || result ? "" : "Its process ended before the run did.");
+  const hasCrashed = !isLive && !result && !isCalls;
+  const stopped = hasCrashed ? "Its process ended before the run did." : whyStopped(result);
   setText(problem, stopped);
-  byId("answer-wait").hidden = !isLive || answer !== "";
+  byId("answer-wait").hidden = !isLive || isCalls || answer !== "";
+  byId("answer-none").hidden = !isCalls;
   node.classList.toggle("writing", isLive && !result && answer !== "");
   if (answer === text.data) return;
   const isAtEnd = panel.scrollTop + panel.clientHeight >= panel.scrollHeight - 4;

@@ -2,8 +2,8 @@
 
 const TOKEN_KEY = "paddock.token";
 
-/** The server answered, and said no. */
-export class Refusal extends Error {
+/** The server answered with an error status. */
+export class HttpError extends Error {
   /**
    * @param {number} status
    * @param {string} message
@@ -35,7 +35,7 @@ export async function request(path, body) {
     body: JSON.stringify(body),
   });
   const answer = await response.json();
-  if (!response.ok) throw new Refusal(response.status, answer.error);
+  if (!response.ok) throw new HttpError(response.status, answer.error);
   return answer;
 }
 

@@ -6,7 +6,7 @@ import { pagedList } from "./list.js";
 import { remote } from "./remote.js";
 import { code } from "./widgets.js";
 
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 /** With more files than this, each starts closed. */
 const FEW_FILES = 8;
@@ -52,7 +52,7 @@ const load = remote(panel, (path, /** @type {FileChange[] | null} */ changes) =>
   show(path, changes ?? []);
 });
 
-/** @param {Session} session */
+/** @param {OpenRun} openRun */
 export function drawChanges({ path, record }) {
   load(`${path}/diff`, record.lastWrite);
 }

@@ -5,13 +5,13 @@ import { visible } from "./format.js";
 import { pagedList } from "./list.js";
 import { code } from "./widgets.js";
 
-/** @import { Denied } from "./record.js" */
-/** @import { Session } from "./session.js" */
+/** @import { CountedDenial } from "./record.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
-/** @type {Session} */
-let session;
+/** @type {OpenRun} */
+let openRun;
 
-const show = pagedList(byId("denials"), (/** @type {Denied} */ denied) => {
+const show = pagedList(byId("denials"), (/** @type {CountedDenial} */ denied) => {
   const { tool, access, target, reason, remedy } = denied.denial;
   const verb = access === "network" ? "reach" : access;
   const times = el("span", "count");
@@ -22,7 +22,7 @@ const show = pagedList(byId("denials"), (/** @type {Denied} */ denied) => {
     el(
       "p",
       "muted",
-      button(denied.agent.path, "link", () => session.select(denied.agent)),
+      button(denied.agent.path, "link", () => openRun.select(denied.agent)),
       ` · ${reason}`,
     ),
     el(
@@ -34,8 +34,8 @@ const show = pagedList(byId("denials"), (/** @type {Denied} */ denied) => {
   return { node, update: () => setText(times, denied.count > 1 ? `${denied.count} times` : "") };
 });
 
-/** @param {Session} current */
+/** @param {OpenRun} current */
 export function drawDenials(current) {
-  session = current;
-  show(session, [...session.record.denials.values()]);
+  openRun = current;
+  show(openRun, [...openRun.record.denials.values()]);
 }

@@ -4,7 +4,7 @@ import { byId, el, setText } from "./dom.js";
 import { duration, exact, money, short } from "./format.js";
 import { meter } from "./widgets.js";
 
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 /** @param {string} label */
 function figure(label) {
@@ -25,8 +25,10 @@ const requests = figure("Model requests");
 const calls = figure("Tool calls");
 const time = figure("Time");
 
-/** @param {Session} session */
-export function drawFigures({ info, record, now }) {
+/** @param {OpenRun} openRun */
+export function drawFigures({ info, record, now, isCalls }) {
+  // A record of single calls spends nothing.
+  byId("figures").hidden = isCalls;
   if (!info?.limits) return;
   const { max_agents, max_total_tokens, max_cost_usd } = info.limits;
   const { total = 0, cost_usd } = record.root?.subtree ?? {};

@@ -5,7 +5,7 @@ import { remote } from "./remote.js";
 import { code } from "./widgets.js";
 
 /** @import { Agent } from "./agent.js" */
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 const panel = byId("grant");
 
@@ -48,10 +48,10 @@ const load = remote(panel, (_, /** @type {{ tools: ToolReach[] } | null} */ gran
 });
 
 /**
- * @param {Session} session
+ * @param {OpenRun} openRun
  * @param {Agent} agent
  */
-export function drawGrant(session, agent) {
+export function drawGrant(openRun, agent) {
   // A grant changes only when its run is resumed.
-  load(`${session.path}/agents/${encodeURIComponent(agent.path)}/grant`, session.record.resumes);
+  load(`${openRun.path}/agents/${encodeURIComponent(agent.path)}/grant`, openRun.record.resumes);
 }

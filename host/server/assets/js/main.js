@@ -4,36 +4,36 @@ import { request, setToken } from "./api.js";
 import { byId } from "./dom.js";
 import { onDraw, redraw } from "./frame.js";
 import { drawNewRun, offerAgents } from "./new-run.js";
+import { OpenRun } from "./open-run.js";
 import { drawRunList, refreshRuns } from "./run-list.js";
 import { drawRun } from "./run-view.js";
-import { Session } from "./session.js";
 import { withSignIn } from "./sign-in.js";
 import "./theme.js";
 
 const POLL_MS = 2000;
 const TICK_MS = 100;
 
-/** @type {Session | null} */
-let session = null;
+/** @type {OpenRun | null} */
+let openRun = null;
 /** @type {ServerInfo | null} */
 let server = null;
 
 /** The token travels in the fragment, which browsers never send. It leaves the address at once. */
 function takeToken() {
-  const place = new URLSearchParams(location.hash.slice(1));
-  const token = place.get("token");
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const token = fragment.get("token");
   if (token === null) return;
   setToken(token);
-  place.delete("token");
-  history.replaceState(null, "", `#${place}`);
+  fragment.delete("token");
+  history.replaceState(null, "", `#${fragment}`);
 }
 
 function route() {
   takeToken();
   const id = new URLSearchParams(location.hash.slice(1)).get("run");
-  session?.close();
-  session = id ? new Session(id) : null;
-  session?.connect();
+  openRun?.close();
+  openRun = id ? new OpenRun(id) : null;
+  openRun?.connect();
   redraw();
   poll();
 }
@@ -48,8 +48,8 @@ function poll() {
     }
     const runs = await refreshRuns();
     if (!location.hash) location.replace(runs[0] ? `#run=${runs[0].run_id}` : "#new");
-    const listed = runs.find((run) => run.run_id === session?.id);
-    if (listed) session?.compareWith(listed);
+    const listed = runs.find((run) => run.run_id === openRun?.id);
+    if (listed) openRun?.compareWith(listed);
     const waiting = runs.reduce((sum, run) => sum + run.approvals.length, 0);
     document.title = waiting ? `(${waiting}) Paddock` : "Paddock";
     redraw();
@@ -57,9 +57,9 @@ function poll() {
 }
 
 onDraw(() => {
-  drawRunList(session);
-  drawNewRun(!session && location.hash !== "");
-  drawRun(session);
+  drawRunList(openRun);
+  drawNewRun(!openRun && location.hash !== "");
+  drawRun(openRun);
 });
 
 addEventListener("hashchange", route);
@@ -74,5 +74,5 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 setInterval(() => byId("sign-in").hidden && poll(), POLL_MS);
-setInterval(() => session?.isLive && redraw(), TICK_MS);
+setInterval(() => openRun?.isLive && redraw(), TICK_MS);
 route();

@@ -3,17 +3,17 @@
 import { Agent, Step } from "./agent.js";
 import { duration, exact, short } from "./format.js";
 
-/** @typedef {{ agent: Agent, denial: Denial, count: number }} Denied */
-/** @typedef {{ agent: Agent, id: number, tool: string, input: string }} Question */
+/** @typedef {{ agent: Agent, denial: Denial, count: number }} CountedDenial */
+/** @typedef {{ agent: Agent, id: number, tool: string, input: string }} PendingApproval */
 
 export class RunRecord {
   /** @type {Map<string, Agent>} */
   agents = new Map();
   /** @type {Agent | undefined} */
   root;
-  /** @type {Map<string, Denied>} */
+  /** @type {Map<string, CountedDenial>} */
   denials = new Map();
-  /** @type {Map<number, Question>} */
+  /** @type {Map<number, PendingApproval>} */
   questions = new Map();
   /** @type {Set<string>} */
   files = new Set();
@@ -30,14 +30,10 @@ export class RunRecord {
 
   /** @param {RunEvent[]} events */
   add(events) {
-    // A resume first closes the calls that a kill left open, so its time is known only by looking ahead.
-    const starts = events.filter(
-      (event) => event.type === "task.started" && event.agent_id === event.trace_id,
-    );
-    const resumed = new Set(starts.map((event) => event.ts));
     for (const event of events) {
-      const wasGoing = this.root?.status === "running" && !resumed.has(event.ts);
-      if (wasGoing) this.elapsed += Math.max(0, event.ts - this.lastSeen);
+      // After a takeover the gap counts, since the user never stopped the run.
+      const wasStopped = event.type === "run.resumed" && !event.payload.is_takeover;
+      if (this.root && !wasStopped) this.elapsed += Math.max(0, event.ts - this.lastSeen);
       this.lastSeen = event.ts;
       this.seq = event.seq;
       if (event.type === "task.created") this.#create(event);
@@ -65,6 +61,11 @@ export class RunRecord {
   #applyToTask(agent, { type, payload }) {
     const now = this.elapsed;
     switch (type) {
+      case "run.resumed":
+        // A crash stops agents with no event. Those that go on get a `task.started`.
+        for (const other of this.agents.values())
+          if (other.status === "running") other.status = "interrupted";
+        break;
       case "task.started":
         agent.dropOpenSteps(now);
         if (agent.status !== "pending") {
@@ -80,6 +81,7 @@ export class RunRecord {
         agent.dropOpenSteps(now);
         agent.status = payload.status;
         agent.result = payload;
+        if (agent === this.root) this.#cancelUnfinished();
         break;
       case "context.compacted":
         agent.note(
@@ -93,6 +95,15 @@ export class RunRecord {
     }
   }
 
+  /** The run has ended without the agents that a crash interrupted. */
+  #cancelUnfinished() {
+    for (const agent of this.agents.values()) {
+      if (agent.result) continue;
+      agent.dropOpenSteps(this.elapsed);
+      agent.status = "cancelled";
+    }
+  }
+
   /**
    * @param {Agent} agent
    * @param {RunEvent} event
@@ -103,14 +114,22 @@ export class RunRecord {
     switch (type) {
       case "model.requested":
         this.requests += 1;
-        agent.begin(key, new Step("model", payload.model, this.elapsed));
+        agent.request = agent.begin(key, new Step("model", payload.model, this.elapsed));
         break;
       case "model.retrying":
-        agent.openSteps
-          .get(key)
+        agent
+          .reopenRequest(key)
           ?.notes.push(`Tried again after ${duration(payload.delay_ms)}: ${payload.reason}`);
         break;
+      case "model.unanswered":
+        agent
+          .finish(key, this.elapsed, { outcome: "no answer" })
+          ?.notes.push(`Charged ${exact(payload.usage.total)} tokens with no answer`);
+        agent.own = payload.agent_usage;
+        agent.charge(payload.usage);
+        break;
       case "model.failed":
+        agent.reopenRequest(key);
         agent
           .finish(key, this.elapsed, { outcome: "failed", hasFailed: true })
           ?.notes.push(payload.error);

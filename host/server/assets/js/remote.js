@@ -16,23 +16,23 @@ const REST_MS = 700;
  */
 export function remote(panel, show) {
   const problem = el("p", "problem");
-  let job = { path: "", version: /** @type {unknown} */ (null), isBusy: false };
+  let latest = { path: "", version: /** @type {unknown} */ (null), isBusy: false };
   return async (path, version) => {
-    if (path === job.path && (job.isBusy || version === job.version)) return;
-    if (path !== job.path) {
+    if (path === latest.path && (latest.isBusy || version === latest.version)) return;
+    if (path !== latest.path) {
       show(path, null);
       panel.ariaBusy = "true";
     }
     const mine = { path, version, isBusy: true };
-    job = mine;
+    latest = mine;
     const began = performance.now();
     try {
       const data = await request(path);
-      if (job !== mine) return;
+      if (latest !== mine) return;
       problem.remove();
       show(path, data);
     } catch (error) {
-      if (job !== mine) return;
+      if (latest !== mine) return;
       problem.textContent = explain(error);
       panel.prepend(problem);
       mine.version = null;

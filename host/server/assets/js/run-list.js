@@ -7,7 +7,7 @@ import { redraw } from "./frame.js";
 import { keyedList } from "./list.js";
 import { statusIcon } from "./widgets.js";
 
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 const PAGE = 50;
 const older = byId("older-runs");
@@ -16,13 +16,13 @@ const toggle = byId("toggle-runs");
 /** @type {RunInfo[]} */
 let runs = [];
 let limit = PAGE;
-/** @type {Session | null} */
+/** @type {OpenRun | null} */
 let open = null;
 
 const show = keyedList(byId("run-list"), row, (run) => run.run_id);
 
 /** @param {RunInfo} run */
-function row({ run_id, goal, started }) {
+function row({ run_id, kind, goal, started }) {
   const [icon, detail] = [statusIcon(), el("small")];
   const node = el("a", "run-link", icon.node, el("span", "goal", goal), detail);
   node.href = `#run=${encodeURIComponent(run_id)}`;
@@ -30,14 +30,15 @@ function row({ run_id, goal, started }) {
   /** @param {RunInfo} listed */
   const update = (listed) => {
     // The open run's socket is ahead of the list.
-    const session = open?.id === run_id ? open : null;
-    const { status, token_usage } = session?.info ?? listed;
+    const openRun = open?.id === run_id ? open : null;
+    const { status, token_usage } = openRun?.info ?? listed;
     const waiting =
-      status === "running" && (session?.record.questions.size ?? listed.approvals.length);
-    const spent = token_usage ? `${short(token_usage.total)} tokens` : status;
+      status === "running" && (openRun?.record.questions.size ?? listed.approvals.length);
+    const tokens = token_usage ? `${short(token_usage.total)} tokens` : status;
+    const spent = kind === "calls" ? "single calls" : tokens;
     icon.set(waiting ? "waiting" : status);
     setText(detail, `${time} · ${waiting ? "needs approval" : spent}`);
-    node.ariaCurrent = session ? "page" : null;
+    node.ariaCurrent = openRun ? "page" : null;
   };
   return { node, update };
 }
@@ -48,9 +49,9 @@ export async function refreshRuns() {
   return runs;
 }
 
-/** @param {Session | null} session */
-export function drawRunList(session) {
-  open = session;
+/** @param {OpenRun | null} openRun */
+export function drawRunList(openRun) {
+  open = openRun;
   show(runs);
 }
 

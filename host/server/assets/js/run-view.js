@@ -13,47 +13,53 @@ import { drawGrant } from "./grant.js";
 import { tabs } from "./tabs.js";
 import { drawTranscript } from "./transcript.js";
 
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 const runTabs = tabs(byId("run-tabs"));
 const agentTabs = tabs(byId("agent-tabs"));
 const followUp = typed("follow-up", HTMLFormElement);
 
-/** @type {Session | null} */
+/** @type {OpenRun | null} */
 let shown = null;
+/** @type {OpenRun | null} The last record of calls for which the Changes tab was opened. */
+let openedAtChanges = null;
 
-/** @param {Session | null} session */
-export function drawRun(session) {
-  if (session !== shown) followUp.reset();
-  shown = session;
+/** @param {OpenRun | null} openRun */
+export function drawRun(openRun) {
+  if (openRun !== shown) followUp.reset();
+  shown = openRun;
   const page = byId("run");
-  page.hidden = !session;
-  if (!session) return;
-  page.classList.toggle("unloaded", !session.info);
-  drawHead(session);
-  drawApprovals(session);
-  drawFigures(session);
-  drawTree(session);
+  page.hidden = !openRun;
+  if (!openRun) return;
+  page.classList.toggle("unloaded", !openRun.info);
+  drawHead(openRun);
+  drawApprovals(openRun);
+  drawFigures(openRun);
+  drawTree(openRun);
 
-  const { denials, files } = session.record;
+  const { denials, files } = openRun.record;
   setText(byId("denial-count"), denials.size ? exact(denials.size) : "");
   setText(byId("change-count"), files.size ? exact(files.size) : "");
-  if (runTabs.current === "answer") drawAnswer(session);
-  if (runTabs.current === "denials") drawDenials(session);
-  if (runTabs.current === "changes") drawChanges(session);
+  if (openRun.isCalls && openRun !== openedAtChanges) {
+    openedAtChanges = openRun;
+    runTabs.show("changes");
+  }
+  if (runTabs.current === "answer") drawAnswer(openRun);
+  if (runTabs.current === "denials") drawDenials(openRun);
+  if (runTabs.current === "changes") drawChanges(openRun);
 
-  const agent = session.selected;
+  const agent = openRun.selected;
   byId("panes").classList.toggle("unloaded", !agent);
   if (!agent) return;
   setText(byId("agent-path"), agent.path);
-  if (session.revealed) agentTabs.show("activity");
-  if (agentTabs.current === "activity") drawActivity(session, agent);
-  if (agentTabs.current === "grant") drawGrant(session, agent);
-  if (agentTabs.current === "transcript") drawTranscript(session, agent);
+  if (openRun.revealed) agentTabs.show("activity");
+  if (agentTabs.current === "activity") drawActivity(openRun, agent);
+  if (agentTabs.current === "grant") drawGrant(openRun, agent);
+  if (agentTabs.current === "transcript") drawTranscript(openRun, agent);
 }
 
-/** @param {Session} session */
-function drawHead({ info, record, isLive, compiling, problem, notes }) {
+/** @param {OpenRun} openRun */
+function drawHead({ info, record, isLive, isCalls, compiling, problem, notes }) {
   setText(byId("run-problem"), [problem, ...notes].filter(Boolean).join(" · "));
   if (!info) return;
   const status = isLive && record.questions.size ? "waiting" : info.status;
@@ -69,8 +75,8 @@ function drawHead({ info, record, isLive, compiling, problem, notes }) {
   ];
   setText(byId("run-note"), facts.filter(Boolean).join(" · "));
   byId("cancel").hidden = !info.is_hosted;
-  byId("resume").hidden = isLive || info.status === "succeeded";
-  followUp.hidden = isLive;
+  byId("resume").hidden = isLive || isCalls || info.status === "succeeded";
+  followUp.hidden = isLive || isCalls;
 }
 
 onClick(byId("cancel"), () => shown?.post("cancel"));

@@ -1,6 +1,6 @@
 // What the page shows when the server refuses its token, or does not answer.
 
-import { Refusal, setToken, token } from "./api.js";
+import { HttpError, setToken, token } from "./api.js";
 import { byId, typed } from "./dom.js";
 
 const form = typed("sign-in", HTMLFormElement);
@@ -13,7 +13,7 @@ const input = typed("token", HTMLInputElement);
  */
 export async function withSignIn(signedIn, work) {
   const failure = await work().catch((/** @type {unknown} */ error) => error);
-  const isRefused = failure instanceof Refusal && failure.status === 401;
+  const isRefused = failure instanceof HttpError && failure.status === 401;
   form.hidden = !isRefused;
   byId("app").hidden = isRefused;
   byId("offline").hidden = !failure;

@@ -4,7 +4,7 @@ import { byId, el } from "./dom.js";
 import { keyedList } from "./list.js";
 
 /** @import { Agent, Step } from "./agent.js" */
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 export const ROW_PX = 34;
 /** A call of a millisecond must still be seen, and hit. */
@@ -30,7 +30,7 @@ const colours = {};
 /** @param {number} time */
 const x = (time) => Math.round(time * scale.pxPerMs);
 
-/** @param {Session} session Reads all that the lanes of this frame need from the page. */
+/** @param {OpenRun} openRun Reads all that the lanes of this frame need from the page. */
 export function measureTimeline({ now }) {
   const width = axis.clientWidth;
   const pxPerMs = (width - THINNEST_PX) / Math.max(now, 10);

@@ -1,4 +1,4 @@
-// An agent's conversation, as its model read and wrote it.
+// An agent's conversation, as its model read and wrote it, with Paddock's notes of what happened.
 
 import { byId, disclosure, el } from "./dom.js";
 import { callArguments, oneLine } from "./format.js";
@@ -6,16 +6,24 @@ import { pagedList } from "./list.js";
 import { remote } from "./remote.js";
 
 /** @import { Agent } from "./agent.js" */
-/** @import { Session } from "./session.js" */
+/** @import { OpenRun } from "./open-run.js" */
 
 /** Longer messages start closed. */
 const SHORT_CHARACTERS = 1200;
-const SPEAKERS = { system: "System", user: "Task", assistant: "Model", tool: "Result" };
+const SPEAKERS = {
+  system: "System",
+  user: "Task",
+  assistant: "Model",
+  tool: "Result",
+  host: "Paddock",
+};
 const panel = byId("transcript");
 
 /** @param {TranscriptEntry} entry */
 function message({ role, text, calls, tool, is_error }) {
-  const speaker = tool ? `${is_error ? "Error" : "Result"} of ${tool}` : SPEAKERS[role];
+  // Only in a record of single calls does the user make them.
+  const name = role === "user" && calls.length ? "Call" : SPEAKERS[role];
+  const speaker = tool ? `${is_error ? "Error" : "Result"} of ${tool}` : name;
   const preview = oneLine(text) || calls.map((call) => call.name).join(", ");
   const body = () => {
     const made = calls.map((call) =>
@@ -40,9 +48,9 @@ const load = remote(panel, (path, /** @type {TranscriptEntry[] | null} */ entrie
 );
 
 /**
- * @param {Session} session
+ * @param {OpenRun} openRun
  * @param {Agent} agent
  */
-export function drawTranscript(session, agent) {
-  load(`${session.path}/agents/${encodeURIComponent(agent.path)}/transcript`, agent.version);
+export function drawTranscript(openRun, agent) {
+  load(`${openRun.path}/agents/${encodeURIComponent(agent.path)}/transcript`, agent.version);
 }

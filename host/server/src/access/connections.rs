@@ -17,7 +17,7 @@ pub(super) async fn serve(mut listener: TcpListener, app: Router) -> ! {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADERS_TIME);
     loop {
-        // This `accept` waits out errors, such as having no descriptor left.
+        // This `accept` retries after errors, such as having no descriptor left.
         let (stream, _) = Listener::accept(&mut listener).await;
         let _ = stream.set_nodelay(true);
         let service = TowerToHyperService::new(app.clone());

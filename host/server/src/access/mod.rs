@@ -1,8 +1,8 @@
-//! The one guard in front of both HTTP servers.
+//! The checks in front of both HTTP servers: Host, Origin, token and body size.
 
 mod body;
 mod connections;
-mod refusal;
+mod error;
 mod rules;
 
 use std::{
@@ -21,8 +21,8 @@ use axum::{
 use paddock_runtime::{Error, Result};
 use tokio::net::TcpListener;
 
-pub(crate) use self::refusal::Refusal;
-use self::rules::{Rules, check_source, check_token};
+pub(crate) use self::error::HttpError;
+use self::rules::{AccessRules, check_source, check_token};
 
 const TOKEN_VARIABLE: &str = "PADDOCK_TOKEN";
 /// Trusted Types make the browser itself refuse any string that a script offers as markup.
@@ -38,11 +38,11 @@ pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
         .map_err(|_| "expected a port, or an address such as 127.0.0.1:7780".to_owned())
 }
 
-/// A bound socket whose requests will be guarded.
+/// A bound socket whose requests will be checked.
 pub struct Endpoint {
     listener: TcpListener,
     address: SocketAddr,
-    rules: Rules,
+    rules: AccessRules,
     token_is_new: bool,
 }
 
@@ -65,7 +65,7 @@ impl Endpoint {
         }
         let unusable = |error| Error::Usage(format!("cannot listen on {address}: {error}"));
         let listener = TcpListener::bind(address).await.map_err(unusable)?;
-        let rules = Rules { token, is_loopback: address.ip().is_loopback(), host_names };
+        let rules = AccessRules { token, is_loopback: address.ip().is_loopback(), host_names };
         Ok(Self {
             address: listener.local_addr().map_err(unusable)?,
             listener,
@@ -107,14 +107,14 @@ impl Endpoint {
     ) -> io::Result<()> {
         let rules = Arc::new(self.rules);
         let private = private
-            .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "there is no such path"))
+            .fallback(async || HttpError::new(StatusCode::NOT_FOUND, "there is no such path"))
             .layer(DefaultBodyLimit::disable())
             .layer(from_fn_with_state(max_body, body::read))
             .layer(from_fn_with_state(rules.clone(), check_token));
         let app = public
             .fallback_service(private)
             .layer(from_fn_with_state(rules, check_source))
-            .layer(map_response(harden));
+            .layer(map_response(add_security_headers));
         connections::serve(self.listener, app).await
     }
 }
@@ -134,7 +134,7 @@ fn is_host_name(name: &str) -> bool {
         || !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
-async fn harden(mut response: Response) -> Response {
+async fn add_security_headers(mut response: Response) -> Response {
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

@@ -1,4 +1,4 @@
-//! Who may ask, and from where.
+//! Checks the Host and Origin headers, and the token.
 
 use std::{net::IpAddr, sync::Arc};
 
@@ -10,20 +10,20 @@ use axum::{
 };
 use subtle::ConstantTimeEq;
 
-use super::Refusal;
+use super::HttpError;
 
 /// A browser's WebSocket can set no header but its subprotocols, so one of them carries the token.
 const TOKEN_PROTOCOL: &str = "bearer.";
 
-pub(super) struct Rules {
+pub(super) struct AccessRules {
     pub token: String,
     pub is_loopback: bool,
     pub host_names: Vec<String>,
 }
 
-impl Rules {
-    /// A stranger's page can point a name of its own at this machine, but not an IP address. Any
-    /// port will do, so that tunnels work.
+impl AccessRules {
+    /// Unknown names are refused against DNS rebinding, which cannot forge an IP address. Any
+    /// port is accepted, so that tunnels work.
     fn knows_host(&self, host: &str) -> bool {
         let authority = host.parse::<Authority>().ok().filter(|_| !host.contains('@'));
         authority.as_ref().map(Authority::host).is_some_and(|name| {
@@ -34,15 +34,16 @@ impl Rules {
         })
     }
 
-    fn check_source(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        let forbid = |message| Err(Refusal::new(StatusCode::FORBIDDEN, message));
+    fn check_source(&self, headers: &HeaderMap) -> Result<(), HttpError> {
+        let forbid = |message| Err(HttpError::new(StatusCode::FORBIDDEN, message));
         let host = values(headers, header::HOST).next().unwrap_or_default();
         if !self.knows_host(host) {
             return forbid("the Host header does not name this server; see --allow-host");
         }
         let is_own = |origin: &str| {
-            let place = origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://"));
-            place.is_some_and(|place| place.eq_ignore_ascii_case(host))
+            let authority =
+                origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://"));
+            authority.is_some_and(|authority| authority.eq_ignore_ascii_case(host))
         };
         if !values(headers, header::ORIGIN).all(is_own) {
             return forbid("the Origin header names another site");
@@ -72,18 +73,18 @@ fn values(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
 }
 
 pub(super) async fn check_source(
-    State(rules): State<Arc<Rules>>,
+    State(rules): State<Arc<AccessRules>>,
     request: Request,
     next: Next,
 ) -> Response {
     match rules.check_source(request.headers()) {
         Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
+        Err(error) => error.into_response(),
     }
 }
 
 pub(super) async fn check_token(
-    State(rules): State<Arc<Rules>>,
+    State(rules): State<Arc<AccessRules>>,
     request: Request,
     next: Next,
 ) -> Response {
@@ -92,7 +93,7 @@ pub(super) async fn check_token(
     }
     let message = "the token is missing or wrong; send `Authorization: Bearer TOKEN`";
     let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
-    (challenge, Refusal::new(StatusCode::UNAUTHORIZED, message)).into_response()
+    (challenge, HttpError::new(StatusCode::UNAUTHORIZED, message)).into_response()
 }
 
 #[cfg(test)]
@@ -101,8 +102,8 @@ mod tests {
 
     use super::*;
 
-    fn rules(is_loopback: bool) -> Rules {
-        Rules { token: "a+b/c=".into(), is_loopback, host_names: vec!["paddock.test".into()] }
+    fn rules(is_loopback: bool) -> AccessRules {
+        AccessRules { token: "a+b/c=".into(), is_loopback, host_names: vec!["paddock.test".into()] }
     }
 
     fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {

@@ -1,4 +1,4 @@
-//! Starts, steers and stops runs.
+//! The requests that start, resume and cancel runs, and answer their approvals.
 
 use std::path::PathBuf;
 
@@ -13,11 +13,11 @@ use super::{
     Console,
     extract::{InPath, JsonBody, NamedRun},
 };
-use crate::access::Refusal;
+use crate::access::HttpError;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Start {
+pub(super) struct StartBody {
     goal: String,
     agent: Option<String>,
     read_only: Option<Vec<PathBuf>>,
@@ -28,18 +28,18 @@ pub(super) struct Start {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Resume {
+pub(super) struct ResumeBody {
     message: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Answer {
+pub(super) struct ApprovalBody {
     approved: bool,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Call {
+pub(super) struct CallPath {
     call: CallId,
 }
 
@@ -57,8 +57,10 @@ pub(super) async fn describe(State(Console { paddock, .. }): State<Console>) -> 
 
 pub(super) async fn start(
     State(Console { paddock, hosted, .. }): State<Console>,
-    JsonBody(Start { goal, agent, read_only, fs_write, network, output_schema }): JsonBody<Start>,
-) -> Result<(StatusCode, Json<Value>), Refusal> {
+    JsonBody(StartBody { goal, agent, read_only, fs_write, network, output_schema }): JsonBody<
+        StartBody,
+    >,
+) -> Result<(StatusCode, Json<Value>), HttpError> {
     let rights = Rights { read_only, fs_write, network };
     let launch = async move |approver| {
         paddock.start(&goal, RunOptions { agent, rights, output_schema, approver }).await
@@ -69,8 +71,8 @@ pub(super) async fn start(
 pub(super) async fn resume(
     State(Console { paddock, hosted, .. }): State<Console>,
     NamedRun(saved): NamedRun,
-    JsonBody(Resume { message }): JsonBody<Resume>,
-) -> Result<Json<Value>, Refusal> {
+    JsonBody(ResumeBody { message }): JsonBody<ResumeBody>,
+) -> Result<Json<Value>, HttpError> {
     let launch = async move |approver| paddock.resume(saved, message.as_deref(), approver).await;
     Ok(Json(json!({ "run_id": hosted.launch(launch).await? })))
 }
@@ -78,28 +80,28 @@ pub(super) async fn resume(
 pub(super) async fn cancel(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
-) -> Result<Json<AgentResult>, Refusal> {
-    let run = steerable(&console, &saved)?;
+) -> Result<Json<AgentResult>, HttpError> {
+    let run = hosted_session(&console, &saved)?;
     run.cancel();
     Ok(Json(run.wait().await?))
 }
 
-pub(super) async fn answer(
+pub(super) async fn approve(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
-    InPath(Call { call }): InPath<Call>,
-    JsonBody(Answer { approved }): JsonBody<Answer>,
-) -> Result<Json<Value>, Refusal> {
-    if !steerable(&console, &saved)?.approve(call, approved) {
+    InPath(CallPath { call }): InPath<CallPath>,
+    JsonBody(ApprovalBody { approved }): JsonBody<ApprovalBody>,
+) -> Result<Json<Value>, HttpError> {
+    if !hosted_session(&console, &saved)?.approve(call, approved) {
         let message = format!("call {call} is not waiting for approval");
-        return Err(Refusal::new(StatusCode::CONFLICT, message));
+        return Err(HttpError::new(StatusCode::CONFLICT, message));
     }
     Ok(Json(json!({ "call_id": call, "approved": approved })))
 }
 
-fn steerable(console: &Console, saved: &SavedRun) -> Result<Session, Refusal> {
+fn hosted_session(console: &Console, saved: &SavedRun) -> Result<Session, HttpError> {
     console.hosted.get(saved.id()).ok_or_else(|| {
         let message = format!("run {} has ended, or another process is driving it", saved.id());
-        Refusal::new(StatusCode::CONFLICT, message)
+        HttpError::new(StatusCode::CONFLICT, message)
     })
 }

@@ -9,7 +9,7 @@ use paddock_runtime::history::SavedRun;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{Console, blocking};
-use crate::access::Refusal;
+use crate::access::HttpError;
 
 /// A JSON body. An empty one counts as `{}`.
 pub(super) struct JsonBody<T>(pub T);
@@ -24,51 +24,54 @@ pub(super) struct InQuery<T>(pub T);
 pub(super) struct NamedRun(pub SavedRun);
 
 impl<T: DeserializeOwned> FromRequest<Console> for JsonBody<T> {
-    type Rejection = Refusal;
+    type Rejection = HttpError;
 
-    async fn from_request(request: Request, console: &Console) -> Result<Self, Refusal> {
-        let body = Bytes::from_request(request, console).await.map_err(Refusal::bad_request)?;
+    async fn from_request(request: Request, console: &Console) -> Result<Self, HttpError> {
+        let body = Bytes::from_request(request, console).await.map_err(HttpError::bad_request)?;
         let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
         let value = axum::Json::from_bytes(if json.is_empty() { b"{}" } else { json });
         value
             .map(|axum::Json(value)| Self(value))
-            .map_err(|bad| Refusal::bad_request(bad.body_text()))
+            .map_err(|error| HttpError::bad_request(error.body_text()))
     }
 }
 
 impl<T: DeserializeOwned + Send> FromRequestParts<Console> for InPath<T> {
-    type Rejection = Refusal;
+    type Rejection = HttpError;
 
-    async fn from_request_parts(parts: &mut Parts, console: &Console) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, console: &Console) -> Result<Self, HttpError> {
         let path = Path::from_request_parts(parts, console).await;
-        path.map(|Path(value)| Self(value)).map_err(|bad| Refusal::bad_request(bad.body_text()))
+        path.map(|Path(value)| Self(value))
+            .map_err(|error| HttpError::bad_request(error.body_text()))
     }
 }
 
 impl<T: DeserializeOwned> FromRequestParts<Console> for InQuery<T> {
-    type Rejection = Refusal;
+    type Rejection = HttpError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &Console) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, _: &Console) -> Result<Self, HttpError> {
         let query = Query::try_from_uri(&parts.uri);
-        query.map(|Query(value)| Self(value)).map_err(|bad| Refusal::bad_request(bad.body_text()))
+        query
+            .map(|Query(value)| Self(value))
+            .map_err(|error| HttpError::bad_request(error.body_text()))
     }
 }
 
 impl FromRequestParts<Console> for NamedRun {
-    type Rejection = Refusal;
+    type Rejection = HttpError;
 
-    async fn from_request_parts(parts: &mut Parts, console: &Console) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, console: &Console) -> Result<Self, HttpError> {
         #[derive(Deserialize)]
-        struct Name {
+        struct RunPath {
             run: String,
         }
-        let InPath(Name { run }) = InPath::from_request_parts(parts, console).await?;
+        let InPath(RunPath { run }) = InPath::from_request_parts(parts, console).await?;
         let paddock = console.paddock.clone();
         blocking(move || {
             let saved = paddock.runs().find(&run)?;
-            if saved.summary()?.workspace != paddock.config().workspace() {
+            if saved.setup()?.workspace != paddock.config().workspace() {
                 let message = format!("run {run} belongs to another workspace");
-                return Err(Refusal::new(StatusCode::NOT_FOUND, message));
+                return Err(HttpError::new(StatusCode::NOT_FOUND, message));
             }
             Ok(Self(saved))
         })

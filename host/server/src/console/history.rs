@@ -1,4 +1,5 @@
-//! Answers from journals, and so alike for past runs, live ones and those of other processes.
+//! The requests that read journals. They work alike for past runs, live ones and those of other
+//! processes.
 
 use std::num::NonZero;
 
@@ -18,11 +19,11 @@ use super::{
     Console, blocking,
     extract::{InPath, InQuery, NamedRun},
 };
-use crate::access::Refusal;
+use crate::access::HttpError;
 
 const PAGE_RUNS: usize = 50;
 
-type Reply = Result<Response, Refusal>;
+type ApiResult = Result<Response, HttpError>;
 
 /// A run's summary, and what only this server knows of it.
 #[derive(Serialize)]
@@ -57,26 +58,26 @@ struct RunDetails {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Page {
+pub(super) struct ListQuery {
     limit: Option<NonZero<usize>>,
     before: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Patience {
+pub(super) struct ResultQuery {
     #[serde(default)]
     wait: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Subtree {
+pub(super) struct DiffQuery {
     agent: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Agent {
+pub(super) struct AgentPath {
     agent: String,
 }
 
@@ -89,12 +90,15 @@ impl Console {
     }
 }
 
-pub(super) async fn list(State(console): State<Console>, InQuery(page): InQuery<Page>) -> Reply {
-    read(move || {
+pub(super) async fn list(
+    State(console): State<Console>,
+    InQuery(page): InQuery<ListQuery>,
+) -> ApiResult {
+    respond_blocking(move || {
         let runs = console.paddock.runs().list()?.into_iter();
         let runs = runs
             .filter(|run| page.before.as_deref().is_none_or(|before| run.id() < before))
-            // A journal that does not say where it worked belongs to no workspace's list.
+            // A journal that cannot be read has no known workspace, so it is left out.
             .filter_map(|run| run.summary().ok())
             .filter(|summary| summary.workspace == console.paddock.config().workspace())
             .take(page.limit.map_or(PAGE_RUNS, NonZero::get));
@@ -103,8 +107,8 @@ pub(super) async fn list(State(console): State<Console>, InQuery(page): InQuery<
     .await
 }
 
-pub(super) async fn show(State(console): State<Console>, NamedRun(saved): NamedRun) -> Reply {
-    read(move || {
+pub(super) async fn show(State(console): State<Console>, NamedRun(saved): NamedRun) -> ApiResult {
+    respond_blocking(move || {
         let limits = saved.limits()?;
         Ok(RunDetails { info: console.info(saved.summary()?), limits })
     })
@@ -114,14 +118,14 @@ pub(super) async fn show(State(console): State<Console>, NamedRun(saved): NamedR
 pub(super) async fn result(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
-    InQuery(Patience { wait }): InQuery<Patience>,
-) -> Reply {
+    InQuery(ResultQuery { wait }): InQuery<ResultQuery>,
+) -> ApiResult {
     if let Some(run) = console.hosted.get(saved.id()).filter(|_| wait) {
         return Ok(Json(run.wait().await?).into_response());
     }
-    read(move || {
+    respond_blocking(move || {
         let why = if saved.is_live() { "is still running" } else { "was interrupted; resume it" };
-        let missing = || Refusal::new(StatusCode::CONFLICT, format!("run {} {why}", saved.id()));
+        let missing = || HttpError::new(StatusCode::CONFLICT, format!("run {} {why}", saved.id()));
         saved.replay(|_, _| ())?.ok_or_else(missing)
     })
     .await
@@ -129,31 +133,33 @@ pub(super) async fn result(
 
 pub(super) async fn diff(
     NamedRun(saved): NamedRun,
-    InQuery(Subtree { agent }): InQuery<Subtree>,
-) -> Reply {
-    read(move || Ok(saved.diff(agent.as_deref())?)).await
+    InQuery(DiffQuery { agent }): InQuery<DiffQuery>,
+) -> ApiResult {
+    respond_blocking(move || Ok(saved.diff(agent.as_deref())?)).await
 }
 
-pub(super) async fn agents(NamedRun(saved): NamedRun) -> Reply {
-    read(move || Ok(Vec::from_iter(saved.tree()?.agents().cloned()))).await
+pub(super) async fn agents(NamedRun(saved): NamedRun) -> ApiResult {
+    respond_blocking(move || Ok(Vec::from_iter(saved.tree()?.agents().cloned()))).await
 }
 
 pub(super) async fn grant(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
-    InPath(Agent { agent }): InPath<Agent>,
-) -> Reply {
-    read(move || Ok(console.paddock.reach(&saved, &agent)?)).await
+    InPath(AgentPath { agent }): InPath<AgentPath>,
+) -> ApiResult {
+    respond_blocking(move || Ok(console.paddock.reach(&saved, &agent)?)).await
 }
 
 pub(super) async fn transcript(
     NamedRun(saved): NamedRun,
-    InPath(Agent { agent }): InPath<Agent>,
-) -> Reply {
-    read(move || Ok(saved.transcript(&agent)?)).await
+    InPath(AgentPath { agent }): InPath<AgentPath>,
+) -> ApiResult {
+    respond_blocking(move || Ok(saved.transcript(&agent)?)).await
 }
 
-/// An answer may be as long as the journal, so it is also encoded off the async threads.
-async fn read<T: Serialize>(work: impl FnOnce() -> Result<T, Refusal> + Send + 'static) -> Reply {
+/// A response may be as long as the journal, so it is also encoded off the async threads.
+async fn respond_blocking<T: Serialize>(
+    work: impl FnOnce() -> Result<T, HttpError> + Send + 'static,
+) -> ApiResult {
     blocking(|| Ok(Json(work()?).into_response())).await
 }

@@ -1,4 +1,4 @@
-//! The runs that this server is driving. One that ends is forgotten: its journal has it all.
+//! The runs that this server is driving. One that has ended is read from its journal.
 
 use std::{
     collections::HashMap,
@@ -11,7 +11,7 @@ use tokio::runtime::Handle;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::blocking;
-use crate::access::Refusal;
+use crate::access::HttpError;
 
 #[derive(Default)]
 pub(super) struct HostedRuns {
@@ -30,10 +30,10 @@ impl HostedRuns {
     pub async fn launch(
         self: &Arc<Self>,
         launch: impl AsyncFnOnce(Approver) -> paddock_runtime::Result<Session> + Send + 'static,
-    ) -> Result<String, Refusal> {
+    ) -> Result<String, HttpError> {
         let (hosted, unfinished) = (self.clone(), self.unfinished.token());
         if self.stopping.is_cancelled() {
-            return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping"));
+            return Err(HttpError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping"));
         }
         blocking(move || {
             let run = Handle::current().block_on(launch(Approver::manual()))?;
@@ -41,7 +41,7 @@ impl HostedRuns {
             let id = run.id().to_owned();
             hosted.lock().insert(id.clone(), run.clone());
             tokio::spawn(async move {
-                hosted.see_through(run).await;
+                hosted.keep_until_ended(run).await;
                 drop(unfinished);
             });
             Ok(id)
@@ -49,19 +49,20 @@ impl HostedRuns {
         .await
     }
 
-    /// Cancels every run, refuses new ones, and waits until all have rolled back and ended.
+    /// Cancels every run, refuses new ones, and waits until all have ended.
     pub async fn cancel_all(&self) {
         self.stopping.cancel();
         self.unfinished.close();
         self.unfinished.wait().await;
     }
 
-    async fn see_through(&self, run: Session) {
+    /// Forgets `run` once it has ended, and cancels it if the server stops first.
+    async fn keep_until_ended(&self, run: Session) {
         if self.stopping.run_until_cancelled(run.wait()).await.is_none() {
             run.cancel();
             let _ = run.wait().await;
         }
-        // Not by id, which a resume may have taken over already.
+        // Not by id: a resume may already have put a new session under it.
         self.lock().retain(|_, other| *other != run);
     }
 

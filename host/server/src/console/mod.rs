@@ -19,11 +19,11 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use self::hosted::HostedRuns;
-use crate::access::{Endpoint, Refusal};
+use crate::access::{Endpoint, HttpError};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
-/// How long listeners get to hear how the last runs ended.
-const FAREWELL_TIME: Duration = Duration::from_millis(500);
+/// How long listeners get, at shutdown, to receive how their runs ended.
+const LAST_MESSAGES_TIME: Duration = Duration::from_millis(500);
 
 /// What every handler shares.
 #[derive(Clone)]
@@ -37,15 +37,15 @@ struct Console {
 pub async fn serve(paddock: Paddock, endpoint: Endpoint, stop: impl Future) -> io::Result<()> {
     let console = Console { paddock, hosted: Arc::default(), listeners: TaskTracker::new() };
     let api = routes().with_state(console.clone());
-    let wind_down = async {
+    let shut_down = async {
         stop.await;
         console.hosted.cancel_all().await;
         console.listeners.close();
-        let _ = timeout(FAREWELL_TIME, console.listeners.wait()).await;
+        let _ = timeout(LAST_MESSAGES_TIME, console.listeners.wait()).await;
     };
     tokio::select! {
         result = endpoint.serve(assets::routes(), api, MAX_BODY_BYTES) => result,
-        () = wind_down => Ok(()),
+        () = shut_down => Ok(()),
     }
 }
 
@@ -57,7 +57,7 @@ fn routes() -> Router<Console> {
         .route("/api/runs/{run}/events", get(watch::upgrade))
         .route("/api/runs/{run}/cancel", post(control::cancel))
         .route("/api/runs/{run}/resume", post(control::resume))
-        .route("/api/runs/{run}/approvals/{call}", post(control::answer))
+        .route("/api/runs/{run}/approvals/{call}", post(control::approve))
         .route("/api/runs/{run}/result", get(history::result))
         .route("/api/runs/{run}/diff", get(history::diff))
         .route("/api/runs/{run}/agents", get(history::agents))
@@ -66,19 +66,19 @@ fn routes() -> Router<Console> {
         .method_not_allowed_fallback(wrong_method)
 }
 
-async fn wrong_method() -> Refusal {
-    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes another method; see Allow")
+async fn wrong_method() -> HttpError {
+    HttpError::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes another method; see Allow")
 }
 
 /// Does `work`, which reads journals, where it holds up no run and no other request.
 async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
+    work: impl FnOnce() -> Result<T, HttpError> + Send + 'static,
+) -> Result<T, HttpError> {
     let done = tokio::task::spawn_blocking(work).await;
-    done.map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+    done.map_err(|error| HttpError::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
         let status = match error {
             Error::Usage(_) | Error::Config(_) => StatusCode::BAD_REQUEST,
@@ -90,7 +90,7 @@ impl From<Error> for Refusal {
     }
 }
 
-impl From<journal::Error> for Refusal {
+impl From<journal::Error> for HttpError {
     fn from(error: journal::Error) -> Self {
         Error::from(error).into()
     }

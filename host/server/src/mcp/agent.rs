@@ -1,15 +1,16 @@
 //! A named agent as a tool: one call is one run.
 
-use paddock_runtime::{AgentResult, CallOptions, Paddock, RunOptions, TaskState};
+use paddock_runtime::{AgentResult, CallOptions, Notice, RunOptions, TaskState};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Server;
 use crate::tracing;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Arguments {
+struct AgentArguments {
     goal: String,
 }
 
@@ -25,17 +26,25 @@ pub(super) fn input_schema() -> Value {
 
 /// Runs `agent` to its end, and returns the run's id and result.
 pub(super) async fn run(
-    paddock: &Paddock,
+    server: &Server,
     agent: String,
     arguments: &str,
     CallOptions { cancel, approver }: CallOptions,
     traceparent: Option<String>,
 ) -> anyhow::Result<(String, AgentResult)> {
-    let Arguments { goal } = serde_json::from_str(arguments)?;
+    let AgentArguments { goal } = serde_json::from_str(arguments)?;
     let options = RunOptions { agent: Some(agent), approver, ..RunOptions::default() };
-    let run = paddock.start(&goal, options).await?;
+    let run = server.0.paddock.start(&goal, options).await?;
     tracing::follow_under(&run, traceparent);
-    if cancel.run_until_cancelled(run.wait()).await.is_none() {
+    let mut notices = run.listen().brief();
+    let report_waits = async {
+        while let Some(notice) = notices.next().await {
+            if let Notice::Waiting(note) = &*notice {
+                (server.0.report)(&[], note);
+            }
+        }
+    };
+    if cancel.run_until_cancelled(report_waits).await.is_none() {
         run.cancel();
     }
     Ok((run.id().to_owned(), run.wait().await?))

@@ -1,4 +1,4 @@
-//! An approval as an elicitation.
+//! Asks the client's user for an approval, by an elicitation.
 
 use paddock_runtime::{ApprovalRequest, Approver, visible};
 use rmcp::{
@@ -15,7 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 const FIELD: &str = "approve";
 
 /// A call that waits for the user. Dropping it refuses.
-pub(super) struct Question {
+pub(super) struct PendingApproval {
     request: ApprovalRequest,
     answer: oneshot::Sender<bool>,
 }
@@ -23,7 +23,7 @@ pub(super) struct Question {
 /// An approver that passes its questions on, or refuses if the client cannot show a form.
 pub(super) fn approver(
     context: &RequestContext<RoleServer>,
-) -> (Approver, mpsc::UnboundedReceiver<Question>) {
+) -> (Approver, mpsc::UnboundedReceiver<PendingApproval>) {
     let (sender, questions) = mpsc::unbounded_channel();
     let elicitation = context.client_capabilities().and_then(|client| client.elicitation);
     if !elicitation.is_some_and(|elicitation| elicitation.supports_form()) {
@@ -31,13 +31,13 @@ pub(super) fn approver(
     }
     let approver = Approver::new(move |request| {
         let (answer, answered) = oneshot::channel();
-        let _ = sender.send(Question { request, answer });
+        let _ = sender.send(PendingApproval { request, answer });
         async { answered.await.unwrap_or(false) }
     });
     (approver, questions)
 }
 
-impl Question {
+impl PendingApproval {
     pub fn form(&self) -> Result<ElicitRequest, ErrorData> {
         let ApprovalRequest { trace_id, tool, arguments, .. } = &self.request;
         let arguments = visible(arguments);
@@ -58,7 +58,7 @@ impl Question {
     }
 
     /// Asks by a request to the client, as revisions with a session do. Any failure refuses.
-    pub async fn put_to(mut self, client: &Peer<RoleServer>) {
+    pub async fn ask(mut self, client: &Peer<RoleServer>) {
         let Ok(form) = self.form() else { return };
         let sending = client.send_cancellable_request(form.into(), PeerRequestOptions::default());
         let Ok(mut request) = sending.await else { return };

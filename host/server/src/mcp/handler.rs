@@ -2,28 +2,30 @@
 
 use std::time::Duration;
 
-use paddock_runtime::CallOptions;
+use paddock_runtime::{CallOptions, Caller};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     handler::server::common::reject_cursor,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
-        ServerConfig,
+        ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
+        ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
 
 use super::{
-    Server, agent, approval, http,
-    job::{Job, internal, relay},
-    offer::Kind,
+    Server, agent, approval,
+    background::{BackgroundCall, forward_cancel, internal_error},
+    clients::Connection,
+    content, http,
+    tool_list::Handling,
 };
 
 const INSTRUCTIONS: &str = "Each tool runs in a sandbox and reaches only the files and hosts that \
     the user granted. Paths are relative to the workspace. Only the user can lift a denial.";
 
-impl ServerHandler for Server {
+impl ServerHandler for Connection {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("paddock", env!("CARGO_PKG_VERSION")))
@@ -36,7 +38,7 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         reject_cursor(request.as_ref())?;
-        Ok(ListToolsResult::with_all_items(self.0.offer.tools.clone()))
+        Ok(ListToolsResult::with_all_items(self.server.0.tool_list.tools.clone()))
     }
 
     async fn call_tool(
@@ -44,13 +46,15 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let _counted = self.0.calls.token();
-        let gone = http::client_gone(&context).unwrap_or(&self.0.stop);
+        let server = &self.server;
+        let _counted = server.0.calls.token();
+        let caller = self.caller(&context).map_err(internal_error)?;
+        let gone = http::client_gone(&context).unwrap_or(&server.0.stop);
         // Boxed, since rmcp moves this future several times for every request.
-        let call = Box::pin(self.dispatch(request, &context));
+        let call = Box::pin(server.dispatch(&caller, request, &context));
         tokio::select! {
             biased;
-            response = relay(call, gone, &context.ct) => response,
+            response = forward_cancel(call, gone, &context.ct) => response,
             never = report_progress(&context) => match never {},
         }
     }
@@ -59,6 +63,7 @@ impl ServerHandler for Server {
 impl Server {
     async fn dispatch(
         &self,
+        caller: &Caller,
         request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
@@ -66,40 +71,44 @@ impl Server {
             return self.resume(state, &request, context).await;
         }
         let arguments = request.arguments.as_ref().map(serde_json::to_string).transpose();
-        let arguments = arguments.map_err(internal)?.unwrap_or_else(|| "{}".into());
-        match self.0.offer.kind(&request.name) {
-            Some(Kind::Plain) => {
+        let arguments = arguments.map_err(internal_error)?.unwrap_or_else(|| "{}".into());
+        match self.0.tool_list.handling(&request.name) {
+            Some(Handling::Direct) => {
                 let options = CallOptions { cancel: context.ct.clone(), ..CallOptions::default() };
-                Ok(self.call(&request.name, &arguments, options).await.into())
+                let revision = context.protocol_version();
+                Ok(self.call(caller, &request.name, &arguments, options, revision).await.into())
             }
-            Some(kind) => {
-                let job = self.start(kind.clone(), request, arguments, context);
-                self.attend(job, context).await
+            Some(handling) => {
+                let call =
+                    self.spawn(caller.clone(), handling.clone(), request, arguments, context);
+                self.drive(call, context).await
             }
             None => {
-                let unknown = self.0.caller.check(&request.name).err().map(|it| it.to_string());
+                let unknown = caller.check(&request.name).err().map(|it| it.to_string());
                 Err(ErrorData::invalid_params(unknown.unwrap_or_default(), None))
             }
         }
     }
 
-    fn start(
+    fn spawn(
         &self,
-        kind: Kind,
+        caller: Caller,
+        handling: Handling,
         request: CallToolRequestParams,
         arguments: String,
         context: &RequestContext<RoleServer>,
-    ) -> Job {
+    ) -> BackgroundCall {
         let (approver, questions) = approval::approver(context);
         let cancel = self.0.stop.child_token();
         let options = CallOptions { cancel: cancel.clone(), approver };
         let (server, tool) = (self.clone(), request.name.clone());
         let traceparent = context.meta.get_traceparent().map(String::from);
+        let revision = context.protocol_version();
         let task = self.0.calls.spawn(async move {
-            let Kind::Agent(name) = kind else {
-                return server.call(&tool, &arguments, options).await;
+            let Handling::Agent(name) = handling else {
+                return server.call(&caller, &tool, &arguments, options, revision).await;
             };
-            match agent::run(&server.0.paddock, name, &arguments, options, traceparent).await {
+            match agent::run(&server, name, &arguments, options, traceparent).await {
                 Ok((run, result)) => {
                     (server.0.report)(&result.denials, "");
                     agent::reply(&run, result)
@@ -107,19 +116,26 @@ impl Server {
                 Err(error) => failure(error.to_string()),
             }
         });
-        Job { request, task, questions, cancel }
+        BackgroundCall { request, task, questions, cancel }
     }
 
-    async fn call(&self, tool: &str, arguments: &str, options: CallOptions) -> CallToolResult {
-        let result = match self.0.caller.call(tool, arguments, options).await {
+    async fn call(
+        &self,
+        caller: &Caller,
+        tool: &str,
+        arguments: &str,
+        options: CallOptions,
+        revision: Option<ProtocolVersion>,
+    ) -> CallToolResult {
+        let result = match caller.call(tool, arguments, options).await {
             Ok(result) => result,
             Err(error) => return failure(error.to_string()),
         };
         (self.0.report)(&result.denials, &result.log);
-
+        let blocks = content::blocks(result.content, revision.as_ref());
         match result.error {
-            Some(_) => failure(result.content.into_text()),
-            None => CallToolResult::success(vec![ContentBlock::text(result.content.into_text())]),
+            Some(_) => CallToolResult::error(blocks),
+            None => CallToolResult::success(blocks),
         }
     }
 }
@@ -128,7 +144,7 @@ fn failure(text: String) -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(text)])
 }
 
-/// Counts the seconds for a client that asks for progress, which keeps it from giving up.
+/// Counts the seconds for a client that asks for progress, so that its request does not time out.
 async fn report_progress(context: &RequestContext<RoleServer>) -> std::convert::Infallible {
     if let Some(token) = context.meta.get_progress_token() {
         for seconds in 1..u32::MAX {

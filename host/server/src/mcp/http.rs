@@ -1,11 +1,11 @@
-//! Streamable HTTP, behind the guard in [`access`](crate::access).
+//! Streamable HTTP, behind the checks in [`access`](crate::access).
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 
 use axum::{
     Router,
     body::{Body, HttpBody},
-    extract::{Request, State},
+    extract::{Query, Request, State},
     http::request::Parts,
     middleware::{Next, from_fn_with_state},
     response::Response,
@@ -19,9 +19,13 @@ use rmcp::{
         StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
     },
 };
+use serde::Deserialize;
 
-use super::{MAX_MESSAGE_BYTES, Server};
+use super::{MAX_MESSAGE_BYTES, Server, clients::Connection, has_sessions};
 use crate::access::Endpoint;
+
+/// A session that ends forgets what its client has read, so it outlasts a working day's pauses.
+const SESSION_IDLE_TIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Cancelled when nobody can read a request's response any more.
 #[derive(Clone)]
@@ -34,14 +38,16 @@ impl Server {
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
             .with_max_request_body_bytes(MAX_MESSAGE_BYTES);
-        let (server, sessions) = (self.clone(), Arc::new(LocalSessionManager::default()));
-        let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, config);
+        let (server, mut sessions) = (self.clone(), LocalSessionManager::default());
+        sessions.session_config.keep_alive = Some(SESSION_IDLE_TIME);
+        let connect = move || Ok(Connection::new(server.clone()));
+        let service = StreamableHttpService::new(connect, Arc::new(sessions), config);
         let router = Router::new()
             .route_service("/mcp", service)
             .layer(from_fn_with_state(self.0.stop.clone(), watch_client));
         let serving = endpoint.serve(Router::new(), router, MAX_MESSAGE_BYTES);
         let served = self.0.stop.run_until_cancelled(serving).await;
-        self.wind_down().await;
+        self.shut_down().await;
         served.unwrap_or(Ok(()))
     }
 }
@@ -51,7 +57,23 @@ pub(super) fn client_gone(context: &RequestContext<RoleServer>) -> Option<&Cance
     Some(token)
 }
 
-/// Left to itself, rmcp lets the calls of a session go on after their client has vanished.
+/// Whether the request came over HTTP, outside any session.
+pub(super) fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
+    let request = context.extensions.get::<Parts>();
+    request.is_some_and(|it| !has_sessions(context) || !it.headers.contains_key("mcp-session-id"))
+}
+
+/// The `LABEL` of `/mcp?client=LABEL`.
+pub(super) fn client_label(context: &RequestContext<RoleServer>) -> Option<String> {
+    #[derive(Deserialize)]
+    struct ClientQuery {
+        client: String,
+    }
+    let query = Query::<ClientQuery>::try_from_uri(&context.extensions.get::<Parts>()?.uri);
+    query.ok().map(|query| query.0.client)
+}
+
+/// Notices a dropped connection. Without this, rmcp would let a session's calls go on.
 async fn watch_client(
     State(stop): State<CancellationToken>,
     mut request: Request,

@@ -2,25 +2,28 @@
 
 mod agent;
 mod approval;
+mod background;
+mod clients;
+mod content;
 mod handler;
 mod http;
-mod job;
-mod offer;
 mod stdio;
+mod tool_list;
 
 use std::sync::Arc;
 
-use paddock_runtime::{Caller, CancellationToken, Denial, Paddock};
+use paddock_runtime::{CancellationToken, Denial, Paddock};
+use rmcp::{RoleServer, service::RequestContext};
 use tokio_util::task::TaskTracker;
 
-use self::{job::Parking, offer::Offer};
+use self::{background::SuspendedCalls, clients::StatelessClients, tool_list::ToolList};
 
 /// The largest message that either transport reads.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 /// What to serve.
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+pub struct ServeOptions {
     /// Serves only what this named agent may do as the root's child.
     pub agent: Option<String>,
     /// Also offers named agents as tools, which needs a model.
@@ -29,53 +32,61 @@ pub struct Options {
 
 /// An MCP server for any number of clients. Cheap to clone.
 #[derive(Clone)]
-pub struct Server(Arc<Shared>);
+pub struct Server(Arc<ServerState>);
 
-/// Is given a call's denials, whose remedies are for the user, and what its guest printed.
-type Report = dyn Fn(&[Denial], &str) + Send + Sync;
+/// Shows the user denials with their remedies, and a text.
+type Reporter = dyn Fn(&[Denial], &str) + Send + Sync;
 
-struct Shared {
+struct ServerState {
     paddock: Paddock,
-    caller: Caller,
-    offer: Offer,
-    parking: Parking,
-    report: Box<Report>,
+    /// The named agent whose rights every client has.
+    agent: Option<String>,
+    tool_list: ToolList,
+    stateless_clients: StatelessClients,
+    suspended: SuspendedCalls,
+    report: Arc<Reporter>,
     stop: CancellationToken,
     calls: TaskTracker,
 }
 
 impl Server {
-    /// `report` hears what the client is not told: denials with their remedies, and what guests
-    /// print. It must not block.
+    /// `report` gets what the client is not told: denials with their remedies, and as text what
+    /// guests print and whom a write waits for. It must not block.
     pub async fn new(
         paddock: Paddock,
-        options: &Options,
+        options: &ServeOptions,
         report: impl Fn(&[Denial], &str) + Send + Sync + 'static,
     ) -> paddock_runtime::Result<Self> {
-        let caller = paddock.caller_titled(options.agent.as_deref(), "calls over MCP")?;
-        let offer = Offer::new(&paddock, &caller, options)?;
+        let tool_list =
+            ToolList::new(&paddock, &paddock.caller(options.agent.as_deref())?, options)?;
         if options.offer_agents {
             paddock.check_ready().await?;
         }
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(ServerState {
             paddock,
-            caller,
-            offer,
-            parking: Parking::default(),
-            report: Box::new(report),
+            agent: options.agent.clone(),
+            tool_list,
+            stateless_clients: StatelessClients::default(),
+            suspended: SuspendedCalls::default(),
+            report: Arc::new(report),
             stop: CancellationToken::new(),
             calls: TaskTracker::new(),
         })))
     }
 
-    /// Cancels every call. Serving ends once they have been rolled back.
+    /// Cancels every call. Serving ends once they have all stopped.
     pub fn stop(&self) {
         self.0.stop.cancel();
     }
 
-    async fn wind_down(&self) {
+    async fn shut_down(&self) {
         self.stop();
         self.0.calls.close();
         self.0.calls.wait().await;
     }
+}
+
+/// Whether the request is of a revision that has sessions, and so lets the server send requests.
+fn has_sessions(context: &RequestContext<RoleServer>) -> bool {
+    context.protocol_version().is_none_or(|version| version.has_initialize())
 }

@@ -1,4 +1,4 @@
-//! Values in the shapes of the GenAI conventions.
+//! Attributes as the GenAI conventions define them.
 
 use opentelemetry::KeyValue;
 use paddock_runtime::TokenUsage;
@@ -8,13 +8,13 @@ use serde_json::json;
 /// Collectors refuse large batches, and a whole file may be an argument.
 const MAX_CONTENT_BYTES: usize = 8 << 10;
 
-/// The one gate for text from users, models and plugins.
+/// All text from users, models and plugins passes through this, and is dropped unless captured.
 #[derive(Clone, Copy)]
-pub(super) struct Content {
+pub(super) struct ContentCapture {
     is_captured: bool,
 }
 
-impl Content {
+impl ContentCapture {
     pub fn new(is_captured: bool) -> Self {
         Self { is_captured }
     }
@@ -46,7 +46,7 @@ pub(super) fn count(key: &'static str, count: impl TryInto<i64>) -> KeyValue {
 }
 
 /// An id or a unit variant, spelled as in events.
-pub(super) fn word(value: impl Serialize) -> String {
+pub(super) fn serialized(value: impl Serialize) -> String {
     json!(value).to_string().trim_matches('"').to_owned()
 }
 

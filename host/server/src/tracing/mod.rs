@@ -1,5 +1,6 @@
 //! Runs as OpenTelemetry traces, sent by OTLP when the standard variables name a collector.
 
+mod agent;
 mod attributes;
 mod settings;
 mod spans;
@@ -18,10 +19,10 @@ use paddock_runtime::Session;
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::TaskTracker;
 
-use self::spans::Spans;
+use self::spans::RunSpans;
 
 const FLUSH_TIME: Duration = Duration::from_secs(2);
-/// Events carry their own times, so they can be read in batches that spare the run wake-ups.
+/// Events carry their own times, so they are read in batches, with fewer wake-ups.
 const READ_INTERVAL: Duration = Duration::from_millis(10);
 
 static PROVIDER: OnceLock<anyhow::Result<SdkTracerProvider>> = OnceLock::new();
@@ -49,8 +50,9 @@ pub(crate) fn follow_under(run: &Session, traceparent: Option<String>) {
         let _counted = counted;
         let Ok(provider) = PROVIDER.get_or_init(settings::provider) else { return };
         let parent = settings::parent(traceparent);
-        let mut spans = Spans::new(provider.tracer("paddock"), id, parent, settings::content());
-        spans.recall(&earlier);
+        let mut spans =
+            RunSpans::new(provider.tracer("paddock"), id, parent, settings::content_capture());
+        spans.add_earlier_agents(&earlier);
         while let notices @ [_, ..] = &block_on(listener.take(usize::MAX))[..] {
             notices
                 .iter()

@@ -12,7 +12,7 @@ use opentelemetry_sdk::{
     trace::{BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider},
 };
 
-use super::attributes::Content;
+use super::attributes::ContentCapture;
 
 /// The SDK's 2,048 would lose spans when hundreds of agents work at once.
 const QUEUE_SIZE: usize = 32_768;
@@ -21,23 +21,23 @@ fn variable(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-fn choice(name: &str) -> Option<String> {
+fn lowercase_variable(name: &str) -> Option<String> {
     variable(name).map(|value| value.to_ascii_lowercase())
 }
 
 pub(super) fn is_on() -> bool {
-    let is_asked_for = match choice("OTEL_TRACES_EXPORTER") {
+    let is_asked_for = match lowercase_variable("OTEL_TRACES_EXPORTER") {
         Some(exporters) => exporters.split(',').any(|exporter| exporter.trim() == "otlp"),
         None => variable("OTEL_EXPORTER_OTLP_ENDPOINT")
             .or_else(|| variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
             .is_some(),
     };
-    is_asked_for && choice("OTEL_SDK_DISABLED").as_deref() != Some("true")
+    is_asked_for && lowercase_variable("OTEL_SDK_DISABLED").as_deref() != Some("true")
 }
 
-pub(super) fn content() -> Content {
-    let capture = choice("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
-    Content::new(matches!(capture.as_deref(), Some("true" | "span_only" | "span_and_event")))
+pub(super) fn content_capture() -> ContentCapture {
+    let capture = lowercase_variable("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
+    ContentCapture::new(matches!(capture.as_deref(), Some("true" | "span_only" | "span_and_event")))
 }
 
 /// The span that runs go under. A value that is not valid is ignored, as the standard asks.
@@ -54,8 +54,8 @@ pub(super) fn parent(traceparent: Option<String>) -> Context {
 }
 
 pub(super) fn provider() -> anyhow::Result<SdkTracerProvider> {
-    let protocol = choice("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL")
-        .or_else(|| choice("OTEL_EXPORTER_OTLP_PROTOCOL"));
+    let protocol = lowercase_variable("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL")
+        .or_else(|| lowercase_variable("OTEL_EXPORTER_OTLP_PROTOCOL"));
     let protocol = match protocol.as_deref() {
         None | Some("http/protobuf") => Protocol::HttpBinary,
         Some("http/json") => Protocol::HttpJson,

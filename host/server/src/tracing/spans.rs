@@ -1,5 +1,5 @@
-//! Turns one run's events into spans: an agent's holds its requests and calls, and a
-//! `call_sub_agent` call's holds the child's.
+//! Turns one run's events into spans. An agent's span is the parent of its requests and calls, and
+//! the span of a `call_sub_agent` call is the parent of the child's.
 
 use std::{
     collections::HashMap,
@@ -9,44 +9,35 @@ use std::{
 
 use opentelemetry::{
     Context, KeyValue,
-    trace::{Span as _, SpanBuilder, SpanKind, Status, TraceContextExt},
+    trace::{Span as _, SpanBuilder, SpanKind, TraceContextExt},
 };
 use opentelemetry_sdk::trace::{SdkTracer, Span};
 use paddock_runtime::{
-    AgentResult, CallId, Event, EventKind, TaskState,
+    Event, EventKind,
     history::{AgentView, TreeView},
 };
 
-use super::attributes::{Content, count, request_usage, subtree_usage, word};
+use super::{
+    agent::AgentSpans,
+    attributes::{ContentCapture, count, serialized},
+};
 
-pub(super) struct Spans {
+pub(super) struct RunSpans {
     tracer: SdkTracer,
     run: String,
     parent: Context,
-    content: Content,
-    /// By `trace_id`. Ended agents stay, since a follow-up may wake them.
-    agents: HashMap<Arc<str>, Agent>,
+    content: ContentCapture,
+    /// By `trace_id`. Ended agents stay, since a follow-up may resume them.
+    agents: HashMap<Arc<str>, AgentSpans>,
 }
 
-#[derive(Default)]
-struct Agent {
-    name: String,
-    attributes: Vec<KeyValue>,
-    /// When it was created, until its span is opened.
-    waiting_since: Option<SystemTime>,
-    launched_by: Option<Context>,
-    span: Option<Span>,
-    request: Option<Span>,
-    calls: HashMap<CallId, Span>,
-}
-
-impl Spans {
-    pub fn new(tracer: SdkTracer, run: String, parent: Context, content: Content) -> Self {
+impl RunSpans {
+    pub fn new(tracer: SdkTracer, run: String, parent: Context, content: ContentCapture) -> Self {
         Self { tracer, run, parent, content, agents: HashMap::new() }
     }
 
-    /// Learns who an agent is, from an event that may be from before a resume.
-    pub fn recall(&mut self, earlier: &TreeView) {
+    /// Learns the agents that were created before a resume.
+    pub fn add_earlier_agents(&mut self, earlier: &TreeView) {
         for AgentView { trace_id, goal, depth, agent, model, .. } in earlier.agents() {
             self.add_agent(trace_id, goal, *depth, agent.as_deref(), model);
         }
@@ -68,7 +59,8 @@ impl Spans {
         ];
         attributes.extend(self.content.goal(goal));
         let agent = self.agents.entry(trace_id.clone()).or_default();
-        (agent.name, agent.attributes) = (name.to_owned(), attributes);
+        (agent.name, agent.model, agent.attributes) =
+            (name.to_owned(), model.to_owned(), attributes);
     }
 
     pub fn record(&mut self, event: &Event) {
@@ -80,7 +72,9 @@ impl Spans {
         let now = time(event);
         match &event.kind {
             EventKind::TaskCreated { .. } => agent.waiting_since = Some(now),
-            EventKind::TaskStarted {} => self.open(&mut agent, event),
+            EventKind::TaskStarted {} | EventKind::RunResumed { .. } => {
+                self.open(&mut agent, event)
+            }
             EventKind::TaskCompleted(result)
             | EventKind::TaskFailed(result)
             | EventKind::TaskCancelled(result) => {
@@ -95,27 +89,28 @@ impl Spans {
             }
             EventKind::ModelRequested { model, provider, .. } => {
                 self.open(&mut agent, event);
-                let provider = match provider.as_str() {
-                    "" => "_OTHER",
-                    "gemini" => "gcp.gemini",
-                    "mistral" => "mistral_ai",
-                    "xai" => "x_ai",
-                    same => same,
-                };
-                let attributes = [
-                    KeyValue::new("gen_ai.request.model", model.clone()),
-                    KeyValue::new("gen_ai.provider.name", provider.to_owned()),
-                ];
-                let span = self.span("chat", model, event, attributes).with_kind(SpanKind::Client);
-                let earlier = agent.request.replace(self.start(span, agent.span.as_ref()));
-                end(earlier, Some(("cancelled", None)), now);
+                agent.cancel_request(now);
+                (agent.model, agent.provider) = (model.clone(), provider.clone());
+                self.start_request(&mut agent, event);
+            }
+            // The request was lost in a crash, and its span with it. This one carries its usage.
+            lost @ EventKind::ModelUnanswered { .. } if agent.request.is_none() => {
+                self.start_request(&mut agent, event);
+                agent.update(lost, self.content, now);
+                agent.cancel_request(now);
+            }
+            // The attempt that failed has a usage of its own, so the next needs another span.
+            retry @ EventKind::ModelRetrying { reason, .. } if agent.unanswered_at.is_some() => {
+                agent.end_request(Some(("provider_error", self.content.text(reason))), now);
+                self.start_request(&mut agent, event);
+                agent.update(retry, self.content, now);
             }
             EventKind::ToolCallStarted { call_id, tool, arguments, .. } => {
                 self.open(&mut agent, event);
                 let attributes = [
                     KeyValue::new("gen_ai.tool.name", tool.clone()),
                     KeyValue::new("gen_ai.tool.type", "function"),
-                    KeyValue::new("gen_ai.tool.call.id", word(call_id)),
+                    KeyValue::new("gen_ai.tool.call.id", serialized(call_id)),
                 ];
                 let arguments = self.content.attribute("gen_ai.tool.call.arguments", arguments);
                 let attributes = attributes.into_iter().chain(arguments);
@@ -127,8 +122,26 @@ impl Spans {
         self.agents.insert(event.trace_id.clone(), agent);
     }
 
+    /// Starts the span of one attempt at a request to the agent's model.
+    fn start_request(&self, agent: &mut AgentSpans, event: &Event) {
+        let provider = match agent.provider.as_str() {
+            "" => "_OTHER",
+            "gemini" => "gcp.gemini",
+            "mistral" => "mistral_ai",
+            "xai" => "x_ai",
+            same => same,
+        };
+        let attributes = [
+            KeyValue::new("gen_ai.request.model", agent.model.clone()),
+            KeyValue::new("gen_ai.provider.name", provider.to_owned()),
+        ];
+        let span = self.span("chat", &agent.model, event, attributes).with_kind(SpanKind::Client);
+        let parent = agent.span.as_ref().or_else(|| self.agents.get("root")?.span.as_ref());
+        agent.request = Some(self.start(span, parent));
+    }
+
     /// Opens an agent's span, unless it is open.
-    fn open(&self, agent: &mut Agent, event: &Event) {
+    fn open(&self, agent: &mut AgentSpans, event: &Event) {
         if agent.span.is_some() {
             return;
         }
@@ -163,85 +176,6 @@ impl Spans {
     fn start(&self, span: SpanBuilder, parent: Option<&Span>) -> Span {
         span.start_with_context(&self.tracer, parent.map(context).as_ref().unwrap_or(&self.parent))
     }
-}
-
-impl Agent {
-    /// Ends a request's or a call's span, or notes what happened during one.
-    fn update(&mut self, kind: &EventKind, content: Content, now: SystemTime) {
-        let (span, name, attributes) = match kind {
-            EventKind::LoopStep { usage, .. } => {
-                if let Some(request) = &mut self.request {
-                    request.set_attributes(request_usage(usage));
-                }
-                return end(self.request.take(), None, now);
-            }
-            EventKind::ModelFailed { error, .. } => {
-                let failure = ("provider_error", content.text(error));
-                return end(self.request.take(), Some(failure), now);
-            }
-            EventKind::ToolCallFinished { call_id, bytes, .. } => {
-                if let Some(call) = self.calls.get_mut(call_id) {
-                    call.set_attribute(count("paddock.result_bytes", *bytes));
-                }
-                return end(self.calls.remove(call_id), None, now);
-            }
-            EventKind::ToolError { call_id, error, .. } => {
-                let failure = ("tool_error", content.text(error));
-                return end(self.calls.remove(call_id), Some(failure), now);
-            }
-            EventKind::ModelRetrying { delay_ms, .. } => {
-                (self.request.as_mut(), "model.retrying", vec![count("delay_ms", *delay_ms)])
-            }
-            EventKind::CapabilityDenied { call_id, message, denial } => {
-                let mut attributes = vec![KeyValue::new("access", word(denial.access))];
-                attributes.extend(content.attribute("message", message));
-                (self.calls.get_mut(call_id), "capability.denied", attributes)
-            }
-            EventKind::ApprovalRequested { call_id, .. } => {
-                (self.calls.get_mut(call_id), "approval.requested", Vec::new())
-            }
-            EventKind::ApprovalAnswered { call_id, approved, .. } => {
-                let attributes = vec![KeyValue::new("approved", *approved)];
-                (self.calls.get_mut(call_id), "approval.answered", attributes)
-            }
-            EventKind::ContextCompacted { before, after } => {
-                let attributes = vec![count("before", *before), count("after", *after)];
-                (self.span.as_mut(), "context.compacted", attributes)
-            }
-            EventKind::BudgetExhausted { limit } => {
-                (self.span.as_mut(), "budget.exhausted", vec![KeyValue::new("limit", word(limit))])
-            }
-            _ => return,
-        };
-        if let Some(span) = span {
-            span.add_event_with_timestamp(name, now, attributes);
-        }
-    }
-
-    fn close(&mut self, result: &AgentResult, content: Content, now: SystemTime) {
-        // A request that is cancelled has no event of its own.
-        end(self.request.take(), Some(("cancelled", None)), now);
-        let Some(mut span) = self.span.take() else { return };
-        let (reason, has_failed) =
-            (word(result.stop_reason), result.status != TaskState::Succeeded);
-        span.set_attribute(KeyValue::new("paddock.stop_reason", reason.clone()));
-        span.set_attributes(subtree_usage(&result.token_usage));
-        span.set_attributes(
-            content.answer(&result.summary, if has_failed { "error" } else { "stop" }),
-        );
-        let message = result.error.as_deref().and_then(|error| content.text(error));
-        end(Some(span), has_failed.then_some((&reason, message)), now);
-    }
-}
-
-/// `failure` is an `error.type`, and a message if content is captured.
-fn end(span: Option<Span>, failure: Option<(&str, Option<String>)>, now: SystemTime) {
-    let Some(mut span) = span else { return };
-    if let Some((kind, message)) = failure {
-        span.set_attribute(KeyValue::new("error.type", kind.to_owned()));
-        span.set_status(Status::error(message.unwrap_or_default()));
-    }
-    span.end_with_timestamp(now);
 }
 
 fn context(span: &Span) -> Context {

@@ -1,11 +1,12 @@
 //! A run's events over WebSocket.
 //!
-//! An event's `seq` is its place in the run's record, so it is the same whether it comes from a
+//! An event's `seq` is its position in the run's record, so it is the same whether it comes from a
 //! live run or from a replay. Each listener reads at its own pace, and no run waits for one.
 
-mod feed;
 mod journal;
 mod live;
+mod socket;
+mod texts;
 
 use axum::{
     extract::{
@@ -19,61 +20,73 @@ use paddock_runtime::history::SavedRun;
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
-use self::feed::{Feed, Update};
+use self::{
+    journal::JournalCursor,
+    socket::{EventSocket, SocketMessage},
+};
 use super::{
     Console,
     extract::{InQuery, NamedRun},
     history::RunInfo,
 };
-use crate::access::Refusal;
+use crate::access::HttpError;
 
 const PROTOCOL: &str = "paddock";
-/// Clients have nothing to say but pings and a farewell.
+/// Clients send only pings and a close frame.
 const MAX_INCOMING_BYTES: usize = 1024;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Place {
+pub(super) struct EventsQuery {
     #[serde(default)]
     after: usize,
+    /// Whether events get their `result` and `diffs`.
+    #[serde(default)]
+    details: bool,
 }
 
 pub(super) async fn upgrade(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
-    InQuery(Place { after }): InQuery<Place>,
+    InQuery(query): InQuery<EventsQuery>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
-) -> Result<Response, Refusal> {
-    let upgrade =
-        upgrade.map_err(|bad| Refusal::bad_request(format!("this path is a WebSocket: {bad}")))?;
+) -> Result<Response, HttpError> {
+    let upgrade = upgrade
+        .map_err(|error| HttpError::bad_request(format!("this path is a WebSocket: {error}")))?;
     let upgrade = upgrade.max_message_size(MAX_INCOMING_BYTES).max_frame_size(MAX_INCOMING_BYTES);
     let listeners = console.listeners.clone();
-    let listen = move |socket| listeners.track_future(listen(console, saved, after, socket));
+    let listen = move |socket| listeners.track_future(listen(console, saved, query, socket));
     Ok(upgrade.protocols([PROTOCOL]).on_upgrade(listen))
 }
 
-async fn listen(console: Console, saved: SavedRun, after: usize, socket: WebSocket) {
-    let (socket, mut incoming) = socket.split();
-    let mut feed = Feed::new(socket, after);
-    let tell = async {
-        let last = match follow(&mut feed, console, saved).await {
-            Ok(run) => Update::End { run },
-            Err(error) => Update::Error { error: error.to_string() },
+async fn listen(console: Console, saved: SavedRun, query: EventsQuery, socket: WebSocket) {
+    let (sink, mut incoming) = socket.split();
+    let mut socket = EventSocket::new(sink, query.after);
+    let send_all = async {
+        let last = match follow(&mut socket, console, saved, query.details).await {
+            Ok(run) => SocketMessage::End { run },
+            Err(error) => SocketMessage::Error { error: error.to_string() },
         };
-        feed.close(&last).await;
+        socket.close(&last).await;
     };
     let client_left = async { while let Some(Ok(_)) = incoming.next().await {} };
     tokio::select! {
-        () = tell => {}
+        () = send_all => {}
         () = client_left => {}
     }
 }
 
-/// Sends all that the run says, and gives how it ended.
-async fn follow(feed: &mut Feed, console: Console, saved: SavedRun) -> anyhow::Result<RunInfo> {
+/// Sends messages until the run stops, and returns its summary.
+async fn follow(
+    socket: &mut EventSocket,
+    console: Console,
+    saved: SavedRun,
+    with_details: bool,
+) -> anyhow::Result<RunInfo> {
+    let cursor = JournalCursor::open(saved.clone(), with_details).await?;
     match console.hosted.get(saved.id()) {
-        Some(run) => live::follow(feed, &run, &saved).await?,
-        None => journal::follow(feed, &saved).await?,
+        Some(run) => live::follow(socket, cursor, &run).await?,
+        None => journal::follow(socket, cursor).await?,
     }
     Ok(console.info(spawn_blocking(move || saved.summary()).await??))
 }

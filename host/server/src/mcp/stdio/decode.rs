@@ -1,4 +1,4 @@
-//! Lines of input to messages, or to the errors that answer them.
+//! Decodes each line of input into a message, or into the error that answers it.
 #![expect(clippy::result_large_err, reason = "a message is larger still")]
 
 use std::io;
@@ -20,18 +20,18 @@ use tokio_util::{
 use crate::mcp::MAX_MESSAGE_BYTES;
 
 type Decoded = Result<ClientJsonRpcMessage, JsonRpcError>;
-type Split = Result<Option<Bytes>, AnyDelimiterCodecError>;
+type SplitLine = Result<Option<Bytes>, AnyDelimiterCodecError>;
 
 /// A bad line is an item and not an error, which would end the stream.
-pub(super) struct Messages(AnyDelimiterCodec);
+pub(super) struct MessageDecoder(AnyDelimiterCodec);
 
-impl Default for Messages {
+impl Default for MessageDecoder {
     fn default() -> Self {
         Self(AnyDelimiterCodec::new_with_max_length(vec![b'\n'], Vec::new(), MAX_MESSAGE_BYTES))
     }
 }
 
-impl Decoder for Messages {
+impl Decoder for MessageDecoder {
     type Item = Decoded;
     type Error = io::Error;
 
@@ -44,7 +44,7 @@ impl Decoder for Messages {
     }
 }
 
-fn next_message(mut next_line: impl FnMut() -> Split) -> io::Result<Option<Decoded>> {
+fn next_message(mut next_line: impl FnMut() -> SplitLine) -> io::Result<Option<Decoded>> {
     loop {
         return match next_line() {
             Ok(Some(line)) if line.trim_ascii().is_empty() => continue,
@@ -58,10 +58,10 @@ fn next_message(mut next_line: impl FnMut() -> Split) -> io::Result<Option<Decod
     }
 }
 
-/// Nearly every message. rmcp would buffer it and try thirteen other shapes first.
+/// A fast path for nearly every message: rmcp would buffer it and try thirteen other shapes first.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Call {
+struct ToolCallMessage {
     #[serde(rename = "jsonrpc")]
     _version: JsonRpcVersion2_0,
     #[serde(rename = "method")]
@@ -72,7 +72,7 @@ struct Call {
 
 fn parse(line: &[u8]) -> Decoded {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    if let Ok(Call { id, mut params, .. }) = serde_json::from_slice(line) {
+    if let Ok(ToolCallMessage { id, mut params, .. }) = serde_json::from_slice(line) {
         let meta = params.meta.take();
         let mut request = CallToolRequest::new(params);
         if let Some(meta) = meta {

@@ -17,38 +17,39 @@ use tokio::{sync::mpsc, time::timeout};
 use tokio_util::codec::FramedRead;
 
 use self::{
-    decode::Messages,
-    streams::{Input, Output},
+    decode::MessageDecoder,
+    streams::{StdinReader, StdoutWriter},
 };
-use super::Server;
+use super::{Server, clients::Connection};
 
 /// How long calls may go on after the input has ended, for a script that pipes its requests in.
-const GRACE: Duration = Duration::from_secs(3);
+const GRACE_TIME: Duration = Duration::from_secs(3);
 
-/// rmcp's own stdio transport hops through the blocking pool, and reads lines of any length.
-struct Stdio {
-    input: FramedRead<Input, Messages>,
+/// Replaces rmcp's own stdio transport, which goes through the blocking pool and reads lines of
+/// any length.
+struct StdioTransport {
+    input: FramedRead<StdinReader, MessageDecoder>,
     lines: mpsc::UnboundedSender<Vec<u8>>,
     input_ended: CancellationToken,
-    has_asked: bool,
+    has_sent_request: bool,
 }
 
 impl Server {
     /// Serves until the client goes away or [`stop`](Self::stop) is called.
     pub async fn serve_stdio(&self) -> anyhow::Result<()> {
-        let (input, output, _modes) = streams::open()?;
+        let (input, output, _flags) = streams::open()?;
         let (lines, queued) = mpsc::unbounded_channel();
         let input_ended = CancellationToken::new();
-        let transport = Stdio {
-            input: FramedRead::with_capacity(input, Messages::default(), 64 << 10),
+        let transport = StdioTransport {
+            input: FramedRead::with_capacity(input, MessageDecoder::default(), 64 << 10),
             lines,
             input_ended: input_ended.clone(),
-            has_asked: false,
+            has_sent_request: false,
         };
         // A spawned task is woken with no system call, which the runtime's main future is not.
         let writing = tokio::spawn(write_lines(queued, output));
         let session = async {
-            match self.clone().serve(transport).await {
+            match Connection::new(self.clone()).serve(transport).await {
                 Ok(service) => drop(service.waiting().await?),
                 Err(ServerInitializeError::ConnectionClosed(_)) => {}
                 Err(error) => return Err(error.into()),
@@ -64,10 +65,10 @@ impl Server {
             }
         };
         let stopped = async {
-            let was_abandoned = self.0.stop.run_until_cancelled(abandoned(&input_ended)).await;
-            self.wind_down().await;
+            let has_client_left = self.0.stop.run_until_cancelled(client_left(&input_ended)).await;
+            self.shut_down().await;
             // A reader may still be taking the last answers.
-            if was_abandoned.is_some() {
+            if has_client_left.is_some() {
                 streams::output_closed().await;
             }
         };
@@ -75,20 +76,20 @@ impl Server {
             served = async { tokio::try_join!(session, writing) } => served.map(drop),
             () = stopped => Ok(()),
         };
-        self.wind_down().await;
+        self.shut_down().await;
         served
     }
 }
 
-/// Ends when no call is worth finishing: at once if the client has died.
-async fn abandoned(input_ended: &CancellationToken) {
+/// Ends [`GRACE_TIME`] after the input has ended, or as soon as nobody reads the output either.
+async fn client_left(input_ended: &CancellationToken) {
     input_ended.cancelled().await;
-    let _ = timeout(GRACE, streams::output_closed()).await;
+    let _ = timeout(GRACE_TIME, streams::output_closed()).await;
 }
 
 async fn write_lines(
     mut lines: mpsc::UnboundedReceiver<Vec<u8>>,
-    output: Output,
+    output: StdoutWriter,
 ) -> io::Result<()> {
     while let Some(line) = lines.recv().await {
         output.write_all(&line).await?;
@@ -96,7 +97,7 @@ async fn write_lines(
     Ok(())
 }
 
-impl Stdio {
+impl StdioTransport {
     fn queue(&self, message: &ServerJsonRpcMessage) -> io::Result<()> {
         let mut line = Vec::with_capacity(4096);
         serde_json::to_writer(&mut line, message)?;
@@ -105,14 +106,14 @@ impl Stdio {
     }
 }
 
-impl Transport<RoleServer> for Stdio {
+impl Transport<RoleServer> for StdioTransport {
     type Error = io::Error;
 
     fn send(
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
+        self.has_sent_request |= matches!(message, JsonRpcMessage::Request(_));
         ready(self.queue(&message))
     }
 
@@ -120,9 +121,10 @@ impl Transport<RoleServer> for Stdio {
         while let Some(Ok(decoded)) = self.input.next().await {
             match decoded {
                 // rmcp would end the session over a stray answer before `initialize`.
-                Ok(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)) if !self.has_asked => {}
+                Ok(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_))
+                    if !self.has_sent_request => {}
                 Ok(message) => return Some(message),
-                Err(refusal) => drop(self.queue(&JsonRpcMessage::Error(refusal))),
+                Err(error) => drop(self.queue(&JsonRpcMessage::Error(error))),
             }
         }
         self.input_ended.cancel();

@@ -16,27 +16,27 @@ use rustix::{
 };
 use tokio::{io::AsyncRead, net::unix::pipe};
 
-pub(super) type Input = Box<dyn AsyncRead + Send + Unpin>;
+pub(super) type StdinReader = Box<dyn AsyncRead + Send + Unpin>;
 
-pub(super) struct Output(File);
+pub(super) struct StdoutWriter(File);
 
-/// Puts the descriptors' modes back when dropped: other processes may share them.
+/// Puts the descriptors' flags back when dropped: other processes may share them.
 #[derive(Default)]
-pub(super) struct Modes(Vec<(OwnedFd, OFlags)>);
+pub(super) struct SavedFlags(Vec<(OwnedFd, OFlags)>);
 
-pub(super) fn open() -> io::Result<(Input, Output, Modes)> {
-    let mut modes = Modes::default();
-    let input: Input = match modes.unblock(io::stdin().as_fd())? {
+pub(super) fn open() -> io::Result<(StdinReader, StdoutWriter, SavedFlags)> {
+    let mut flags = SavedFlags::default();
+    let input: StdinReader = match flags.set_nonblocking(io::stdin().as_fd())? {
         (file, true) => Box::new(pipe::Receiver::from_file_unchecked(file)?),
         (_, false) => Box::new(tokio::io::stdin()),
     };
-    let (output, _) = modes.unblock(io::stdout().as_fd())?;
-    Ok((input, Output(output), modes))
+    let (output, _) = flags.set_nonblocking(io::stdout().as_fd())?;
+    Ok((input, StdoutWriter(output), flags))
 }
 
-impl Modes {
+impl SavedFlags {
     /// A copy of `stream`, and whether it could be made non-blocking.
-    fn unblock(&mut self, stream: BorrowedFd<'_>) -> io::Result<(File, bool)> {
+    fn set_nonblocking(&mut self, stream: BorrowedFd<'_>) -> io::Result<(File, bool)> {
         let file = File::from(stream.try_clone_to_owned()?);
         let kind = file.metadata()?.file_type();
         let can_be_polled = kind.is_fifo() || kind.is_socket();
@@ -49,7 +49,7 @@ impl Modes {
     }
 }
 
-impl Drop for Modes {
+impl Drop for SavedFlags {
     fn drop(&mut self) {
         // Backwards, since both streams may be one socket.
         for (stream, mode) in self.0.iter().rev() {
@@ -58,7 +58,7 @@ impl Drop for Modes {
     }
 }
 
-impl Output {
+impl StdoutWriter {
     pub async fn write_all(&self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
             match (&self.0).write(bytes) {

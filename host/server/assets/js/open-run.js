@@ -1,6 +1,6 @@
 // The run on screen: its socket, its record, and what the user has picked in it.
 
-import { explain, openSocket, Refusal, request } from "./api.js";
+import { explain, HttpError, openSocket, request } from "./api.js";
 import { redraw } from "./frame.js";
 import { RunRecord } from "./record.js";
 
@@ -8,15 +8,15 @@ import { RunRecord } from "./record.js";
 
 const RETRY_MS = 1000;
 
-export class Session {
+export class OpenRun {
   record = new RunRecord();
-  /** @type {(RunInfo & { limits?: Limits }) | null} */
+  /** @type {(RunInfo & { limits?: Limits | null }) | null} */
   info = null;
   /** What the root's model is writing. */
   draft = "";
   compiling = "";
   problem = "";
-  /** @type {Set<string>} What the user should know besides. */
+  /** @type {Set<string>} Notes from the server for the user. */
   notes = new Set();
   /** @type {Agent | undefined} */
   picked;
@@ -40,6 +40,11 @@ export class Session {
     return this.info?.status === "running";
   }
 
+  /** Whether it is a record of single calls, as over MCP, with no model behind it. */
+  get isCalls() {
+    return this.info?.kind === "calls";
+  }
+
   /** The present, on the run's own clock. */
   get now() {
     const { elapsed, lastSeen, root } = this.record;
@@ -50,6 +55,8 @@ export class Session {
   /** @param {Agent} agent */
   statusOf({ status, waiting }) {
     if (status !== "running" && status !== "pending") return status;
+    // No event ends a record of calls, since another call may always come.
+    if (this.info && this.isCalls) return this.info.status;
     if (this.info?.status === "interrupted") return "interrupted";
     return waiting ? "waiting" : status;
   }
@@ -60,7 +67,7 @@ export class Session {
     redraw();
   }
 
-  /** Listens from the last event heard, and again whenever the connection is lost. */
+  /** Listens from the last event received, and again whenever the connection is lost. */
   async connect() {
     this.close();
     const attempt = this.#attempt;
@@ -70,10 +77,10 @@ export class Session {
       if (attempt !== this.#attempt) return;
       this.info = info;
       this.#socket = openSocket(`${this.path}/events?after=${this.record.seq}`);
-      this.#socket.onmessage = ({ data }) => this.#hear(JSON.parse(data));
+      this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
       this.#socket.onclose = retry;
     } catch (error) {
-      if (error instanceof Refusal) this.problem = error.message;
+      if (error instanceof HttpError) this.problem = error.message;
       else retry();
     }
     redraw();
@@ -89,8 +96,10 @@ export class Session {
   /** @param {RunInfo} listed Shows whether the run has gone on elsewhere since it ended. */
   compareWith({ status, token_usage }) {
     if (!this.info || this.isLive || this.#socket) return;
-    if (status !== this.info.status || token_usage?.total !== this.info.token_usage?.total)
-      this.connect();
+    const hasChanged =
+      status !== this.info.status || token_usage?.total !== this.info.token_usage?.total;
+    // More calls change neither of those.
+    if (hasChanged || this.isCalls) this.connect();
   }
 
   /**
@@ -111,8 +120,8 @@ export class Session {
     return isResumed;
   }
 
-  /** @param {Update} update */
-  #hear(update) {
+  /** @param {SocketMessage} update */
+  #receive(update) {
     if (update.kind === "compiling") this.compiling = update.plugin;
     if (update.kind === "note") this.notes.add(update.note);
     if (update.kind === "events") {
@@ -121,6 +130,12 @@ export class Session {
         this.compiling = "";
     }
     if (update.kind === "text") this.draft = (update.restart ? "" : this.draft) + update.text;
+    if (update.kind === "sub_agent_text") {
+      for (const { trace_id, text, restart } of update.texts) {
+        const agent = this.record.agents.get(trace_id);
+        if (agent) agent.draft = (restart ? "" : agent.draft) + text;
+      }
+    }
     if (update.kind === "error") {
       this.problem = update.error;
       if (this.info && this.isLive)
@@ -132,7 +147,8 @@ export class Session {
       if (this.isLive) this.connect();
       else this.close();
     }
-    // A live run is drawn at each tick of its clock, and a busy one has news far more often.
-    if (update.kind !== "events" || !this.isLive) redraw();
+    // A live run is drawn at each tick of its clock, and a busy one sends messages far more often.
+    const isFrequent = update.kind === "events" || update.kind === "sub_agent_text";
+    if (!isFrequent || !this.isLive) redraw();
   }
 }

@@ -1,4 +1,4 @@
-//! The messages that a listener gets, and the socket that takes them.
+//! The messages that a listener gets, and the socket that sends them.
 
 use std::{borrow::Borrow, time::Duration};
 
@@ -9,6 +9,7 @@ use paddock_runtime::Event;
 use serde::Serialize;
 use tokio::time::{sleep, timeout};
 
+use super::texts::TextPiece;
 use crate::console::history::RunInfo;
 
 pub(super) const BATCH_EVENTS: usize = 500;
@@ -19,9 +20,10 @@ const SEND_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub(super) enum Update<'a> {
-    Events { events: &'a [Numbered<'a>] },
+pub(super) enum SocketMessage<'a> {
+    Events { events: &'a [NumberedEvent<'a>] },
     Text { text: &'a str, restart: bool },
+    SubAgentText { texts: Vec<TextPiece> },
     Compiling { plugin: &'a str },
     Note { note: String },
     End { run: RunInfo },
@@ -29,20 +31,20 @@ pub(super) enum Update<'a> {
 }
 
 #[derive(Serialize)]
-pub(super) struct Numbered<'a> {
+pub(super) struct NumberedEvent<'a> {
     seq: usize,
     #[serde(flatten)]
     event: &'a Event,
 }
 
-pub(super) struct Feed {
-    socket: SplitSink<WebSocket, Message>,
+pub(super) struct EventSocket {
+    sink: SplitSink<WebSocket, Message>,
     after: usize,
 }
 
-impl Feed {
-    pub fn new(socket: SplitSink<WebSocket, Message>, after: usize) -> Self {
-        Self { socket, after }
+impl EventSocket {
+    pub fn new(sink: SplitSink<WebSocket, Message>, after: usize) -> Self {
+        Self { sink, after }
     }
 
     /// The last `seq` that the client has.
@@ -55,30 +57,30 @@ impl Feed {
         let mut numbered = Vec::new();
         for event in events {
             self.after += 1;
-            numbered.push(Numbered { seq: self.after, event: event.borrow() });
+            numbered.push(NumberedEvent { seq: self.after, event: event.borrow() });
         }
         for events in numbered.chunks(BATCH_EVENTS) {
-            self.send(&Update::Events { events }).await?;
+            self.send(&SocketMessage::Events { events }).await?;
         }
         Ok(())
     }
 
-    pub async fn send(&mut self, update: &Update<'_>) -> Result<()> {
-        self.send_message(Message::text(serde_json::to_string(update)?)).await
+    pub async fn send(&mut self, message: &SocketMessage<'_>) -> Result<()> {
+        self.send_frame(Message::text(serde_json::to_string(message)?)).await
     }
 
     pub async fn ping(&mut self) -> Result<()> {
-        self.send_message(Message::Ping(Default::default())).await
+        self.send_frame(Message::Ping(Default::default())).await
     }
 
     /// Sends `last`, closes the socket, and gives the client time to read both.
-    pub async fn close(&mut self, last: &Update<'_>) {
-        if self.send(last).await.is_ok() && self.send_message(Message::Close(None)).await.is_ok() {
+    pub async fn close(&mut self, last: &SocketMessage<'_>) {
+        if self.send(last).await.is_ok() && self.send_frame(Message::Close(None)).await.is_ok() {
             sleep(SEND_TIME).await;
         }
     }
 
-    async fn send_message(&mut self, message: Message) -> Result<()> {
-        Ok(timeout(SEND_TIME, self.socket.send(message)).await??)
+    async fn send_frame(&mut self, message: Message) -> Result<()> {
+        Ok(timeout(SEND_TIME, self.sink.send(message)).await??)
     }
 }

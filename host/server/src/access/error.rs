@@ -1,4 +1,4 @@
-//! How both servers say no.
+//! The error responses of both servers.
 
 use axum::{
     Json,
@@ -7,13 +7,13 @@ use axum::{
 };
 use serde_json::json;
 
-/// An answer of `{"error": message}`.
-pub(crate) struct Refusal {
+/// A response of `{"error": message}`.
+pub(crate) struct HttpError {
     status: StatusCode,
     message: String,
 }
 
-impl Refusal {
+impl HttpError {
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
         Self { status, message: message.to_string() }
     }
@@ -23,7 +23,7 @@ impl Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         (self.status, Json(json!({ "error": self.message }))).into_response()
     }

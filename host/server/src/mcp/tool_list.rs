@@ -6,44 +6,49 @@ use paddock_runtime::{AgentSpec, Caller, Error, NetRule, Paddock, Result, ToolIn
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::Value;
 
-use super::{Options, agent};
+use super::{ServeOptions, agent};
 
 #[derive(Default)]
-pub(super) struct Offer {
+pub(super) struct ToolList {
     pub tools: Vec<Tool>,
-    kinds: HashMap<String, Kind>,
+    handling: HashMap<String, Handling>,
 }
 
 /// How a name in the list is served.
 #[derive(Clone)]
-pub(super) enum Kind {
+pub(super) enum Handling {
     /// A tool that never needs approval.
-    Plain,
+    Direct,
     /// A tool that needs approval, or may call one that does.
-    Asking,
+    MayNeedApproval,
+    /// A run of this named agent.
     Agent(String),
 }
 
 /// The most that a call can do, whatever its guest tries.
 #[derive(Default)]
-struct Effects {
+struct ToolEffects {
     changes: bool,
     sends: bool,
-    asks: bool,
+    needs_approval: bool,
 }
 
-impl Offer {
-    pub fn new(paddock: &Paddock, caller: &Caller, options: &Options) -> Result<Self> {
-        let mut offer = Self::default();
+impl ToolList {
+    pub fn new(paddock: &Paddock, caller: &Caller, options: &ServeOptions) -> Result<Self> {
+        let mut list = Self::default();
         for tool in caller.tools() {
             let effects = match tool.calls_tools {
-                true => Effects::of(caller, caller.tools()),
-                false => Effects::of(caller, [tool]),
+                true => ToolEffects::of(caller, caller.tools()),
+                false => ToolEffects::of(caller, [tool]),
             };
             let spec = &tool.spec;
             let listed =
                 Tool::new(spec.name.clone(), spec.description.clone(), object(&spec.input_schema));
-            offer.add(listed, &effects, if effects.asks { Kind::Asking } else { Kind::Plain })?;
+            list.add(
+                listed,
+                &effects,
+                if effects.needs_approval { Handling::MayNeedApproval } else { Handling::Direct },
+            )?;
         }
         if options.offer_agents {
             // Any other agent may have rights that the one being served lacks.
@@ -55,22 +60,22 @@ impl Offer {
                 return Err(Error::Usage(problem.into()));
             }
             for (name, spec) in agents {
-                offer.add_agent(&paddock.caller(Some(&name))?, name, &spec)?;
+                list.add_agent(&paddock.caller(Some(&name))?, name, &spec)?;
             }
         }
-        Ok(offer)
+        Ok(list)
     }
 
-    pub fn kind(&self, name: &str) -> Option<&Kind> {
-        self.kinds.get(name)
+    pub fn handling(&self, name: &str) -> Option<&Handling> {
+        self.handling.get(name)
     }
 
     fn add_agent(&mut self, caller: &Caller, name: String, spec: &AgentSpec) -> Result<()> {
-        let own = Effects::of(caller, caller.tools());
+        let own = ToolEffects::of(caller, caller.tools());
         let is_own = |name: &String| caller.tools().any(|tool| tool.spec.name == *name);
         let hands_down_more = !spec.may_delegate.iter().flatten().all(is_own);
         // What it reads goes to its model.
-        let effects = Effects { changes: own.changes || hands_down_more, sends: true, ..own };
+        let effects = ToolEffects { changes: own.changes || hands_down_more, sends: true, ..own };
         let description = format!(
             "Gives a goal to the agent `{name}`, which works with its own tools and returns its \
              answer. {}",
@@ -78,11 +83,11 @@ impl Offer {
         );
         let schema = object(&agent::input_schema());
         let listed = Tool::new(format!("agent_{name}"), description.trim_end().to_owned(), schema);
-        self.add(listed, &effects, Kind::Agent(name))
+        self.add(listed, &effects, Handling::Agent(name))
     }
 
-    fn add(&mut self, tool: Tool, effects: &Effects, kind: Kind) -> Result<()> {
-        if self.kinds.insert(tool.name.to_string(), kind).is_some() {
+    fn add(&mut self, tool: Tool, effects: &ToolEffects, handling: Handling) -> Result<()> {
+        if self.handling.insert(tool.name.to_string(), handling).is_some() {
             let name = tool.name;
             return Err(Error::Usage(format!(
                 "`{name}` names both an agent and a tool: rename the agent, or give the plugin a \
@@ -99,7 +104,7 @@ impl Offer {
     }
 }
 
-impl Effects {
+impl ToolEffects {
     fn of<'a>(caller: &Caller, tools: impl IntoIterator<Item = &'a Arc<ToolInfo>>) -> Self {
         let mut effects = Self::default();
         for tool in tools {
@@ -107,7 +112,7 @@ impl Effects {
             let only_fetches = grant.network().is_some_and(|rules| rules.iter().all(only_fetches));
             effects.changes |= grant.can_write() || !only_fetches;
             effects.sends |= grant.can_send();
-            effects.asks |= tool.needs_approval;
+            effects.needs_approval |= tool.needs_approval;
         }
         effects
     }
