@@ -30,6 +30,13 @@ struct Case {
     proof: Proof,
 }
 
+/// Who makes the calls. One that has seen a file must read it again before it replaces it.
+#[derive(PartialEq)]
+enum CalledBy {
+    NewAgent,
+    SameAgent,
+}
+
 enum Proof {
     Says(String),
     /// What this file holds afterwards.
@@ -44,17 +51,18 @@ pub fn measure(table: &mut Table) -> Result<()> {
     let (library, mut client) = (project.library()?, Client::start(project.paddock(&["mcp"]))?);
     let cases = cases(&project, &site.url)?;
     for case in &cases {
-        let (tool, arguments) = (case.tool, case.arguments.to_string());
-        project.write("arguments.json", &arguments)?;
-        let cli = case.time(&project, || {
+        let tool = case.tool;
+        project.write("arguments.json", &case.arguments.to_string())?;
+        let cli = case.time(&project, CalledBy::NewAgent, |_, _| {
             let mut command = project.paddock(&["call", tool, "-"]);
             command.stdin(fs::File::open(project.path("arguments.json"))?).stderr(Stdio::inherit());
             let output = command.output()?;
             ensure!(output.status.success(), "{tool} failed");
             Ok(String::from_utf8(output.stdout)?)
         })?;
-        let mcp = case.time(&project, || client.call(tool, &arguments))?;
-        let library = case.time(&project, || library.call(tool, &arguments))?;
+        let mcp = case.time(&project, CalledBy::SameAgent, |tool, json| client.call(tool, json))?;
+        let library =
+            case.time(&project, CalledBy::SameAgent, |tool, json| library.call(tool, json))?;
         table.note(HEADING, &format!("`{tool}`, {}", case.title), &[cli, mcp, library]);
     }
     for (plugin, tool) in [("files", "read_file"), ("script", "run_script"), ("web", "fetch_url")] {
@@ -142,16 +150,21 @@ impl Case {
     fn time(
         &self,
         project: &Project,
-        mut call: impl FnMut() -> Result<String>,
+        called_by: CalledBy,
+        mut call: impl FnMut(&str, &str) -> Result<String>,
     ) -> Result<Duration> {
+        let arguments = self.arguments.to_string();
         repeat(9, || {
             if let Some(before) = &self.before {
                 project.write("out/b", "")?;
                 fs::rename(project.path("out/b"), project.path("out/a"))?;
                 project.write("out/a", before)?;
+                if called_by == CalledBy::SameAgent {
+                    call("read_file", r#"{"path":"out/a"}"#)?;
+                }
             }
             let start = Instant::now();
-            let result = call()?;
+            let result = call(self.tool, &arguments)?;
             let time = start.elapsed();
             self.check(project, &result).map(|()| time)
         })
