@@ -24,15 +24,15 @@ struct Host(WasiCtx, ResourceTable, WasiHttpCtx, Offline);
 /// Some languages import `wasi:http` whether they use it or not.
 struct Offline;
 
-type Task<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+type HttpFuture<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
 impl WasiHttpHooks for Offline {
     fn send_request(
         &mut self,
         _: axum::http::Request<WasiBody>,
         _: Option<RequestOptions>,
-        _: Task<()>,
-    ) -> Task<(axum::http::Response<WasiBody>, Task<()>)> {
+        _: HttpFuture<()>,
+    ) -> HttpFuture<(axum::http::Response<WasiBody>, HttpFuture<()>)> {
         Box::new(async { Err(Error::HttpRequestDenied) })
     }
 }

@@ -27,7 +27,7 @@ pub const AGAIN: &str = "[[again]]";
 pub const ANSWER: &str = "all were read";
 
 #[derive(Clone, Copy)]
-pub struct Script {
+pub struct Workload {
     /// How many the root starts at once. With none, it reads by itself.
     pub sub_agents: usize,
     /// Of each agent that reads, one to a request.
@@ -36,23 +36,23 @@ pub struct Script {
     pub gathers: bool,
 }
 
-pub struct Model {
+pub struct ModelServer {
     pub url: String,
     player: Arc<Player>,
     _server: Runtime,
 }
 
-/// Answers requests as the script says, and counts them.
+/// Answers requests as the workload says, and counts them.
 struct Player {
-    script: Script,
+    script: Workload,
     notes: Vec<(String, String)>,
     gathering: Barrier,
     requests: AtomicU64,
     bytes: AtomicU64,
 }
 
-impl Model {
-    pub fn start(script: Script) -> Result<Self> {
+impl ModelServer {
+    pub fn start(script: Workload) -> Result<Self> {
         let server =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let (notes, gathering) = ((0..NOTES).map(note).collect(), Barrier::new(script.sub_agents));
@@ -85,7 +85,7 @@ impl Model {
 
     /// Checks that the script was played exactly once since last time. Returns the bytes received.
     pub fn check_played(&self) -> Result<u64> {
-        let Script { sub_agents, reads, .. } = self.player.script;
+        let Workload { sub_agents, reads, .. } = self.player.script;
         let expected = if sub_agents == 0 { reads + 1 } else { 2 + sub_agents * (reads + 1) };
         let requests = self.player.requests.swap(0, Relaxed);
         ensure!(requests == expected as u64, "{requests} requests in place of {expected}");
@@ -104,7 +104,7 @@ async fn complete(State(player): State<Arc<Player>>, body: Bytes) -> Response {
 
 impl Player {
     async fn reply(&self, body: &[u8]) -> Result<Value> {
-        let Script { sub_agents, reads, gathers } = self.script;
+        let Workload { sub_agents, reads, gathers } = self.script;
         // The first mark is the agent's own goal.
         let goal = &body[memmem::find(body, b"[[").context("no goal")? + 2..];
         let child = goal.strip_prefix(b"child ").map(|rest| str::from_utf8(&rest[..4]));

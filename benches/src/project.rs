@@ -18,7 +18,7 @@ use crate::measure;
 pub const FILES: &str = "[plugins.files]\nread_only = ['.']\nsafe_for_sub_agent = true\n";
 pub const NOTES: usize = 100;
 
-pub struct Project(TempDir);
+pub struct TestProject(TempDir);
 
 /// Paddock as a library, in this process.
 pub struct Library {
@@ -75,7 +75,7 @@ fn bytes_under(path: &Path) -> Result<u64> {
     fs::read_dir(path)?.map(|entry| bytes_under(&entry?.path())).sum()
 }
 
-impl Project {
+impl TestProject {
     pub fn new(config: &str) -> Result<Self> {
         let project = Self(tempfile::Builder::new().prefix("paddock-bench").tempdir()?);
         for (path, text) in (0..NOTES).map(note) {

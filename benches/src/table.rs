@@ -11,7 +11,7 @@ pub enum Figure {
 
 /// What Paddock's figure, as a multiple of the other, is held to.
 #[derive(Clone, Copy)]
-pub enum Target {
+pub enum RatioTarget {
     AtMost(f64),
     /// That many times less.
     Less(f64),
@@ -26,13 +26,19 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn compare<F: Into<Figure>>(&mut self, work: &str, own: F, other: (&str, F), to: Target) {
+    pub fn compare<F: Into<Figure>>(
+        &mut self,
+        work: &str,
+        own: F,
+        other: (&str, F),
+        to: RatioTarget,
+    ) {
         let (own, name, other) = (own.into(), other.0, other.1.into());
         let ratio = own.value() / other.value();
         let (target, is_met) = match to {
-            Target::AtMost(most) => (format!("at most {most:.1}x"), Some(ratio <= most)),
-            Target::Less(times) => (format!("{times}x less"), Some(ratio <= 1.0 / times)),
-            Target::None => (String::new(), None),
+            RatioTarget::AtMost(most) => (format!("at most {most:.1}x"), Some(ratio <= most)),
+            RatioTarget::Less(times) => (format!("{times}x less"), Some(ratio <= 1.0 / times)),
+            RatioTarget::None => (String::new(), None),
         };
         let ratio =
             if ratio < 1.0 { format!("{:.1}x less", 1.0 / ratio) } else { format!("{ratio:.2}x") };
@@ -64,7 +70,7 @@ impl Table {
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let targets = ("Work | Paddock | Beside | Ratio | Target | Met", &self.targets);
+        let targets = ("Work | Paddock | Beside | Ratio | RatioTarget | Met", &self.targets);
         let others = self.others.iter().map(|(heading, rows)| (*heading, rows));
         for (heading, rows) in [targets].into_iter().chain(others) {
             if !rows.is_empty() {

@@ -6,6 +6,7 @@ import net from "node:net";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { callArguments, duration, exact, short } from "../../host/server/assets/js/format.js";
+import { RunRecord } from "../../host/server/assets/js/record.js";
 import { crowd, launchBrowser, paddock, serve, workspace } from "./support.js";
 
 const MARKUP = "<script>window.ran=1</script><img src=x onerror=window.ran=1>";
@@ -272,6 +273,33 @@ test("without the token the page asks for it, and a bad form says what is wrong"
   await page.getByLabel("Hosts to reach").fill("not a host");
   await press("Start run");
   await sees("#new-run-problem", "network[0]");
+});
+
+test("a takeover's gap counts as time and a resume's does not, and every attempt is charged", () => {
+  const record = new RunRecord();
+  const add = (ts, type, payload = {}, trace_id = "root") =>
+    record.add([{ ts, type, payload, trace_id }]);
+  const spent = (total, own) => ({ request_id: 1, usage: { total }, agent_usage: { total: own } });
+  for (const agent of ["root", "root/child"]) {
+    add(0, "task.created", {}, agent);
+    add(0, "task.started", {}, agent);
+  }
+  add(10, "run.resumed", { is_takeover: true });
+  add(500, "run.resumed", { is_takeover: false });
+  add(500, "task.started");
+  const child = record.agents.get("root/child");
+  assert.deepEqual([record.elapsed, child.status], [10, "interrupted"]);
+
+  add(500, "model.requested", { request_id: 1 });
+  add(501, "model.unanswered", spent(7, 7));
+  add(501, "model.retrying", { request_id: 1, delay_ms: 1, reason: "it broke off" });
+  add(505, "loop.step", spent(20, 27));
+  add(505, "task.completed", { status: "succeeded" });
+  const { own, subtree, request } = record.root;
+  assert.deepEqual(
+    [own.total, subtree.total, request.end, child.status],
+    [27, 27, 15, "cancelled"],
+  );
 });
 
 test("arguments are indented, but no character of them is lost or hidden", () => {

@@ -13,15 +13,15 @@ use crate::{
     floor::Floor,
     mcp::Client,
     measure::{self, check, expecting, printing, repeat, typical},
-    project::{FILES, Project, installed, note, plugin_table, repository, test_guest},
-    table::{Table, Target},
+    project::{FILES, TestProject, installed, note, plugin_table, repository, test_guest},
+    table::{RatioTarget, Table},
 };
 
 const CALLS: u32 = 5000;
 
 pub fn over_mcp(table: &mut Table) -> Result<()> {
     const PEER: &str = "server-filesystem";
-    let project = Project::new(&(plugin_table("echo", &test_guest("echo")) + FILES))?;
+    let project = TestProject::new(&(plugin_table("echo", &test_guest("echo")) + FILES))?;
     let (path, text) = note(0);
     let arguments = json!({ "path": project.path(&path) }).to_string();
     // The time to the first result, and of each later one.
@@ -37,9 +37,9 @@ pub fn over_mcp(table: &mut Table) -> Result<()> {
     let node = installed("node/node_modules/.bin/mcp-server-filesystem");
     let (first, later) = time(&|| project.paddock(&["mcp"]), "read_file")?;
     let peer = time(&|| project.command(&node, &["."]), "read_text_file")?;
-    table.compare("MCP, 2 KB read", later, (PEER, peer.1), Target::Less(4.0));
+    table.compare("MCP, 2 KB read", later, (PEER, peer.1), RatioTarget::Less(4.0));
     table.within("MCP, 2 KB read", later, Duration::from_micros(180));
-    table.compare("MCP, start to first result", first, (PEER, peer.0), Target::Less(30.0));
+    table.compare("MCP, start to first result", first, (PEER, peer.0), RatioTarget::Less(30.0));
     table.within("MCP, start to first result", first, Duration::from_millis(15));
 
     let mut client = Client::start(project.paddock(&["mcp"]))?;
@@ -50,7 +50,7 @@ pub fn over_mcp(table: &mut Table) -> Result<()> {
 
 pub fn in_process(table: &mut Table) -> Result<()> {
     const WORK: &str = "Library, 2 KB read";
-    let project = Project::new(FILES)?;
+    let project = TestProject::new(FILES)?;
     let ((path, text), library) = (note(0), project.library()?);
     let arguments = json!({ "path": path });
     let json = arguments.to_string();
@@ -62,18 +62,18 @@ pub fn in_process(table: &mut Table) -> Result<()> {
     ] {
         let floor = Floor::new(&component, "read-file", Some(project.path("")))?;
         let floor = repeat(CALLS * 4, || expecting(&text, || floor.call(&path)))?;
-        table.compare(WORK, own, (name, floor), Target::AtMost(1.5));
+        table.compare(WORK, own, (name, floor), RatioTarget::AtMost(1.5));
     }
     let bwrap = project.command("bwrap", &["--unshare-all", "--ro-bind", "/", "/", "cat", &path]);
     let bwrap = typical(51, || printing(&text, &bwrap))?.wall;
-    table.compare(WORK, own, ("`cat` under bubblewrap", bwrap), Target::Less(50.0));
+    table.compare(WORK, own, ("`cat` under bubblewrap", bwrap), RatioTarget::Less(50.0));
 
     let (here, apart) = thread::scope(|scope| {
         let apart = scope.spawn(read);
         (read(), apart.join().map_err(|_| anyhow!("a thread panicked")))
     });
     let both = here?.max(apart??);
-    table.compare(&format!("{WORK}, two threads at once"), both, ("one", own), Target::None);
+    table.compare(&format!("{WORK}, two threads at once"), both, ("one", own), RatioTarget::None);
 
     let call = project.call("read_file", &arguments);
     let call = typical(51, || printing(&text, &call))?.wall;
@@ -82,7 +82,7 @@ pub fn in_process(table: &mut Table) -> Result<()> {
 }
 
 pub fn search(table: &mut Table) -> Result<()> {
-    let project = Project::new(FILES)?;
+    let project = TestProject::new(FILES)?;
     let found = project.plant_tree("tree", 10_000)?;
     let call = project.call("search_files", &json!({ "pattern": "needle", "path": "tree" }));
     let own = typical(15, || printing(&found, &call))?;
@@ -94,6 +94,6 @@ pub fn search(table: &mut Table) -> Result<()> {
         check(&found, &lines.join("\n")).map(|()| usage)
     })?;
     let work = "`search_files`, 10,000 files, whole process";
-    table.compare(work, own.wall, ("`rg -j1`", rg.wall), Target::AtMost(2.0));
+    table.compare(work, own.wall, ("`rg -j1`", rg.wall), RatioTarget::AtMost(2.0));
     Ok(())
 }

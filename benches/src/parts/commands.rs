@@ -9,22 +9,25 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::agents::{FAN, LONG, Stage};
+use super::agents::{FAN, LONG, Scenario};
 use crate::{
     measure::{self, repeat},
-    model::{ANSWER, Script},
-    project::{FILES, Project, test_guest},
+    model::{ANSWER, Workload},
+    project::{FILES, TestProject, test_guest},
     table::Table,
 };
 
 pub fn measure(table: &mut Table) -> Result<()> {
-    let stages =
-        [Stage::new(Script { reads: 1, ..LONG })?, Stage::new(Script { reads: 100, ..FAN })?];
+    let scenarios = [
+        Scenario::new(Workload { reads: 1, ..LONG })?,
+        Scenario::new(Workload { reads: 100, ..FAN })?,
+    ];
     for (command, proof) in
         [("runs", "read the notes"), ("show last", "succeeded"), ("replay last", ANSWER)]
     {
-        let [small, large] =
-            stages.each_ref().map(|stage| repeat(5, || time(&stage.project, command, proof)));
+        let [small, large] = scenarios
+            .each_ref()
+            .map(|scenario| repeat(5, || time(&scenario.project, command, proof)));
         table.note("Command | 1 step | 10,000 steps", &format!("`{command}`"), &[small?, large?]);
     }
 
@@ -35,7 +38,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
         table.note("Command | 1 file written | 200 files written", name, &[small, large]);
     }
 
-    let project = Project::new("")?;
+    let project = TestProject::new("")?;
     fs::copy(test_guest("echo"), project.path("echo.wasm"))?;
     fs::remove_file(project.path("paddock.toml"))?;
     for (command, proof) in [
@@ -58,7 +61,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-fn time(project: &Project, command: &str, proof: &str) -> Result<Duration> {
+fn time(project: &TestProject, command: &str, proof: &str) -> Result<Duration> {
     let (usage, output) = measure::process(&project.paddock(&Vec::from_iter(command.split(' '))))?;
     ensure!(output.contains(proof), "`{command}` did not say {proof:?}: {output:.500}");
     Ok(usage.wall)
@@ -66,7 +69,7 @@ fn time(project: &Project, command: &str, proof: &str) -> Result<Duration> {
 
 /// A run that replaces `files` files, its diff and its undoing.
 fn changes(files: usize) -> Result<[Duration; 3]> {
-    let project = Project::new(&format!("{FILES}fs_write = ['out']"))?;
+    let project = TestProject::new(&format!("{FILES}fs_write = ['out']"))?;
     let mut calls = String::new();
     for file in 0..files {
         project.write(&format!("out/{file}"), "old\n")?;
@@ -85,7 +88,7 @@ fn changes(files: usize) -> Result<[Duration; 3]> {
     Ok([run, diff, undo])
 }
 
-fn serve(project: &Project) -> Result<Duration> {
+fn serve(project: &TestProject) -> Result<Duration> {
     let start = Instant::now();
     let mut command = project.paddock(&["serve", "--listen", "0"]);
     let mut server = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;

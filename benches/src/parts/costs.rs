@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 
 use crate::{
     measure::{self, Usage, printing, typical},
-    model::{AGAIN, ANSWER, Model, Script},
-    project::{FILES, Project, prose},
-    table::{Table, Target},
+    model::{AGAIN, ANSWER, ModelServer, Workload},
+    project::{FILES, TestProject, prose},
+    table::{RatioTarget, Table},
 };
 
 const MB: usize = 1_000_000;
@@ -16,15 +16,15 @@ const RUN: [&str; 4] = ["run", "work", "--model", "scripted/replies.toml"];
 
 pub fn measure(table: &mut Table) -> Result<()> {
     let (long, short) = (chat(500)?.cpu, chat(50)?.cpu);
-    table.compare("A chat of 500 turns, CPU", long, ("a tenth", short), Target::AtMost(12.0));
+    table.compare("A chat of 500 turns, CPU", long, ("a tenth", short), RatioTarget::AtMost(12.0));
     table.within("Fifty edits of a 10 MB file, stored", edits()?, 50 * MB as u64);
     table.within("A script that reads 100 files of 5 MB, stored", script()?, 5 * MB as u64);
     Ok(())
 }
 
 fn chat(turns: usize) -> Result<Usage> {
-    let model = Model::start(Script { sub_agents: 0, reads: 0, gathers: false })?;
-    let project = Project::new(&model.config())?;
+    let model = ModelServer::start(Workload { sub_agents: 0, reads: 0, gathers: false })?;
+    let project = TestProject::new(&model.config())?;
     let messages: String = (0..turns).map(|turn| format!("{AGAIN} message {turn}\n")).collect();
     project.write("messages.txt", &messages)?;
     typical(5, || {
@@ -42,7 +42,7 @@ fn edits() -> Result<u64> {
         let section = |edit| format!("{} {word}{edit:02}\n", prose(edit, 10 * MB / EDITS));
         (0..EDITS).map(section).collect()
     };
-    let project = Project::new(&format!("{FILES}fs_write = ['out']"))?;
+    let project = TestProject::new(&format!("{FILES}fs_write = ['out']"))?;
     project.write("out/large.txt", &text("before"))?;
     let reply = |edit| {
         let texts = format!("old_text = 'before{edit:02}', new_text = 'after{edit:02}'");
@@ -59,7 +59,7 @@ fn edits() -> Result<u64> {
 
 fn script() -> Result<u64> {
     const COUNT: usize = 100;
-    let project = Project::new(&format!("{FILES}[plugins.script]\ntimeout = '10m'"))?;
+    let project = TestProject::new(&format!("{FILES}[plugins.script]\ntimeout = '10m'"))?;
     for file in 0..COUNT {
         project.write(&format!("large/{file}"), &prose(file, 5 * MB))?;
     }

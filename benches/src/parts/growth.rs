@@ -3,30 +3,36 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::agents::{FAN, LONG, Stage};
+use super::agents::{FAN, LONG, Scenario};
 use crate::{
     measure::{Usage, printing, typical},
-    model::Script,
-    project::{FILES, Project, prose},
-    table::{Table, Target},
+    model::Workload,
+    project::{FILES, TestProject, prose},
+    table::{RatioTarget, Table},
 };
 
 const TENTH: &str = "a tenth";
-const LINEAR: Target = Target::AtMost(10.0);
+const LINEAR: RatioTarget = RatioTarget::AtMost(10.0);
 
 pub fn measure(table: &mut Table) -> Result<()> {
-    let live = |sub_agents| Stage::new(Script { sub_agents, gathers: true, ..FAN })?.paddock(7);
+    let live =
+        |sub_agents| Scenario::new(Workload { sub_agents, gathers: true, ..FAN })?.paddock(7);
     let (large, small) = (live(1000)?, live(100)?);
     compare(table, "1,000 live sub-agents", large, small);
     table.within("1,000 live sub-agents, memory", large.memory, 150 << 20);
 
-    let (large, small) = (Stage::new(Script { reads: 1000, ..LONG })?, Stage::new(LONG)?);
-    table.compare("1,000 steps, sent", large.bytes_sent, (TENTH, small.bytes_sent), Target::None);
+    let (large, small) = (Scenario::new(Workload { reads: 1000, ..LONG })?, Scenario::new(LONG)?);
+    table.compare(
+        "1,000 steps, sent",
+        large.bytes_sent,
+        (TENTH, small.bytes_sent),
+        RatioTarget::None,
+    );
     let (large, small) = (large.paddock(7)?, small.paddock(51)?);
     compare(table, "1,000 steps", large, small);
     table.compare("1,000 steps, CPU outside the kernel", large.user, (TENTH, small.user), LINEAR);
 
-    let project = Project::new(FILES)?;
+    let project = TestProject::new(FILES)?;
     let last_line = |megabytes: usize| {
         let text = prose(0, megabytes * 1_000_000) + "\nthe needle";
         project.write("large.txt", &text)?;

@@ -12,12 +12,12 @@ use paddock_runtime::{
 };
 use serde_json::Value;
 
-use super::agents::{FAN, LONG, Stage};
+use super::agents::{FAN, LONG, Scenario};
 use crate::{
     measure::{printing, repeat, typical},
-    model::{AGAIN, ANSWER, Script},
-    project::Project,
-    table::{Table, Target},
+    model::{AGAIN, ANSWER, Workload},
+    project::TestProject,
+    table::{RatioTarget, Table},
 };
 
 /// All that one step wrote to the journal.
@@ -29,17 +29,17 @@ struct RecordedStep {
 
 pub fn measure(table: &mut Table) -> Result<()> {
     for (name, script) in [("fan", FAN), ("long", LONG)] {
-        let stage = Stage::new(script)?;
-        let (journal, run) = (rewrite(&stage.project)?, stage.paddock(15)?.cpu);
+        let scenario = Scenario::new(script)?;
+        let (journal, run) = (rewrite(&scenario.project)?, scenario.paddock(15)?.cpu);
         table.compare(
             &format!("{name}, the journal's work"),
             journal,
             ("the run", run),
-            Target::Less(10.0),
+            RatioTarget::Less(10.0),
         );
     }
-    let stage = Stage::new(Script { reads: 100, ..FAN })?;
-    let resume = stage.project.paddock(&["resume", "last", AGAIN]);
+    let scenario = Scenario::new(Workload { reads: 100, ..FAN })?;
+    let resume = scenario.project.paddock(&["resume", "last", AGAIN]);
     let resume = typical(5, || printing(ANSWER, &resume))?.wall;
     table.within("Resuming 10,000 steps", resume, Duration::from_secs(1));
     Ok(())
@@ -47,7 +47,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
 
 /// Writes a run's journal again with the journal's own writer, and with one write for each step,
 /// as a run does.
-fn rewrite(project: &Project) -> Result<Duration> {
+fn rewrite(project: &TestProject) -> Result<Duration> {
     let saved = Runs::new(&project.home().join("state")).list()?.pop().context("no run")?;
     let (steps, setup) = (read_steps(&saved)?, saved.setup()?);
     let (copies, events) = (Runs::new(&project.home().join("copies")), count_events(&saved)?);

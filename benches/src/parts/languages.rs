@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::{
     floor::Floor,
     measure::{self, expecting, repeat, typical},
-    project::{Project, installed, plugin_table},
-    table::{Table, Target},
+    project::{TestProject, installed, plugin_table},
+    table::{RatioTarget, Table},
 };
 
 const CALLS: u32 = 1000;
@@ -20,7 +20,7 @@ const ALLOWANCE: Duration = Duration::from_micros(20);
 pub fn measure(table: &mut Table) -> Result<()> {
     let component = |name: &str| installed(&format!("languages/{name}/{name}.wasm"));
     let library = |name: &str| {
-        let project = Project::new(&plugin_table(name, &component(name)))?;
+        let project = TestProject::new(&plugin_table(name, &component(name)))?;
         anyhow::Ok((project.library()?, project))
     };
     let languages = [("Rust", "rust"), ("C", "c"), ("JavaScript", "js"), ("Python", "python")];
@@ -30,7 +30,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
         let own =
             repeat(CALLS, || expecting(GREETING, || library.call("greet", r#"{"name":"Ada"}"#)))?;
         let floor = repeat(CALLS, || expecting(GREETING, || floor.call("Ada")))?;
-        let target = Target::AtMost((floor + ALLOWANCE).div_duration_f64(floor).max(1.5));
+        let target = RatioTarget::AtMost((floor + ALLOWANCE).div_duration_f64(floor).max(1.5));
         table.compare(
             &format!("Library, a call in {title}"),
             own,
@@ -42,7 +42,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
     let go = repeat(CALLS, || expecting("2", || go.call("go", r#"{"stdin":"two words"}"#)))?;
     table.note("Command | Library", "Go", &[go]);
 
-    let project = Project::new("")?;
+    let project = TestProject::new("")?;
     let mut config = String::new();
     for (number, (_, name)) in languages.iter().cycle().take(50).enumerate() {
         let file = format!("p{number}.wasm");

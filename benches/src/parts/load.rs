@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::{
     mcp::Client,
     measure::{self, check, expecting, repeat},
-    project::{FILES, Project, plugin_table, test_guest},
+    project::{FILES, TestProject, plugin_table, test_guest},
     table::{Figure, Table},
 };
 
@@ -31,16 +31,16 @@ pub fn measure(table: &mut Table) -> Result<()> {
 }
 
 /// A project whose `steps` tool has been compiled.
-fn writing_project() -> Result<Project> {
+fn writing_project() -> Result<TestProject> {
     let guest = plugin_table("guest", &test_guest("rogue_files"));
-    let project = Project::new(&format!("{guest}fs_write = ['out']"))?;
+    let project = TestProject::new(&format!("{guest}fs_write = ['out']"))?;
     fs::create_dir(project.path("out"))?;
     measure::process(&project.call("steps", &json!({ "steps": [] })))?;
     Ok(project)
 }
 
 /// Times the call, which is made under `strace` if that has arguments.
-fn create_files(project: &Project, strace: Option<&[&str]>) -> Result<Duration> {
+fn create_files(project: &TestProject, strace: Option<&[&str]>) -> Result<Duration> {
     let files = Vec::from_iter((0..MANY_FILES).map(|n| (format!("out/{n}"), format!("file {n}"))));
     let steps = Vec::from_iter(files.iter().map(|(path, text)| ["write", path, text]));
     project.write("arguments.json", &json!({ "steps": steps }).to_string())?;
@@ -70,7 +70,7 @@ fn count_syncs() -> Result<usize> {
 }
 
 fn large_calls(table: &mut Table) -> Result<()> {
-    let project = Project::new(&plugin_table("guest", &test_guest("rogue_limits")))?;
+    let project = TestProject::new(&plugin_table("guest", &test_guest("rogue_limits")))?;
     let mut client = Client::start(project.paddock(&["mcp"]))?;
     check("1", &client.call("allocate", r#"{"mebibytes":1}"#)?)?;
     let host = client.peak_memory()?;
@@ -84,7 +84,7 @@ fn large_calls(table: &mut Table) -> Result<()> {
 /// With so short a timeout they succeed only if waiting for a core is not charged to it.
 fn searches(table: &mut Table) -> Result<()> {
     const ARGUMENTS: &str = r#"{"pattern":"needle","path":"tree"}"#;
-    let project = Project::new(FILES)?;
+    let project = TestProject::new(FILES)?;
     let found = project.plant_tree("tree", MANY_FILES)?;
     let mut client = Client::start(project.paddock(&["mcp"]))?;
     let alone = repeat(3, || expecting(&found, || client.call("search_files", ARGUMENTS)))?;

@@ -13,9 +13,9 @@ use anyhow::Result;
 
 use crate::table::Table;
 
-type Part = fn(&mut Table) -> Result<()>;
+type Measurement = fn(&mut Table) -> Result<()>;
 
-pub const PARTS: [(&str, Part); 13] = [
+pub const PARTS: [(&str, Measurement); 13] = [
     ("rig", agents::beside_rig),
     ("python", agents::beside_python),
     ("mcp", calls::over_mcp),

@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::{
     mcp::Client,
     measure::{expecting, repeat},
-    project::{FILES, Project, note, plugin_table, test_guest},
+    project::{FILES, TestProject, note, plugin_table, test_guest},
     table::Table,
 };
 
@@ -20,7 +20,7 @@ const LIMIT: Duration = Duration::from_millis(200);
 
 pub fn measure(table: &mut Table) -> Result<()> {
     let rogue = plugin_table("rogue", &test_guest("rogue_limits"));
-    let project = Project::new(&format!("{rogue}timeout = '{LIMIT:?}'"))?;
+    let project = TestProject::new(&format!("{rogue}timeout = '{LIMIT:?}'"))?;
     let library = project.library()?;
     library.call("count_calls", "")?;
     let late = repeat(7, || {
@@ -32,7 +32,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
     })?;
     table.within("A looping guest, past its limit", late, Duration::from_millis(50));
 
-    let project = Project::new(&format!("{rogue}{FILES}"))?;
+    let project = TestProject::new(&format!("{rogue}{FILES}"))?;
     project.write("replies.toml", REPLIES)?;
     let stopped = repeat(7, || interrupt(&project))?;
     table.within("Ctrl-C to exit, with a looping guest", stopped, Duration::from_millis(200));
@@ -54,7 +54,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
 
 const REPLIES: &str = "[[agents]]\nreplies = [{ calls = [{ name = 'spin', arguments = {} }] }]";
 
-fn interrupt(project: &Project) -> Result<Duration> {
+fn interrupt(project: &TestProject) -> Result<Duration> {
     let mut command = project.paddock(&["run", "spin", "--model", "scripted/replies.toml"]);
     let run = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     thread::sleep(Duration::from_millis(300));

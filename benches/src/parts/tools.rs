@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use crate::{
     mcp::Client,
     measure::{self, repeat},
-    model::{Model, Script},
-    project::{FILES, Project, note, prose},
+    model::{ModelServer, Workload},
+    project::{FILES, TestProject, note, prose},
     table::Table,
 };
 
@@ -21,7 +21,7 @@ const HEADING: &str = "Tool | CLI | MCP | Library";
 const LARGE: usize = 4_000_000;
 
 /// A call, and how to tell that it did its work.
-struct Case {
+struct ToolCase {
     title: &'static str,
     tool: &'static str,
     arguments: Value,
@@ -44,10 +44,10 @@ enum Proof {
 }
 
 pub fn measure(table: &mut Table) -> Result<()> {
-    let site = Model::start(Script { sub_agents: 0, reads: 0, gathers: false })?;
+    let site = ModelServer::start(Workload { sub_agents: 0, reads: 0, gathers: false })?;
     let origin = site.url.trim_end_matches("/v1");
     let web = format!("[plugins.web]\nnetwork = ['{origin}']\n");
-    let project = Project::new(&format!("{FILES}fs_write = ['out']\n[plugins.script]\n{web}"))?;
+    let project = TestProject::new(&format!("{FILES}fs_write = ['out']\n[plugins.script]\n{web}"))?;
     let (library, mut client) = (project.library()?, Client::start(project.paddock(&["mcp"]))?);
     let cases = cases(&project, &site.url)?;
     for case in &cases {
@@ -77,13 +77,13 @@ pub fn measure(table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-fn cases(project: &Project, site: &str) -> Result<Vec<Case>> {
+fn cases(project: &TestProject, site: &str) -> Result<Vec<ToolCase>> {
     let ((path, small), large) = (note(0), prose(1, LARGE));
     project.write("large.txt", &large)?;
     project.plant_tree("few", 50)?;
     let found = project.plant_tree("many", 10_000)?;
     (0..2000).try_for_each(|number| project.write(&format!("wide/{number:04}"), ""))?;
-    let says = |title, tool, arguments, text: &str| Case {
+    let says = |title, tool, arguments, text: &str| ToolCase {
         title,
         tool,
         arguments,
@@ -122,7 +122,7 @@ fn cases(project: &Project, site: &str) -> Result<Vec<Case>> {
     ];
     for (title, text) in [("2 KB", small), ("4 MB", large)] {
         let before = format!("{text}old");
-        let leaves = |tool, arguments, file, after| Case {
+        let leaves = |tool, arguments, file, after| ToolCase {
             title,
             tool,
             arguments,
@@ -146,10 +146,10 @@ fn cases(project: &Project, site: &str) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-impl Case {
+impl ToolCase {
     fn time(
         &self,
-        project: &Project,
+        project: &TestProject,
         called_by: CalledBy,
         mut call: impl FnMut(&str, &str) -> Result<String>,
     ) -> Result<Duration> {
@@ -170,7 +170,7 @@ impl Case {
         })
     }
 
-    fn check(&self, project: &Project, result: &str) -> Result<()> {
+    fn check(&self, project: &TestProject, result: &str) -> Result<()> {
         let is_right = match &self.proof {
             Proof::Says(text) => result.contains(text),
             Proof::Leaves(file, text) => fs::read_to_string(project.path(file)).ok() == *text,

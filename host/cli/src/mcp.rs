@@ -8,7 +8,7 @@ use std::{
 
 use paddock_runtime::{Denial, Paddock};
 use paddock_server::{
-    access::{self, Endpoint},
+    access::{self, HttpListener},
     mcp::{ServeOptions, Server},
 };
 
@@ -49,14 +49,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let server = Server::new(paddock, &options, report).await?;
     let serving = async {
         let Some(address) = args.http else { return server.serve_stdio().await };
-        let endpoint = Endpoint::bind(address, args.allow_host).await?;
+        let endpoint = HttpListener::bind(address, args.allow_host).await?;
         announce(&endpoint);
         Ok(server.serve_http(endpoint).await?)
     };
     Interrupts::catch()?.during(serving, || server.stop()).await
 }
 
-fn announce(endpoint: &Endpoint) {
+fn announce(endpoint: &HttpListener) {
     if let Some(warning) = endpoint.warning() {
         terminal::note(&format!("warning: {warning}"));
     }

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use paddock_runtime::CancellationToken;
 use paddock_server::{
-    access::{self, Endpoint},
+    access::{self, HttpListener},
     console,
 };
 use tokio::runtime::Runtime;
@@ -29,7 +29,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let paddock = args.setup.open().await?;
-    let endpoint = Endpoint::bind(args.listen, args.allow_host).await?;
+    let endpoint = HttpListener::bind(args.listen, args.allow_host).await?;
     let interrupts = Interrupts::catch()?;
 
     let workspace = paddock.config().workspace().display();

@@ -39,14 +39,14 @@ pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
 }
 
 /// A bound socket whose requests will be checked.
-pub struct Endpoint {
+pub struct HttpListener {
     listener: TcpListener,
     address: SocketAddr,
     rules: AccessRules,
     token_is_new: bool,
 }
 
-impl Endpoint {
+impl HttpListener {
     /// Takes the token from `PADDOCK_TOKEN`, or makes one. Requests may name the server as
     /// `localhost`, by its IP address or by one of `host_names`.
     pub async fn bind(address: SocketAddr, host_names: Vec<String>) -> Result<Self> {

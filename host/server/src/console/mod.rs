@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use self::hosted::HostedRuns;
-use crate::access::{Endpoint, HttpError};
+use crate::access::{HttpError, HttpListener};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
 /// How long listeners get, at shutdown, to receive how their runs ended.
@@ -34,7 +34,7 @@ struct Console {
 }
 
 /// Serves until `stop` is ready, then cancels the runs that it started and waits for them to end.
-pub async fn serve(paddock: Paddock, endpoint: Endpoint, stop: impl Future) -> io::Result<()> {
+pub async fn serve(paddock: Paddock, listener: HttpListener, stop: impl Future) -> io::Result<()> {
     let console = Console { paddock, hosted: Arc::default(), listeners: TaskTracker::new() };
     let api = routes().with_state(console.clone());
     let shut_down = async {
@@ -44,7 +44,7 @@ pub async fn serve(paddock: Paddock, endpoint: Endpoint, stop: impl Future) -> i
         let _ = timeout(LAST_MESSAGES_TIME, console.listeners.wait()).await;
     };
     tokio::select! {
-        result = endpoint.serve(assets::routes(), api, MAX_BODY_BYTES) => result,
+        result = listener.serve(assets::routes(), api, MAX_BODY_BYTES) => result,
         () = shut_down => Ok(()),
     }
 }

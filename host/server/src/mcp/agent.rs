@@ -50,7 +50,7 @@ pub(super) async fn run(
     Ok((run.id().to_owned(), run.wait().await?))
 }
 
-/// The answer, then what the host recorded of the run.
+/// The answer, then a block with the run's id, its changed files and its denials.
 pub(super) fn reply(run: &str, result: AgentResult) -> CallToolResult {
     let has_succeeded = result.status == TaskState::Succeeded;
     let mut record = vec![format!("run {run}")];

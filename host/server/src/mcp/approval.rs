@@ -11,7 +11,7 @@ use rmcp::{
 };
 use tokio::sync::{mpsc, oneshot};
 
-/// A field to set, since some clients accept an empty form without showing it.
+/// The user must tick this field, since some clients accept an empty form without showing it.
 const FIELD: &str = "approve";
 
 /// A call that waits for the user. Dropping it refuses.

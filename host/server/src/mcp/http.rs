@@ -22,9 +22,9 @@ use rmcp::{
 use serde::Deserialize;
 
 use super::{MAX_MESSAGE_BYTES, Server, clients::Connection, has_sessions};
-use crate::access::Endpoint;
+use crate::access::HttpListener;
 
-/// A session that ends forgets what its client has read, so it outlasts a working day's pauses.
+/// Far above rmcp's five minutes, since a session that ends forgets what its client has read.
 const SESSION_IDLE_TIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Cancelled when nobody can read a request's response any more.
@@ -33,8 +33,8 @@ struct ClientGone(CancellationToken);
 
 impl Server {
     /// Serves `/mcp` until [`stop`](Self::stop) is called.
-    pub async fn serve_http(&self, endpoint: Endpoint) -> io::Result<()> {
-        // The endpoint checks Host and Origin, for names that rmcp does not know of too.
+    pub async fn serve_http(&self, listener: HttpListener) -> io::Result<()> {
+        // The listener checks Host and Origin, and knows the names of `--allow-host`.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
             .with_max_request_body_bytes(MAX_MESSAGE_BYTES);
@@ -45,7 +45,7 @@ impl Server {
         let router = Router::new()
             .route_service("/mcp", service)
             .layer(from_fn_with_state(self.0.stop.clone(), watch_client));
-        let serving = endpoint.serve(Router::new(), router, MAX_MESSAGE_BYTES);
+        let serving = listener.serve(Router::new(), router, MAX_MESSAGE_BYTES);
         let served = self.0.stop.run_until_cancelled(serving).await;
         self.shut_down().await;
         served.unwrap_or(Ok(()))

@@ -17,7 +17,7 @@ type SpanError<'a> = (&'a str, Option<String>);
 #[derive(Default)]
 pub(super) struct AgentSpans {
     pub name: String,
-    /// Those of its latest request.
+    /// The model and the provider of its latest request.
     pub model: String,
     pub provider: String,
     pub attributes: Vec<KeyValue>,
