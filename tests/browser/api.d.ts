@@ -1,7 +1,14 @@
 // The shapes that the server sends, as far as the console reads them.
 
 type Usage = { input: number; output: number; total: number; cost_usd?: number };
-type Status = "pending" | "running" | "succeeded" | "failed" | "cancelled" | "interrupted";
+type Status =
+  | "pending"
+  | "running"
+  | "succeeded"
+  | "failed"
+  | "cancelled"
+  | "unknown"
+  | "interrupted";
 type Denial = { tool: string; access: string; target: string; reason: string; remedy?: string };
 type AgentResult = { status: Status; stop_reason: string; summary: string; error: string | null };
 type WaitingCall = { call_id: number; trace_id: string; tool: string; arguments: string };

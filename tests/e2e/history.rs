@@ -2,7 +2,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::{Value, json};
 
-use crate::support::{Has, ModelServer, Project, Reply, call, delegate, repository};
+use crate::support::{Has, ModelServer, Project, Reply, call, delegate};
 
 /// A finished run in which two children change files in every way.
 fn busy_run() -> (Project, crate::support::Snapshot) {
@@ -205,25 +205,4 @@ fn prune_deletes_old_runs_but_no_recent_or_live_one() {
     }
     project.paddock(&["prune", "--older-than", "0s"]).ok();
     project.paddock(&["runs"]).ok().stdout.has("running").lacks("ended");
-}
-
-/// Never regenerate this journal: it stands for those that users have on disk.
-#[test]
-fn a_journal_of_format_1_still_opens_whole() {
-    let project = Project::new();
-    let stored = repository().join("tests/journals/format-1");
-    project.write("../home/state/runs/1/journal", fs::read(stored.join("journal")).unwrap());
-    project.write(
-        "../home/state/runs/1/changes/8/log",
-        fs::read(stored.join("changes/8/log")).unwrap(),
-    );
-    let result = project.paddock(&["replay", "1", "--json"]).ok().json();
-    result["summary"].as_str().unwrap().has("The report is in out/report.md");
-    assert_eq!(result["denials"][0]["target"], "out/report.md");
-    assert_eq!(
-        project.paddock(&["show", "1", "--json"]).ok().json()["agents"].as_array().unwrap().len(),
-        4
-    );
-    project.paddock(&["show", "1", "--agent", "root"]).ok().stdout.has("The clip broke");
-    project.paddock(&["diff", "1"]).ok().stdout.has("+# The market for reading lamps");
 }

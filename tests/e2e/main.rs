@@ -18,6 +18,7 @@ mod languages;
 mod library;
 mod manual;
 mod mcp;
+mod migration;
 mod real_model;
 mod record;
 mod resume;

@@ -31,7 +31,10 @@ pub use context::{
 };
 pub use fact::{AgentRights, Compaction, Fact};
 pub use input::{Input, ModelError, ModelErrorKind, ModelReply, ToolOutcome};
-pub use lifecycle::{restore::Restorer, schema::check_schema};
+pub use lifecycle::{
+    restore::Restorer,
+    schema::{check_schema, validate as check_answer},
+};
 pub use paddock_protocol::{
     AgentId, AgentResult, Artifacts, BodyId, CallId, Event, EventKind, Price, RequestId,
     StopReason, Task, TaskState, TokenUsage, ToolSpec,

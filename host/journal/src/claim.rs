@@ -52,6 +52,7 @@ impl SavedRun {
     /// Claims a run that is not live.
     pub fn claim(&self) -> Result<Claim> {
         self.check_not_on_cluster()?;
+        self.migrate()?;
         let path = self.journal_path();
         let mut file = private::appending().open(&path).context("open", &path)?;
         lock(&path, &file)?;

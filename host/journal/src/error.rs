@@ -12,6 +12,12 @@ pub enum Error {
     AmbiguousRun { name: String, count: usize },
     #[error("the run has no agent `{0}`; `paddock show` lists them")]
     UnknownAgent(String),
+    #[error(
+        "the record does not show whether that agent changed {}; leave out --agent for the whole \
+         run, or pass --agent unattributed for all such changes",
+        .0.display()
+    )]
+    Unattributed(PathBuf),
     #[error("{}: the run is still live in another process", .0.display())]
     Live(PathBuf),
     #[error(

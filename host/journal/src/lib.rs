@@ -7,6 +7,7 @@ mod bodies;
 mod claim;
 mod entry;
 mod error;
+mod format1;
 mod line;
 mod owner;
 mod private;

@@ -41,10 +41,11 @@ impl SavedRun {
         let mut run =
             self.claim()?.open(collector.wanted(), |step, reader| collector.read(step, reader))?;
         let history = collector.finish()?;
-        if history.net().is_empty() {
+        if history.net().is_empty() && !self.has_half_written_files() {
             return Ok(UndoReport::default());
         }
         Root::open(&run.setup.workspace)?;
+        let set_aside = run.roll_back_half_written_files()?;
         let locks = Locks::new(self.runs().state());
         let undone = history.undo(&locks, &run.undo_destination()?, on_wait).await?;
         if let Some(committed) = undone.committed {
@@ -63,17 +64,7 @@ impl SavedRun {
         Ok(UndoReport {
             restored: shown(undone.restored),
             left_alone: shown(undone.left_alone),
-            set_aside: Vec::new(),
+            set_aside,
         })
-    }
-
-    /// What rollbacks of this run's calls have replaced.
-    pub fn set_aside(&self) -> Vec<SetAside> {
-        let calls =
-            std::fs::read_dir(self.folder().join("changes")).into_iter().flatten().flatten();
-        calls
-            .flat_map(|call| paddock_workspace::format1::copies_in(&call.path()))
-            .map(SetAside)
-            .collect()
     }
 }

@@ -23,6 +23,8 @@ pub enum TaskState {
     Succeeded,
     Failed,
     Cancelled,
+    /// It has ended, for [`StopReason::Unknown`].
+    Unknown,
 }
 
 /// Why an agent stopped. A limit goes by the name of its configuration key.
@@ -43,6 +45,8 @@ pub enum StopReason {
     EmptyAnswer,
     OutputSchema,
     Cancelled,
+    /// Only in a run of journal format 1, which does not always show how an agent ended.
+    Unknown,
 }
 
 /// All that a parent, or the user, gets from an agent.
@@ -73,7 +77,11 @@ pub struct Artifacts {
 impl StopReason {
     /// Whether a later resume, perhaps with higher limits, could take the agent further.
     pub fn is_resumable(self) -> bool {
-        self.is_budget() || matches!(self, Self::Cancelled | Self::ProviderError | Self::MaxSteps)
+        self.is_budget()
+            || matches!(
+                self,
+                Self::Cancelled | Self::ProviderError | Self::MaxSteps | Self::Unknown
+            )
     }
 
     pub fn is_budget(self) -> bool {
@@ -87,6 +95,7 @@ impl StopReason {
         match self {
             Self::Finished => TaskState::Succeeded,
             Self::Cancelled => TaskState::Cancelled,
+            Self::Unknown => TaskState::Unknown,
             _ => TaskState::Failed,
         }
     }
@@ -112,6 +121,7 @@ impl StopReason {
             Self::EmptyAnswer => "the model answered nothing",
             Self::OutputSchema => "the answer does not fit the output schema",
             Self::Cancelled => "the run was cancelled",
+            Self::Unknown => "the record does not show how the agent ended",
         }
     }
 }

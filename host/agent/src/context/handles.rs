@@ -25,9 +25,10 @@ impl Handles {
         std::mem::take(&mut self.unrecorded)
     }
 
-    /// Puts back a handle that its owner had made.
+    /// Puts back a handle that its owner had made. Later ones get higher numbers.
     pub fn restore(&mut self, name: Arc<str>, text: Text) {
-        self.made += 1;
+        let number = name.rsplit('_').next().and_then(|number| number.parse().ok());
+        self.made = self.made.max(number.unwrap_or(0));
         self.texts.insert(name, text);
     }
 

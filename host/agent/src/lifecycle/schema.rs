@@ -17,7 +17,7 @@ pub fn check_schema(schema: &Value) -> Result<(), String> {
 }
 
 /// The JSON in `answer` if it fits `schema`, or else what is wrong with it.
-pub(crate) fn validate<'a>(schema: &Value, answer: &'a str) -> Result<&'a str, String> {
+pub fn validate<'a>(schema: &Value, answer: &'a str) -> Result<&'a str, String> {
     let json = unfence(answer.trim());
     let value = serde_json::from_str(json).map_err(|error| format!("it is not JSON: {error}"))?;
     let validator = compile(schema)?;

@@ -45,6 +45,12 @@ fn show_tree(saved: &SavedRun, as_json: bool) -> anyhow::Result<()> {
         report["set_aside"] = json!(set_aside);
         return Ok(terminal::out_json(&report)?);
     }
+    if saved.began_in_format1() {
+        terminal::note(
+            "an earlier release made this run: tokens that no provider reported are estimates, \
+             and are shared out by the size of each agent's prompts",
+        );
+    }
     let heading = format!(
         "run {} {}, {}, in {}",
         summary.run_id,

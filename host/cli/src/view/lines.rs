@@ -76,6 +76,7 @@ pub fn status_mark(status: TaskState) -> StyledObject<&'static str> {
         TaskState::Succeeded => style("✓").green(),
         TaskState::Failed => style("✗").red(),
         TaskState::Cancelled => style("-").yellow(),
+        TaskState::Unknown => style("?").yellow(),
         TaskState::Pending | TaskState::Running => style("·").cyan(),
     }
 }

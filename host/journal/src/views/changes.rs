@@ -2,25 +2,34 @@
 
 use std::{collections::HashSet, path::Path};
 
-use paddock_grants::Workspace;
-use paddock_protocol::{CallId, EventKind, FileChange};
+use paddock_grants::{Access, Grant, Workspace};
+use paddock_protocol::{CallId, Event, EventKind, FileChange, StopReason};
 use paddock_workspace::{Change, History};
 
 use super::AgentFinder;
-use crate::{Entry, JournalReader, Result, SavedRun, Step, Wanted, error::IoContext};
+use crate::{
+    Entry, Error, JournalReader, Result, SavedRun, Step, Wanted, error::IoContext,
+    format1::UNATTRIBUTED,
+};
 
 /// Gathers a journal's changes, and selects those of one agent and the agents below it.
+#[derive(Default)]
 pub struct ChangeCollector<'a> {
     history: History,
     /// `None` selects every change.
     agent: Option<AgentFinder<'a>>,
     selected: HashSet<CallId>,
+    /// The calls of a migrated run whose agent is not known.
+    unattributed: HashSet<CallId>,
+    /// What the agent may write, and whether it may have made those calls.
+    grant: Grant,
+    may_own_unattributed: bool,
 }
 
 impl<'a> ChangeCollector<'a> {
     pub fn new(agent: Option<&'a str>) -> Self {
         let agent = agent.filter(|name| *name != "root").map(AgentFinder::new);
-        Self { history: History::default(), agent, selected: HashSet::new() }
+        Self { agent, ..Self::default() }
     }
 
     pub fn wanted(&self) -> Wanted {
@@ -29,27 +38,53 @@ impl<'a> ChangeCollector<'a> {
 
     pub fn read(&mut self, step: Step, reader: &JournalReader) -> Result<()> {
         for entry in step.entries {
-            match (entry, &mut self.agent) {
-                (Entry::Event(event, _), Some(agent)) => {
-                    agent.read(&event);
-                    if let (EventKind::ToolCallStarted { call_id, .. }, Some((_, top))) =
-                        (&event.kind, &agent.found)
-                        && Path::new(&*event.trace_id).starts_with(&**top)
-                    {
-                        self.selected.insert(*call_id);
+            match entry {
+                Entry::Event(event, _) => self.read_event(event),
+                Entry::Changes { call, changes } => {
+                    let changes: Vec<Change> = reader.body(changes)?;
+                    let is_selected = self.agent.is_none() || self.selected.contains(&call);
+                    if !is_selected && self.unattributed.contains(&call) {
+                        self.check_not_its_own(&changes)?;
                     }
+                    self.history.add_call(&changes, is_selected);
                 }
-                (Entry::Changes { call, changes }, agent) => {
-                    let is_selected = agent.is_none() || self.selected.contains(&call);
-                    self.history.add_call(&reader.body::<Vec<Change>>(changes)?, is_selected);
-                }
-                (Entry::Undo { changes }, _) => {
+                Entry::Undo { changes } => {
                     self.history.add_undo(&reader.body::<Vec<Change>>(changes)?)
                 }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    fn read_event(&mut self, event: Event) {
+        let Some(agent) = &mut self.agent else { return };
+        agent.read(&event);
+        let Some((_, top)) = &agent.found else { return };
+        let is_within = Path::new(&*event.trace_id).starts_with(&**top);
+        match event.kind {
+            EventKind::ToolCallStarted { call_id, .. } if is_within => {
+                _ = self.selected.insert(call_id)
+            }
+            EventKind::ToolCallStarted { call_id, .. } if &*event.trace_id == UNATTRIBUTED => {
+                self.unattributed.insert(call_id);
+                self.selected.remove(&call_id);
+            }
+            EventKind::TaskCreated { grant, .. } if event.trace_id == *top => self.grant = grant,
+            EventKind::TaskFailed(result) if event.trace_id == *top => {
+                self.may_own_unattributed |= result.stop_reason == StopReason::Unknown;
+            }
+            _ => {}
+        }
+    }
+
+    /// Fails if the agent may have made these unattributed changes.
+    fn check_not_its_own(&self, changes: &[Change]) -> Result<()> {
+        let may_write = |it: &&Change| self.grant.refuses_path(&it.path, Access::Write).is_none();
+        match changes.iter().find(may_write).filter(|_| self.may_own_unattributed) {
+            Some(change) => Err(Error::Unattributed(change.path.clone())),
+            None => Ok(()),
+        }
     }
 
     pub fn finish(self) -> Result<History> {
@@ -71,6 +106,7 @@ impl SavedRun {
         while let Some(step) = reader.next_step(collector.wanted())? {
             collector.read(step, &reader)?;
         }
+        self.check_snapshot_copies()?;
         let diff = collector.finish()?.diff(&self.store(), &Workspace::new(reader.setup.workspace));
         diff.context("read the saved copies in", self.folder())
     }

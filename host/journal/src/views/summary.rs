@@ -53,6 +53,9 @@ impl SavedRun {
     pub fn summary(&self) -> Result<RunSummary> {
         // Asked first, since a run records its ending before it stops being live.
         let is_live = self.is_live();
+        if let Some(summary) = self.format1_summary(is_live)? {
+            return Ok(summary);
+        }
         let reader = self.reader()?;
         let (status, stop_reason, token_usage) = match read_ending(&reader) {
             Some(end) => {

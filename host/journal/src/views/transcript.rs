@@ -3,7 +3,7 @@
 use std::io;
 
 use paddock_agent::{Bodies, Fact, Message, Text, ToolCall};
-use paddock_protocol::{Event, EventKind};
+use paddock_protocol::{Event, EventKind, StopReason};
 use serde::Serialize;
 
 use super::AgentFinder;
@@ -135,6 +135,9 @@ impl Transcript<'_> {
         };
         let has_no_model = self.kind == RunKind::Calls;
         Ok(Some(match event.kind {
+            EventKind::TaskFailed(result) if result.stop_reason == StopReason::Unknown => {
+                TranscriptEntry::new(Role::Host, StopReason::Unknown.explain())
+            }
             EventKind::TaskFailed(result) => ended("failed", result.error),
             EventKind::TaskCancelled(result) => ended("was stopped", result.error),
             EventKind::ToolCallStarted { call_id, tool: name, arguments, .. } if has_no_model => {

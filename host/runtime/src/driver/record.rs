@@ -1,7 +1,7 @@
 //! Where a driver's steps are written.
 
 use paddock_agent::{Fact, Input};
-use paddock_journal::{Attachments, ClaimedRun, Setup};
+use paddock_journal::{Attachments, ClaimedRun, SetAside, Setup};
 use paddock_protocol::{AgentId, AgentResult, CallId, Event};
 use paddock_workspace::Destination;
 
@@ -69,6 +69,12 @@ impl Record {
         }
         let run = self.run_for(call).ok_or_else(|| Error::usage("the run has ended"))?;
         Ok(run.destination(call)?)
+    }
+
+    /// Returns copies of what that replaced.
+    pub fn roll_back_half_written_files(&self) -> Result<Vec<SetAside>> {
+        let Self::Run(run) = self else { return Ok(Vec::new()) };
+        Ok(run.roll_back_half_written_files()?)
     }
 
     pub fn note_activity(&mut self) -> Result<()> {

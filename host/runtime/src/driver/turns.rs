@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Driver, State, record::Record};
 use crate::{
-    Error, Result,
+    Error, Notice, Result,
     bus::{Past, StopCause},
     history,
 };
@@ -124,7 +124,11 @@ impl Driver {
     ) -> Result<()> {
         state.is_working = true;
         self.bus.begin_turn(past);
-        let begun = state.record.note_activity().and_then(|()| self.step(&mut state, input));
+        let begun = state.record.roll_back_half_written_files().and_then(|copies| {
+            copies.into_iter().for_each(|copy| self.bus.tell(Notice::SetAside(copy)));
+            state.record.note_activity()?;
+            self.step(&mut state, input)
+        });
         if let Err(error) = &begun {
             self.stop(&mut state, error);
             self.update_locked(&mut state, |_| Ok(()));

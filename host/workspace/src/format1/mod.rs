@@ -54,6 +54,11 @@ pub fn import(folder: &Path, store: &Store) -> io::Result<Saved> {
     Ok(Saved::Finished(changes.collect()))
 }
 
+/// Whether the call with this `folder` needs [`roll_back`]. False if its log cannot be read.
+pub fn is_unfinished(folder: &Path) -> bool {
+    File::open(folder.join(LOG)).and_then(|log| CallLog::read(&log)).is_ok_and(|it| !it.is_finished)
+}
+
 /// Puts back everything that the call with this `folder` changed, and removes its log.
 ///
 /// A half-written file cannot be told from one that someone has edited since. So each file that
