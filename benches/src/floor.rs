@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use wasmtime::{
     Config, Enabled, Engine, PoolingAllocationConfig, Store,
     component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable, Val},
@@ -86,11 +86,18 @@ impl Floor {
         arguments.resize(function.ty(&store).params().len(), Val::Option(None));
         let mut results = [Val::Bool(false)];
         function.call(&mut store, &arguments, &mut results)?;
-        let result = match results {
-            [Val::Result(Ok(Some(result)))] => *result,
-            [other] => other,
-        };
-        let Val::String(text) = result else { bail!("the call gave {result:?}") };
-        Ok(text)
+        let [result] = results;
+        first_text(result).context("the call gave no text")
+    }
+}
+
+/// A string, or the first part of a `content`, either of which may be in an `ok`.
+fn first_text(value: Val) -> Option<String> {
+    match value {
+        Val::String(text) => Some(text),
+        Val::Result(Ok(inner)) | Val::Variant(_, inner) => first_text(*inner?),
+        Val::Record(fields) => first_text(fields.into_iter().next()?.1),
+        Val::List(parts) => first_text(parts.into_iter().next()?),
+        _ => None,
     }
 }
