@@ -8,6 +8,7 @@ use crate::{BodyId, budget::estimate::weigh};
 
 /// What a run knows of a text that its driver stores: enough to budget for it and compare it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StoredBody", into = "StoredBody")]
 pub struct Body {
     pub id: BodyId,
     pub bytes: usize,
@@ -15,6 +16,22 @@ pub struct Body {
     pub tokens: u64,
     /// CRC-32, to notice a result that repeats.
     pub digest: u32,
+}
+
+/// A body's fields in order. Every step records several bodies, so their names are left out.
+#[derive(Serialize, Deserialize)]
+struct StoredBody(BodyId, usize, u64, u32);
+
+impl From<StoredBody> for Body {
+    fn from(StoredBody(id, bytes, tokens, digest): StoredBody) -> Self {
+        Self { id, bytes, tokens, digest }
+    }
+}
+
+impl From<Body> for StoredBody {
+    fn from(Body { id, bytes, tokens, digest }: Body) -> Self {
+        Self(id, bytes, tokens, digest)
+    }
 }
 
 impl Body {

@@ -4,7 +4,7 @@
 //! memory until it commits something, and the run's folder is made only then. The run is live only
 //! while such a call is open, so it can be undone while an MCP server is running.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use paddock_agent::{Action, Toolbox};
 use paddock_journal::{Attachments, ClaimedRun, RunKind, Runs, Setup, now};
@@ -17,14 +17,16 @@ pub(super) struct CallLog {
     pub setup: Setup,
     /// The events and facts with which each of its runs begins.
     pub opening: Vec<Action>,
+    /// The tools that could change a file, themselves or through others.
+    writing_tools: BTreeSet<String>,
     runs: Runs,
     run: Option<ClaimedRun>,
     /// It holds the lock on `run`.
     is_claimed: bool,
     /// The user's open calls that could write.
-    writers: HashMap<CallId, Writer>,
+    writers: BTreeMap<CallId, Writer>,
     /// For each of those and each open call that its guest made, the user's call.
-    origins: HashMap<CallId, CallId>,
+    origins: BTreeMap<CallId, CallId>,
 }
 
 enum Writer {
@@ -36,7 +38,19 @@ impl CallLog {
     pub fn new(runs: Runs, setup: Setup, toolbox: Toolbox) -> Box<Self> {
         let setup = Setup { kind: RunKind::Calls, ..setup };
         let (opening, run, writers, origins) = Default::default();
-        Box::new(Self { toolbox, setup, opening, runs, run, is_claimed: false, writers, origins })
+        let names = toolbox.tools().map(|tool| tool.spec.name.clone());
+        let writing_tools = names.filter(|name| toolbox.writes(name)).collect();
+        Box::new(Self {
+            writing_tools,
+            toolbox,
+            setup,
+            opening,
+            runs,
+            run,
+            is_claimed: false,
+            writers,
+            origins,
+        })
     }
 
     /// A log for the same agent, which will begin a new run.
@@ -48,7 +62,7 @@ impl CallLog {
         if let EventKind::ToolCallStarted { call_id, tool, caller, .. } = &event.kind {
             if let Some(origin) = caller.and_then(|caller| self.origins.get(&caller).copied()) {
                 self.origins.insert(*call_id, origin);
-            } else if caller.is_none() && self.toolbox.writes(tool) {
+            } else if caller.is_none() && self.writing_tools.contains(tool) {
                 self.origins.insert(*call_id, *call_id);
                 self.writers.insert(*call_id, Writer::Holding(Vec::new()));
             }
@@ -69,9 +83,12 @@ impl CallLog {
         Ok(())
     }
 
-    pub fn end_step(&mut self, time: u64, sync: bool) -> Result<()> {
+    pub fn end_step(&mut self, time: u64) -> Result<()> {
+        self.run.iter_mut().try_for_each(|run| Ok(run.journal.end_step(time)?))
+    }
+
+    pub fn write(&mut self, sync: bool) -> Result<()> {
         let Some(run) = self.run.as_mut().filter(|_| self.is_claimed) else { return Ok(()) };
-        run.journal.end_step(time)?;
         if sync {
             run.sync()?
         } else {

@@ -9,7 +9,7 @@ use paddock_protocol::{AgentId, CallId, Content, More};
 use paddock_sandbox::{CallError, Outcome};
 use paddock_workspace::Committed;
 
-use super::{Driver, State, Task, execute::Execution};
+use super::{Driver, State, Task, execute::Execution, round::Completion};
 use crate::{CallResult, Error, Result};
 
 /// How much of an error an event carries.
@@ -22,28 +22,27 @@ impl Driver {
         let (driver, call, execution) = (self.clone(), request.id, state.begin_call(request));
         let task = self.spawn(state, Some(call), async move {
             let outcome = driver.execute(execution).await;
-            driver.call_ended(call, outcome);
+            driver.complete(Completion::Call(call, outcome));
         });
         drop(task.map(Task::detach));
     }
 
-    pub(super) fn call_ended(self: &Arc<Self>, call: CallId, outcome: Result<Outcome>) {
-        let state = &mut *self.lock();
-        state.calls.remove(&call);
-        self.update_locked(state, |state| {
-            let (input, committed) = match (outcome, state.waiters.get_mut(&call)) {
-                // A plugin that lacks its secret fails this call, and not the user's other calls.
-                (Err(error), Some(waiter)) if waiter.is_the_users() => {
-                    let outcome =
-                        ToolOutcome { error: Some(error.to_string()), ..ToolOutcome::default() };
-                    waiter.fail(error);
-                    (Input::ToolFinished { call, outcome }, None)
-                }
-                (outcome, _) => self.record_outcome(state, call, outcome?)?,
-            };
-            let orders = self.decide(state, input, committed)?;
-            self.perform(state, orders)
-        });
+    pub(super) fn call_input(
+        &self,
+        state: &mut State,
+        call: CallId,
+        outcome: Result<Outcome>,
+    ) -> Result<(Input, Option<Committed>)> {
+        match (outcome, state.waiters.get_mut(&call)) {
+            // A plugin that lacks its secret fails this call, and not the user's other calls.
+            (Err(error), Some(waiter)) if waiter.is_the_users() => {
+                let outcome =
+                    ToolOutcome { error: Some(error.to_string()), ..ToolOutcome::default() };
+                waiter.fail(error);
+                Ok((Input::ToolFinished { call, outcome }, None))
+            }
+            (outcome, _) => self.record_outcome(state, call, outcome?),
+        }
     }
 
     /// Stores what the call returned and changed, and keeps its result for whoever waits for it.

@@ -8,7 +8,13 @@ use paddock_protocol::CallId;
 use paddock_sandbox::{CallError, Outcome};
 use tokio::{runtime::Handle, sync::oneshot};
 
-use super::{Driver, State, call_log::CallLog, execute::Execution, record::Record};
+use super::{
+    Driver, State,
+    call_log::CallLog,
+    execute::Execution,
+    record::Record,
+    round::{Completion, Round},
+};
 use crate::{Approver, CallOptions, CallResult, Error, Paddock, Result};
 
 /// Whoever waits for one such call.
@@ -67,7 +73,7 @@ impl Driver {
             if let Some(execution) = execution {
                 let outcome = self.execute(execution).await;
                 guard.is_running_here = false;
-                self.call_ended(id, outcome);
+                self.complete_now(Completion::Call(id, outcome));
             }
             let result = answer.await;
             guard.call = None;
@@ -107,7 +113,9 @@ impl Driver {
 
         let mut execution = None;
         self.update_locked(state, |state| {
-            let mut orders = self.decide(state, Input::Call { caller, name, arguments }, None)?;
+            let mut round = Round::default();
+round.add_step(state, now(), Input::Call { caller, name, arguments }, None)?;
+let mut orders = self.write_round(state, round)?;
             // A task of its own costs more than a short read. Only a call that can leave no trace
             // goes without, since the caller may be dropped at any moment.
             let only_reads = |order: &mut Action| {
@@ -148,7 +156,7 @@ impl State {
     }
 
     pub(super) fn fail_waiters(&mut self, error: &Error) {
-        for (_, mut waiter) in self.waiters.drain() {
+        for (_, mut waiter) in std::mem::take(&mut self.waiters) {
             waiter.fail(Error::io("finish the call")(io::Error::other(error.to_string())));
         }
     }
@@ -169,9 +177,9 @@ impl Waiter {
 impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {
         match self.call {
-            Some(call) if self.is_running_here => {
-                self.driver.call_ended(call, Ok(Outcome::of(Err(CallError::Cancelled))))
-            }
+            Some(call) if self.is_running_here => self
+                .driver
+                .complete_now(Completion::Call(call, Ok(Outcome::of(Err(CallError::Cancelled))))),
             Some(call) => self.driver.apply(Input::CancelCall(call)),
             None => {}
         }

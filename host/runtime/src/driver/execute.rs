@@ -32,9 +32,18 @@ impl Driver {
         if tool.plugin.needs_compiling() {
             self.bus.tell(Notice::Compiling { plugin: tool.info.plugin.clone() });
         }
-        let mut call = Call::new(tool.export, arguments, project.call_grant(&tool, &grant));
-        (call.cancel, call.seen, call.is_nested) = (cancel, seen, caller.is_some());
-        call.root = Some(self.root.clone());
+        let mut call = Call {
+            tool: tool.export.to_owned(),
+            arguments,
+            grant: project.call_grant(&tool, &grant),
+            cancel,
+            destination: None,
+            seen,
+            root: Some(self.root.clone()),
+            on_wait: None,
+            nested: None,
+            is_nested: caller.is_some(),
+        };
         if !names.is_empty() {
             call.nested = Some(Arc::new(NestedCalls { driver: self.clone(), caller: id, names }));
         }

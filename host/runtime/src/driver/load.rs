@@ -1,7 +1,7 @@
 //! Reads a run's record into a driver.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::PathBuf,
 };
 
@@ -11,7 +11,7 @@ use paddock_protocol::{AgentId, BodyId, CallId, EventKind};
 use paddock_sandbox::Outcome;
 use paddock_workspace::{Change, Seen, changed_paths};
 
-use super::{Driver, State, record::Record};
+use super::{Driver, State, record::Record, round::Round};
 use crate::{Result, bus::Past, history};
 
 /// What a record tells, besides the run itself.
@@ -25,7 +25,7 @@ pub(super) struct Loaded {
 struct Loader {
     restorer: Restorer,
     past: Past,
-    seen: HashMap<AgentId, Seen>,
+    seen: BTreeMap<AgentId, Seen>,
     undone: BTreeSet<PathBuf>,
     changes: HashMap<CallId, BodyId>,
     /// The calls whose commits a crash kept the run from hearing of.
@@ -54,8 +54,10 @@ impl Driver {
             let (input, _) = self.record_outcome(state, call, outcome)?;
             state.attachments.entry(call).or_default().changes = loader.changes.get(&call).copied();
             // It ended before the crash, so the time since does not count as the run's.
-            let (_, notices) = self.record_step(state, loader.time, input, true)?;
-            notices
+            let mut round = Round::default();
+            round.add_step(state, loader.time, input, None)?;
+            round
+                .notices
                 .iter()
                 .filter_map(|(notice, _)| notice.event())
                 .for_each(|it| loader.past.add(it));

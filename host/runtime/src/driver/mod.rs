@@ -12,10 +12,11 @@ mod execute;
 mod load;
 mod record;
 mod requests;
+mod round;
 mod turns;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     io,
     panic::AssertUnwindSafe,
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
@@ -25,14 +26,18 @@ use futures::FutureExt;
 use paddock_agent::{Action, Input, Run};
 use paddock_journal::{Attachments, now};
 use paddock_models::{Conversation, Model};
-use paddock_protocol::{AgentId, CallId, EventKind, RequestId};
-use paddock_workspace::{Committed, Root, Seen};
+use paddock_protocol::{AgentId, CallId, RequestId};
+use paddock_workspace::{Root, Seen};
 use tokio::runtime::Handle;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use self::{direct::Waiter, record::Record};
+use self::{
+    direct::Waiter,
+    record::Record,
+    round::{Completion, Round},
+};
 use crate::{
-    Approver, Error, Notice, Paddock, Result,
+    Approver, Error, Paddock, Result,
     bus::{Bus, StopCause},
 };
 
@@ -47,7 +52,7 @@ pub(crate) struct Driver {
 }
 
 type WaitReporter = dyn Fn(&str) + Send + Sync;
-type Notices = Vec<(Notice, Attachments)>;
+
 type Task = AbortOnDropHandle<()>;
 
 #[derive(Default)]
@@ -61,17 +66,19 @@ struct State {
     /// Where its tasks run.
     runtime: Option<Handle>,
     /// What has been encoded for each live agent's model.
-    conversations: HashMap<AgentId, Conversation>,
-    seen: HashMap<AgentId, Seen>,
-    requests: HashMap<RequestId, Task>,
+    conversations: BTreeMap<AgentId, Conversation>,
+    seen: BTreeMap<AgentId, Seen>,
+    requests: BTreeMap<RequestId, Task>,
     /// A call is cancelled rather than dropped, so that it always reports what it did.
-    calls: HashMap<CallId, CancellationToken>,
+    calls: BTreeMap<CallId, CancellationToken>,
     /// The bodies of calls that have reported, until their closing events.
-    attachments: HashMap<CallId, Attachments>,
-    approvals: HashMap<CallId, Task>,
+    attachments: BTreeMap<CallId, Attachments>,
+    approvals: BTreeMap<CallId, Task>,
     /// Whoever waits for a call that no model made.
-    waiters: HashMap<CallId, Waiter>,
+    waiters: BTreeMap<CallId, Waiter>,
     timer: Option<Task>,
+    /// Requests and calls that have ended, and wait for the next round.
+    completions: Vec<Completion>,
 }
 
 impl Driver {
@@ -124,55 +131,10 @@ impl Driver {
     }
 
     fn step(self: &Arc<Self>, state: &mut State, input: Input) -> Result<()> {
-        let orders = self.decide(state, input, None)?;
+        let mut round = Round::default();
+        round.add_step(state, now(), input, None)?;
+        let orders = self.write_round(state, round)?;
         self.perform(state, orders)
-    }
-
-    /// Steps the run and records the step. Returns what is left to do. `committed` is the write
-    /// whose result `input` is.
-    fn decide(
-        &self,
-        state: &mut State,
-        input: Input,
-        committed: Option<Committed>,
-    ) -> Result<Vec<Action>> {
-        let (orders, notices) = self.record_step(state, now(), input, committed.is_some())?;
-        committed.into_iter().for_each(Committed::finish);
-        self.bus.publish(notices);
-        Ok(orders)
-    }
-
-    fn record_step(
-        &self,
-        state: &mut State,
-        time: u64,
-        input: Input,
-        has_commit: bool,
-    ) -> Result<(Vec<Action>, Notices)> {
-        state.record.input(&input)?;
-        let (mut notices, mut orders) = (Vec::new(), Vec::new());
-        for action in state.run.step(time, input) {
-            match action {
-                Action::Emit(event) => {
-                    let attachments = match &event.kind {
-                        EventKind::ToolCallFinished { call_id, .. }
-                        | EventKind::ToolError { call_id, .. } => {
-                            state.attachments.remove(call_id).unwrap_or_default()
-                        }
-                        _ => Attachments::default(),
-                    };
-                    state.record.event(&event, attachments)?;
-                    notices.push((Notice::Event(event), attachments));
-                }
-                Action::Record(agent, fact) => state.record.fact(agent, &fact)?,
-                order => orders.push(order),
-            }
-        }
-        // A request to the network cannot be taken back, and a commit's log is about to go.
-        let sends =
-            |order: &Action| matches!(order, Action::CallTool(call) if call.grant.can_send());
-        state.record.end_step(time, has_commit || orders.iter().any(sends))?;
-        Ok((orders, notices))
     }
 
     fn perform(self: &Arc<Self>, state: &mut State, orders: Vec<Action>) -> Result<()> {

@@ -34,15 +34,19 @@ impl Record {
         self.with_run(|run| run.journal.fact(agent, fact))
     }
 
-    /// Writes the step, and with `sync` waits until it would outlive a power cut.
-    pub fn end_step(&mut self, time: u64, sync: bool) -> Result<()> {
-        if let Self::Calls(log) = self {
-            return log.end_step(time, sync);
+    pub fn end_step(&mut self, time: u64) -> Result<()> {
+        match self {
+            Self::Calls(log) => log.end_step(time),
+            _ => self.with_run(|run| run.journal.end_step(time)),
         }
-        self.with_run(|run| {
-            run.journal.end_step(time)?;
-            if sync { run.sync() } else { run.flush() }
-        })
+    }
+
+    /// Writes the steps that have ended, and with `sync` waits until they would outlive a power cut.
+    pub fn write(&mut self, sync: bool) -> Result<()> {
+        match self {
+            Self::Calls(log) => log.write(sync),
+            _ => self.with_run(|run| if sync { run.sync() } else { run.flush() }),
+        }
     }
 
     pub fn end_run(&mut self, result: &AgentResult) -> Result<()> {

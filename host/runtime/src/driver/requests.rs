@@ -6,7 +6,7 @@ use paddock_agent::{Input, ModelError, ModelReply, ModelRequest};
 use paddock_models::{Answer, Progress};
 use paddock_protocol::{AgentId, RequestId};
 
-use super::{Driver, State, record::Record};
+use super::{Driver, State, Task, record::Record, round::Completion};
 use crate::{Error, Notice, Result};
 
 impl Driver {
@@ -29,7 +29,7 @@ impl Driver {
             let on_progress =
                 |progress: Progress<'_>| driver.progress(id, sub_agent.as_ref(), progress);
             let answer = model.send(prepared, on_progress).await;
-            driver.update(|state| driver.model_answered(state, id, answer));
+            driver.complete(Completion::Request(id, answer));
         });
         state.requests.extend(task.map(|task| (id, task)));
         Ok(())
@@ -51,26 +51,23 @@ impl Driver {
             }
         }
     }
+}
 
-    fn model_answered(
-        self: &Arc<Self>,
-        state: &mut State,
+impl State {
+    /// The run ignores this input if it has aborted the request meanwhile.
+    pub(super) fn model_input(
+        &mut self,
         request: RequestId,
         answer: Result<Answer, ModelError>,
-    ) -> Result<()> {
-        let (Some(task), Record::Run(run)) = (state.requests.remove(&request), &mut state.record)
-        else {
-            return Ok(());
-        };
-        drop(task.detach());
-        let input = match answer {
-            Ok(Answer { reply, reasoning }) => {
-                let reasoning =
-                    reasoning.map(|text| run.journal.result(&text.into())).transpose()?;
+    ) -> Result<Input> {
+        drop(self.requests.remove(&request).map(Task::detach));
+        Ok(match (answer, &mut self.record) {
+            (Ok(Answer { reply, reasoning: Some(text) }), Record::Run(run)) => {
+                let reasoning = Some(run.journal.result(&text.into())?);
                 Input::ModelReplied { request, reply: ModelReply { reasoning, ..reply } }
             }
-            Err(error) => Input::ModelFailed { request, error },
-        };
-        self.step(state, input)
+            (Ok(Answer { reply, .. }), _) => Input::ModelReplied { request, reply },
+            (Err(error), _) => Input::ModelFailed { request, error },
+        })
     }
 }

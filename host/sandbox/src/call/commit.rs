@@ -51,7 +51,7 @@ pub(super) async fn run_and_commit(mut prepared: PreparedCall) -> Outcome {
             Ok(Attempt { outcome, writes: Some(writes), has_outside_effect }) => {
                 (outcome, writes, !has_outside_effect && number < MAX_ATTEMPTS)
             }
-            Ok(Attempt { outcome, .. }) => return outcome,
+            Ok(Attempt { outcome, .. }) => return blame_moved_workspace(&prepared, outcome),
             Err(error) => return Outcome::of(Err(error)),
         };
         // Boxed, so that calls that only read do not carry its state.
@@ -65,6 +65,17 @@ pub(super) async fn run_and_commit(mut prepared: PreparedCall) -> Outcome {
             Err(error) => error,
         };
         return Outcome { result: Err(error), ..outcome }.blanked(&prepared.plugin.secrets);
+    }
+}
+
+/// If the workspace has moved, that is why a call found nothing. One that succeeds is spared the check.
+fn blame_moved_workspace(PreparedCall { call, .. }: &PreparedCall, outcome: Outcome) -> Outcome {
+    match call.root.as_ref().filter(|_| outcome.result.is_err()).map(Root::check) {
+        Some(Err(error)) => Outcome {
+            result: Err(CallError::of_workspace(error, call.grant.workspace())),
+            ..outcome
+        },
+        _ => outcome,
     }
 }
 

@@ -110,12 +110,11 @@ async fn prepare(plugin: &Arc<LoadedPlugin>, mut call: Call) -> Result<PreparedC
     let arguments = Some(attempt::parse_arguments(plugin, index, &call)?);
     let linked = call.cancel.run_until_cancelled(plugin.linked()).await;
     let linked = linked.ok_or(CallError::Cancelled)?.map_err(CallError::Load)?;
-    let workspace = call.grant.workspace();
-    let root = match call.root.take() {
-        Some(root) => Some(root.check().map(|()| root)),
-        None => (!call.grant.writable_roots().is_empty()).then(|| Root::open(workspace.root())),
-    };
-    call.root = root.transpose().map_err(|error| CallError::of_workspace(error, workspace))?;
+    if call.root.is_none() && !call.grant.writable_roots().is_empty() {
+        let workspace = call.grant.workspace();
+        let root = Root::open(workspace.root());
+        call.root = Some(root.map_err(|error| CallError::of_workspace(error, workspace))?);
+    }
     call.nested = call.nested.filter(|_| plugin.inspection.imports_tools && !call.is_nested);
     Ok(PreparedCall {
         plugin: plugin.clone(),
