@@ -1,6 +1,6 @@
 //! `paddock call`.
 
-use paddock_runtime::{CallOptions, CallResult, Listener, Notice};
+use paddock_runtime::{CallOptions, CallResult};
 use serde_json::{Value, json};
 
 use crate::{
@@ -31,18 +31,18 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     let arguments = terminal::read_stdin(args.arguments)?;
     let paddock = args.setup.open().await?;
-    let caller = paddock.caller_titled(args.agent.as_deref(), &format!("call {}", args.tool))?;
+    let caller = paddock
+        .caller_titled(args.agent.as_deref(), &format!("call {}", args.tool))?
+        .on_wait(terminal::note);
     if let Some(plugin) = paddock.needs_compiling(&args.tool).filter(|_| terminal::is_live()) {
         let _spinner = terminal::spinner(&format!("compiling plugin {plugin} (only this once)"));
         paddock.compile(&args.tool).await?;
     }
     let options = CallOptions { approver: terminal::approver(), ..CallOptions::default() };
     let cancel = options.cancel.clone();
-    let waits = tokio::spawn(tell_waits(caller.session().listen()));
+
     let call = caller.call(&args.tool, &arguments, options);
     let result = Interrupts::catch()?.during(call, || cancel.cancel()).await?;
-
-    waits.abort();
 
     if args.json {
         terminal::out_json(&as_json(&result))?;
@@ -62,14 +62,6 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         Some(_) if cancel.is_cancelled() => Status::Cancelled,
         Some(_) => Status::Failed,
     })
-}
-
-async fn tell_waits(mut listener: Listener) {
-    while let Some(notice) = listener.next().await {
-        if let Notice::Waiting(text) = &*notice {
-            terminal::note(text);
-        }
-    }
 }
 
 /// `content` is the text that a model would read, and `result` has its parts.

@@ -142,7 +142,6 @@ impl ClaimedRun {
 
     /// Where the writes of `call` are committed. Its start must be on disk before they are.
     pub fn destination(&mut self, call: CallId) -> Result<Destination> {
-        self.sync()?;
         self.destination_labelled(call.0)
     }
 
@@ -178,13 +177,13 @@ impl ClaimedRun {
         self.destination_labelled(UNDO_LABELS + self.undos)
     }
 
-    fn destination_labelled(&self, label: u64) -> Result<Destination> {
+    fn destination_labelled(&mut self, label: u64) -> Result<Destination> {
         let staging = self.staging();
         if matches!(self.ownership, Ownership::Lock) && !staging.exists() {
-            let created = private::create_folder(&staging)
-                .and_then(|()| File::open(self.saved.folder())?.sync_all());
-            created.context("create", &staging)?;
+            private::create_folder(&staging).context("create", &staging)?;
+            self.journal.folder_has_changed();
         }
+        self.sync()?;
         Ok(Destination { staging, store: self.store.clone(), label })
     }
 

@@ -44,6 +44,8 @@ pub struct JournalWriter {
     recent_bytes: usize,
     /// How much of the file is known to be on disk.
     synced: u64,
+    /// So are its folder, and all the names in that.
+    is_folder_synced: bool,
 }
 
 impl JournalWriter {
@@ -77,6 +79,7 @@ impl JournalWriter {
             recent,
             recent_bytes: 0,
             synced: 0,
+            is_folder_synced: false,
         }
     }
 
@@ -179,11 +182,18 @@ impl JournalWriter {
     pub(crate) fn sync(&mut self) -> Result<()> {
         if self.synced < self.written {
             self.file.sync_data().context("write the journal", &self.path)?;
+            self.synced = self.written;
         }
-        if std::mem::replace(&mut self.synced, self.written) == 0 {
+        if !self.is_folder_synced {
             private::sync_folders_above(&self.path).context("write the journal", &self.path)?;
+            self.is_folder_synced = true;
         }
         Ok(())
+    }
+
+    /// Has the next `sync` cover the journal's folder again.
+    pub(crate) fn folder_has_changed(&mut self) {
+        self.is_folder_synced = false;
     }
 
     pub(crate) fn file(&self) -> &File {

@@ -4,14 +4,20 @@
 //! A session works in turns: one begins with a start, a resume or a message, and ends with the
 //! root's result.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use paddock_agent::ApprovalRequest;
-use paddock_journal::{Attachments, TreeView};
+use paddock_journal::{Attachments, SavedRun, TreeView};
 use paddock_protocol::{AgentResult, CallId, Event, EventKind};
 use tokio::sync::watch;
 
-use crate::{Error, Notice};
+use crate::{Error, Listener, Notice};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Bus(pub watch::Sender<Log>);
@@ -19,7 +25,12 @@ pub(crate) struct Bus(pub watch::Sender<Log>);
 #[derive(Debug, Default)]
 pub(crate) struct Log {
     /// Results and diffs stay in the journal, for listeners that want them.
-    pub notices: Vec<(Arc<Notice>, Attachments)>,
+    pub notices: VecDeque<(Arc<Notice>, Attachments)>,
+    /// How many notices were dropped from the front. A session of single calls has no turns and
+    /// may never end, so it keeps only those that some listener has yet to hear.
+    pub dropped: usize,
+    /// Where each listener of such a session is.
+    pub places: Vec<Weak<AtomicUsize>>,
     pub turns: Vec<Turn>,
     /// What came before the latest turn.
     pub past: Past,
@@ -66,6 +77,18 @@ impl From<&Error> for StopCause {
 }
 
 impl Bus {
+    /// A listener from the start of the latest turn, or from now if there are no turns.
+    pub fn listen(&self, ends_with_turn: bool, saved: Option<SavedRun>) -> Listener {
+        let (receiver, place, mut turn) = (self.0.subscribe(), Arc::<AtomicUsize>::default(), None);
+        self.0.send_if_modified(|log| {
+            place.store(log.turns.last().map_or(log.end(), |turn| turn.start), Relaxed);
+            turn = log.turns.len().checked_sub(1);
+            log.places.extend(turn.is_none().then(|| Arc::downgrade(&place)));
+            false
+        });
+        Listener::new(receiver, place, turn.filter(|_| ends_with_turn), saved)
+    }
+
     pub fn tell(&self, notice: Notice) {
         self.publish([(notice, Attachments::default())]);
     }
@@ -74,7 +97,7 @@ impl Bus {
         self.0.send_if_modified(|log| {
             // Asked under the lock, so that a listener who comes later finds these notices there.
             let has_listeners = self.0.receiver_count() > 0;
-            // A session of single calls has no turns and may never end, so it keeps nothing unheard.
+            log.drop_heard();
             let keeps = has_listeners || !log.turns.is_empty();
             for (notice, attachments) in notices {
                 if let Notice::Event(event) = &notice {
@@ -92,8 +115,9 @@ impl Bus {
             let last_start = log.turns.last().map_or(0, |turn| turn.start);
             match past {
                 Some(past) => log.past = past,
-                None => log.notices[last_start..]
-                    .iter()
+                None => log
+                    .notices
+                    .range(last_start..)
                     .filter_map(|(it, _)| it.event())
                     .for_each(|event| log.past.add(event)),
             }
@@ -112,6 +136,22 @@ impl Bus {
 }
 
 impl Log {
+    /// The place after the last notice.
+    pub fn end(&self) -> usize {
+        self.dropped + self.notices.len()
+    }
+
+    fn drop_heard(&mut self) {
+        if self.turns.is_empty() {
+            self.places.retain(|place| place.strong_count() > 0);
+            let places =
+                self.places.iter().filter_map(|place| Some(place.upgrade()?.load(Relaxed)));
+            let heard = places.min().unwrap_or(self.end());
+            self.notices.drain(..heard - self.dropped);
+            self.dropped = heard;
+        }
+    }
+
     fn track_approval(&mut self, event: &Event) {
         match &event.kind {
             EventKind::ApprovalRequested { call_id, tool, arguments } => {

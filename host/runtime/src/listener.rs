@@ -1,6 +1,9 @@
 //! Hearing what a session says.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use futures::{Stream, stream};
 use paddock_journal::{Attachments, EventDetails, SavedRun, SetAside};
@@ -37,10 +40,10 @@ impl Notice {
 }
 
 /// Hears a session's notices, in order.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Listener {
     log: watch::Receiver<Log>,
-    place: usize,
+    place: Arc<AtomicUsize>,
     /// The turn at whose end it stops.
     turn: Option<usize>,
     /// Where results and diffs are read from, if they are wanted.
@@ -51,7 +54,7 @@ pub struct Listener {
 impl Listener {
     pub(crate) fn new(
         log: watch::Receiver<Log>,
-        place: usize,
+        place: Arc<AtomicUsize>,
         turn: Option<usize>,
         saved: Option<SavedRun>,
     ) -> Self {
@@ -71,16 +74,16 @@ impl Listener {
 
     /// Waits for a notice, then takes up to `most`. Empty once there will be no more.
     pub async fn take(&mut self, most: usize) -> Vec<Arc<Notice>> {
-        let (place, turn) = (self.place, self.turn);
+        let (place, turn) = (self.place.load(Relaxed), self.turn);
         let end = |log: &Log| Some(log.turns.get(turn?)?.end.as_ref()?.0);
         // If the session is gone, what it left is still read below.
-        let _ = self.log.wait_for(|log| log.notices.len() > place || end(log).is_some()).await;
-        let taken = {
+        let _ = self.log.wait_for(|log| log.end() > place || end(log).is_some()).await;
+        let taken: Vec<_> = {
             let log = self.log.borrow();
-            let unheard = &log.notices[place..end(&log).unwrap_or(log.notices.len())];
-            unheard[..most.min(unheard.len())].to_vec()
+            let unheard = place - log.dropped..end(&log).unwrap_or(log.notices.len());
+            log.notices.range(unheard).take(most).cloned().collect()
         };
-        self.place += taken.len();
+        self.place.store(place + taken.len(), Relaxed);
         taken
             .into_iter()
             .map(|(notice, attachments)| self.with_details(notice, attachments))

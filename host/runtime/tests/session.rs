@@ -160,3 +160,19 @@ async fn a_single_call_that_is_dropped_while_it_waits_for_approval_is_withdrawn(
     let last = listener.take(usize::MAX).await.pop().unwrap();
     assert!(matches!(last.event().unwrap().kind, EventKind::ToolError { .. }));
 }
+
+#[tokio::test]
+async fn a_caller_keeps_an_event_only_until_its_listeners_have_heard_it() {
+    let (paddock, _folder) = open().await;
+    let caller = paddock.caller(None).unwrap();
+    let call = async || caller.call("absent", "{}", CallOptions::default()).await.unwrap();
+    let (mut quick, mut slow) = (caller.session().listen(), caller.session().listen());
+    call().await;
+    let first = std::sync::Arc::downgrade(&quick.take(usize::MAX).await[0]);
+    call().await;
+    assert!(first.upgrade().is_some());
+    assert_eq!(slow.take(usize::MAX).await.len(), 4);
+    call().await;
+    assert!(first.upgrade().is_none());
+    assert_eq!(quick.take(usize::MAX).await.len(), 4);
+}

@@ -80,8 +80,8 @@ impl Caller {
         &self.session
     }
 
-    /// Gives `report` the text of each [`Notice::Waiting`](crate::Notice::Waiting). Unlike listening
-    /// to the session, this keeps no events in memory. Only the first `report` counts.
+    /// Gives `report` the text of each [`Notice::Waiting`](crate::Notice::Waiting). That costs each
+    /// call less than listening to the session does. Only the first `report` counts.
     #[must_use]
     pub fn on_wait(self, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
         let _ = self.driver.on_wait.set(Box::new(report));

@@ -112,13 +112,13 @@ impl Session {
 
     /// Hears the latest turn, from its start to its end.
     pub fn listen(&self) -> Listener {
-        self.listener(true)
+        self.bus.listen(true, self.saved.clone())
     }
 
     /// Every notice from the start of the latest turn on, through later turns too. It ends when
     /// the session has been dropped and has nothing more to do.
     pub fn events(&self) -> impl Stream<Item = Arc<Notice>> + Send + Unpin + use<> {
-        self.listener(false).into_stream()
+        self.bus.listen(false, self.saved.clone()).into_stream()
     }
 
     /// The agents as they stood before the latest turn. Its events go on from there.
@@ -129,14 +129,6 @@ impl Session {
     /// How many of the run's events came before the latest turn.
     pub fn earlier_events(&self) -> usize {
         self.bus.0.borrow().past.events
-    }
-
-    fn listener(&self, ends_with_turn: bool) -> Listener {
-        let receiver = self.bus.0.subscribe();
-        let log = self.bus.0.borrow();
-        let place = log.turns.last().map_or(log.notices.len(), |turn| turn.start);
-        let turn = log.turns.len().checked_sub(1).filter(|_| ends_with_turn);
-        Listener::new(receiver, place, turn, self.saved.clone())
     }
 }
 
