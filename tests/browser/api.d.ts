@@ -37,10 +37,13 @@ type ToolReach = {
   read: string[];
   write: string[];
   network: string[];
+  private_network: string[];
   unlocked: string[];
   needs_approval: boolean;
   calls_tools: boolean;
 };
+
+type AgentReach = { name: string; tools: ToolReach[]; hands_down: ToolReach[] };
 
 type TranscriptEntry = {
   role: "system" | "user" | "assistant" | "tool" | "host";

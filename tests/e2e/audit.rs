@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Has, Project};
+use crate::support::{Counter, Has, Project};
 
 const CONFIG: &str = r#"hide = ["*.pem"]
 [plugins.files]
@@ -74,12 +74,13 @@ fn check_fails_only_when_a_right_has_grown() {
         project.paddock(&["audit", "--check", "saved.json"])
     };
     check("\"docs\"", "\"docs/public\"").ok();
-    check("*.example.com/api/*", "GET a.example.com/api/v1").ok();
+    check("*.example.com/api/*", "GET *.example.com/api/v1").ok();
     for (from, to, growth) in [
         ("\"docs\"", "\".\"", "may now read ."),
         ("\"docs\"", "\"docs\", \"docs/.env\"", "may now read docs/.env"),
         ("[\"out\"]", "[\"src\"]", "may now write src"),
         ("/api/*", "", "may now reach *.example.com"),
+        ("*.example.com/api/*", "a.example.com/api/v1", "api/v1 even at a private address"),
         ("approve = true", "", "no longer needs approval"),
         ("approve = true", "approve = true\nenv = { A = \"${TOKEN}\" }", "now gets TOKEN"),
         ("= [\"read_file\"]", "= true", "search_files is new"),
@@ -87,4 +88,89 @@ fn check_fails_only_when_a_right_has_grown() {
     ] {
         check(from, to).exits(1).stderr.has(growth);
     }
+}
+
+/// Saves the audit of `before`, and checks `after` against it.
+fn check_edit(before: &str, after: &str) -> (Project, crate::support::Finished) {
+    let project = Project::configured(before);
+    project.write("saved.json", project.paddock(&["audit", "--json"]).ok().stdout);
+    project.configure(after);
+    let checked = project.paddock(&["audit", "--check", "saved.json"]);
+    (project, checked)
+}
+
+const TEAM: &str = r#"[plugins.files]
+fs_write = ["."]
+safe_for_sub_agent = true
+[plugins.web]
+network = ["example.test"]
+safe_for_sub_agent = true
+[agents.lead]
+tools = ["read_file"]
+fs_write = ["out"]
+"#;
+
+#[test]
+fn what_an_agent_can_hand_down_is_part_of_its_reach() {
+    let (project, checked) = check_edit(TEAM, &format!("{TEAM}may_delegate = ['fetch_url']"));
+    checked.exits(1).stderr.has("lead, by handing down: fetch_url is new");
+    let shown = project.paddock(&["audit"]).ok().stdout;
+    shown.has("it can hand down:\n    fetch_url  reaches example.test");
+    shown.has("warning: lead holds private data and the network");
+
+    let writers = format!("{TEAM}may_delegate = ['write_file']\n");
+    let (_, checked) = check_edit(&writers, &writers.replace("\"out\"", "\"src\""));
+    checked.exits(1).stderr.has("lead, by handing down: write_file may now write src");
+
+    let shallow = format!("{writers}[limits]\nmax_depth = 1");
+    check_edit(&writers, &shallow).1.ok();
+    check_edit(&shallow, &writers).1.exits(1).stderr.has("by handing down: write_file is new");
+}
+
+#[test]
+fn naming_a_private_address_beside_a_wildcard_is_a_new_right() {
+    let server = Counter::start();
+    let origin = &server.origin;
+    let config = |named: &str| {
+        format!("[plugins.web]\nnetwork = ['*', {named}]\n[agents.root]\nnetwork = ['{origin}']")
+    };
+    let fetch = ["call", "fetch_url", &json!({"url": format!("{origin}/a")}).to_string()];
+    let before = Project::configured(&config(""));
+    before.paddock(&fetch).exits(1).stderr.has("a private address");
+    before.paddock(&["audit"]).ok().stdout.has(&format!("{origin} (only at a public address)"));
+
+    let (after, checked) = check_edit(&config(""), &config(&format!("'{origin}'")));
+    checked.exits(1).stderr.has(&format!("may now reach {origin} even at a private address"));
+    after.paddock(&["audit"]).ok().stdout.has(&format!("{origin} (private)"));
+    after.paddock(&fetch);
+    assert_eq!(server.count("/a"), 1);
+
+    let wide = "[plugins.web]\nnetwork = ['*']";
+    let (_, checked) = check_edit(wide, &wide.replace("'*'", "'*', 'wiki.example.test'"));
+    checked.exits(1).stderr.has("wiki.example.test even at a private address");
+}
+
+#[test]
+fn a_hidden_path_that_an_agent_narrows_further_is_still_a_new_right() {
+    let before = "[plugins.files]\nread_only = ['.']\n";
+    let after =
+        "[plugins.files]\nread_only = ['.', '.ssh']\n[agents.root]\nread_only = ['.ssh/config']";
+    check_edit(before, after).1.exits(1).stderr.has("may now read .ssh/config");
+}
+
+#[test]
+fn a_report_of_format_1_still_checks_what_it_holds_and_says_what_it_lacks() {
+    let web = "[plugins.web]\nnetwork = ['example.test']\nsafe_for_sub_agent = true\n";
+    let project = Project::configured(&format!("{web}[agents.lead]\ntools = []\n"));
+    let fetch = json!({"name": "fetch_url", "plugin": "web", "read": [], "write": [],
+        "network": ["example.test"], "unlocked": [], "needs_approval": false, "calls_tools": false});
+    let agents = json!([{"name": "root", "tools": [fetch]},
+        {"name": "(any sub-agent)", "tools": [fetch]}, {"name": "lead", "tools": []}]);
+    let report = json!({"agents": agents, "plugins": {}, "hide": [], "warnings": []});
+    let check = ["audit", "--check", "old.json"];
+    project.write("old.json", report.to_string());
+    project.paddock(&check).ok().stderr.has("earlier Paddock").has("audit --json > old.json");
+    project.configure(&(project.read("paddock.toml") + "may_delegate = ['fetch_url']"));
+    project.paddock(&check).exits(1).stderr.has("by handing down").has("earlier Paddock");
+    project.write("old.json", r#"{"format": 3}"#).paddock(&check).exits(2).stderr.has("format 3");
 }

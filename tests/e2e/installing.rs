@@ -1,14 +1,18 @@
 //! `paddock plugin inspect`, `add`, `update`, `remove` and `push`.
 
 mod adding;
+mod answers;
 mod bad_input;
 mod logins;
+mod looking;
 mod pins;
 mod real_registry;
+mod secrets;
 mod site;
 
 use std::fs;
 
+use self::site::Site;
 use crate::support::{Project, repository};
 
 /// A component whose one tool, `answer`, returns `number`.
@@ -28,6 +32,15 @@ fn component(number: u32, description: &str, manifest: &str) -> Vec<u8> {
     .unwrap()
 }
 
+/// `wasm` with a later manifest, which is the one that counts.
+fn with_manifest(mut wasm: Vec<u8>, manifest: &str) -> Vec<u8> {
+    const HEADER_BYTES: usize = 8;
+    let text: String = manifest.bytes().map(|byte| format!("\\{byte:02x}")).collect();
+    let holder = wat::parse_str(format!(r#"(component (@custom "paddock:manifest" "{text}"))"#));
+    wasm.extend(&holder.unwrap()[HEADER_BYTES..]);
+    wasm
+}
+
 fn plain(number: u32) -> Vec<u8> {
     component(number, "Answers.", "")
 }
@@ -39,6 +52,13 @@ fn built_in(name: &str) -> Vec<u8> {
 /// With nothing downloaded yet.
 fn fresh() -> Project {
     Project::new().with_own_cache()
+}
+
+/// A project that has added `wasm` from a site, as the plugin `tool`.
+fn installed(wasm: Vec<u8>) -> (Site, Project) {
+    let (site, project) = (Site::start(), fresh());
+    project.paddock(&["plugin", "add", &site.file("/tool.wasm", wasm), "--grant"]).ok();
+    (site, project)
 }
 
 /// Another machine's checkout of `project`.

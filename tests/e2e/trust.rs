@@ -1,4 +1,7 @@
-use crate::support::{Has, Project};
+use crate::{
+    mcp::client::Client,
+    support::{Has, Project},
+};
 
 #[test]
 fn a_found_configuration_that_reaches_out_is_refused_until_it_is_trusted() {
@@ -81,4 +84,55 @@ fn on_a_terminal_trust_is_asked_once() {
         terminal.exits(code).has("may reach example.com");
     }
     project.terminal(&["tools"]).exits(0).lacks("[y/N]");
+}
+
+#[test]
+fn a_repeated_question_shows_what_changed_and_no_credential() {
+    let config = "[plugins.p]\nsource = \"echo.wasm\"\nnetwork = ['a.test']\napprove = true\nenv.KEY = 'hunter2'";
+    let project = Project::configured(config);
+    let edited = config.replace("approve = true", "").replace("a.test", "b.test");
+    project.write("paddock.toml", edited.replace("hunter2", "hunter3"));
+    let mirror = project.add_guest("mirror").folder.join("mirror.wasm");
+    std::fs::rename(mirror, project.folder.join("echo.wasm")).unwrap();
+    for shown in
+        [project.paddock(&["tools"]).exits(2).stderr, project.paddock(&["trust"]).ok().stdout]
+    {
+        shown.has(r#"plugins.p.network was ["a.test"], and is now ["b.test"]"#);
+        shown
+            .has("plugins.p.approve is gone; it was true")
+            .has("the component echo.wasm was sha256:");
+        shown.has("plugins.p.env.KEY was (not shown").lacks("hunter").lacks("plugins.p.source");
+    }
+    project.write("paddock.toml", project.read("paddock.toml") + "\n# a note");
+    project.paddock(&["tools"]).exits(2).stderr.has("only comments or layout");
+    project.paddock(&["trust", "--revoke"]).ok();
+    project.paddock(&["tools"]).exits(2).stderr.lacks("Changed since");
+}
+
+#[test]
+fn a_record_with_only_a_fingerprint_is_still_trust() {
+    let project = Project::configured("[plugins.web]\nnetwork = ['a.test']");
+    let records = project.home.join("state/trust").read_dir().unwrap().map(|it| it.unwrap().path());
+    records.filter(|it| it.extension().is_some()).for_each(|it| std::fs::remove_file(it).unwrap());
+    project.paddock(&["tools"]).ok();
+    project.write("paddock.toml", "[plugins.web]\nnetwork = ['b.test']");
+    project.paddock(&["tools"]).exits(2).stderr.has("not on record");
+}
+
+#[test]
+fn the_recommended_mcp_server_goes_through_trust_from_any_folder() {
+    let manual = std::fs::read_to_string(crate::support::repository().join("docs/mcp.md")).unwrap();
+    manual.has(r#"paddock mcp --project "$PWD""#).lacks("mcp --config").lacks(r#""--config""#);
+    let project = Project::new();
+    project.write("their repo/paddock.toml", "[plugins.files]\nread_only = ['..']");
+    let serve = ["mcp", "--project", "their repo"];
+    let refusal = project.paddock(&serve).exits(2).stderr;
+    let remedy = refusal.has("may read outside").split("run: ").nth(1).unwrap();
+    let named = project.paddock(&["mcp", "--config", "their repo/paddock.toml"]).ok();
+    named.stderr.has("without asking for trust").has("--project");
+
+    project.shell(&remedy.replace("paddock trust", "\"$0\" trust")).ok();
+    assert!(Client::start(&project, &serve[1..]).tools().contains_key("read_file"));
+    project.write("their repo/paddock.toml", "[plugins.files]\nfs_write = ['..']");
+    project.paddock(&serve).exits(2).stderr.has("plugins.files.fs_write is new");
 }

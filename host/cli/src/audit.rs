@@ -1,11 +1,12 @@
 //! `paddock audit`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use console::style;
 use paddock_runtime::{
-    Paddock,
-    audit::{Audit, ToolReach},
+    NetRule, Paddock,
+    audit::{ANY_SUB_AGENT, Audit, FORMAT, Reach, ToolReach},
+    visible,
 };
 
 use crate::{
@@ -38,14 +39,13 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         terminal::out_styled(report(&audit))?;
     }
     let Some(file) = args.check else { return Ok(Status::Succeeded) };
-    let saved = serde_json::from_str(&paddock_text::read(&file).map_err(exit::usage)?).map_err(
-        |error| {
-            exit::usage(format!(
-                "{} is not a report of `paddock audit --json`: {error}",
-                file.display()
-            ))
-        },
-    )?;
+    let saved = read_report(&file)?;
+    if saved.format < FORMAT {
+        terminal::note(&format!(
+            "warning: {0} is from an earlier Paddock, and records neither what agents hand down nor which hosts may be private.\n  Read `paddock audit`, then save it again: paddock audit --json > {0}",
+            format::quoted(&file)
+        ));
+    }
     let grown = audit.growth_since(&saved);
     if grown.is_empty() {
         terminal::note(&format!("no right has grown beyond {}", file.display()));
@@ -59,20 +59,34 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     Ok(Status::Failed)
 }
 
+fn read_report(file: &Path) -> anyhow::Result<Audit> {
+    let (text, name) = (paddock_text::read(file).map_err(exit::usage)?, file.display());
+    let not_one =
+        |error| exit::usage(format!("{name} is not a report of `paddock audit --json`: {error}"));
+    // The format comes first: a newer report may differ in everything else.
+    let json: serde_json::Value = serde_json::from_str(&text).map_err(not_one)?;
+    if let Some(format) = json["format"].as_u64().filter(|format| *format > FORMAT.into()) {
+        return Err(exit::usage(format!(
+            "{name} has format {format}, and this Paddock reads up to {FORMAT}; upgrade Paddock"
+        )));
+    }
+    serde_json::from_value(json).map_err(not_one)
+}
+
 fn report(audit: &Audit) -> Vec<String> {
     let mut lines = Vec::new();
     for agent in &audit.agents {
         lines.push(style(safe_line(&agent.name, 80)).bold().to_string());
-        let rows: Vec<_> = agent
-            .tools
-            .iter()
-            .map(|tool| [format!("  {}", safe_line(&tool.name, 80)), reach(tool)])
-            .collect();
-        lines.extend(if rows.is_empty() {
-            vec!["  no tools".to_owned()]
-        } else {
-            format::table(&rows)
-        });
+        lines.extend(rows("  ", &agent.tools));
+        if agent.tools.is_empty() {
+            lines.push("  no tools".to_owned());
+        }
+        // What the root hands down is shown as the next agent.
+        let is_named = !["root", ANY_SUB_AGENT].contains(&agent.name.as_str());
+        if is_named && !agent.hands_down.is_empty() {
+            lines.push("  it can hand down:".to_owned());
+            lines.extend(rows("    ", &agent.hands_down));
+        }
     }
     for (name, plugin) in &audit.plugins {
         let gets = plugin.variables.iter().chain(&plugin.secrets);
@@ -84,14 +98,22 @@ fn report(audit: &Audit) -> Vec<String> {
     lines
 }
 
-fn reach(tool: &ToolReach) -> String {
-    let network: Vec<_> = tool.network.iter().map(ToString::to_string).collect();
-    let lists = [
-        ("reads", &tool.read),
-        ("writes", &tool.write),
-        ("reaches", &network),
-        ("may even", &tool.unlocked),
-    ];
+fn rows(indent: &str, tools: &[ToolReach]) -> Vec<String> {
+    let row = |tool: &ToolReach| [format!("{indent}{}", safe_line(&tool.name, 80)), reach(tool)];
+    format::table(&Vec::from_iter(tools.iter().map(row)))
+}
+
+/// All that `tool` can do, on one line.
+pub fn reach(tool: &ToolReach) -> String {
+    let Reach { read, write, network, private_network, unlocked } = &tool.reach;
+    // A named host is reached at any address and a wildcard only at public ones, unless noted.
+    let host = |rule: &NetRule| match private_network.iter().any(|it| it.contains(rule)) {
+        true if rule.may_be_private() => format!("{rule} (private)"),
+        false if rule.names_one_host() => format!("{rule} (only at a public address)"),
+        _ => rule.to_string(),
+    };
+    let hosts: Vec<_> = network.iter().map(host).collect();
+    let lists = [("reads", read), ("writes", write), ("reaches", &hosts), ("may even", unlocked)];
     let flags =
         [(tool.calls_tools, "calls its agent's tools"), (tool.needs_approval, "needs approval")];
     let parts: Vec<_> = (lists.iter().filter(|(_, list)| !list.is_empty()))
@@ -101,6 +123,6 @@ fn reach(tool: &ToolReach) -> String {
     if parts.is_empty() {
         "reaches nothing".to_owned()
     } else {
-        safe_line(&parts.join("; "), usize::MAX)
+        visible(&safe_line(&parts.join("; "), usize::MAX))
     }
 }

@@ -2,9 +2,7 @@
 
 use paddock_runtime::{Error, TaskState, config, history};
 
-use crate::terminal;
-
-const TRUST_REMEDY: &str = "\nIf that is what you want, run: paddock trust";
+use crate::{terminal, trust};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -33,10 +31,12 @@ pub fn with(outcome: anyhow::Result<Status>) -> ! {
     let status = outcome.unwrap_or_else(|error| {
         let error = classify(error);
         let (status, remedy) = match error.downcast_ref() {
-            Some(Error::Untrusted(_)) => (Status::Usage, TRUST_REMEDY),
-            Some(Error::Usage(_) | Error::Config(_)) => (Status::Usage, ""),
-            Some(Error::Journal(error)) if error.is_unknown_name() => (Status::Usage, ""),
-            _ => (Status::Failed, ""),
+            Some(Error::Untrusted(request)) => (Status::Usage, trust::remedy(request)),
+            Some(Error::Usage(_) | Error::Config(_)) => (Status::Usage, String::new()),
+            Some(Error::Journal(error)) if error.is_unknown_name() => {
+                (Status::Usage, String::new())
+            }
+            _ => (Status::Failed, String::new()),
         };
         terminal::error(&format!("{error:#}{remedy}"));
         status

@@ -2,6 +2,7 @@
 
 use std::{
     net::SocketAddr,
+    path::PathBuf,
     sync::{LazyLock, mpsc},
     thread,
 };
@@ -21,8 +22,11 @@ use crate::{
 
 /// Offer the sandboxed tools to other agents, as an MCP server
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  claude mcp add paddock -- paddock mcp --allow-write out")]
+#[command(after_help = "Example:\n  claude mcp add paddock -- paddock mcp --project \"$PWD\"")]
 pub struct Args {
+    /// Act as if started in this folder. Its paddock.toml may need your trust
+    #[arg(long, value_name = "DIR", conflicts_with = "config")]
+    project: Option<PathBuf>,
     /// Serve Streamable HTTP at this port or address, in place of standard input and output
     #[arg(long, value_name = "ADDR", value_parser = access::parse_address)]
     http: Option<SocketAddr>,
@@ -41,7 +45,15 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     // Standard input is the client's, so nobody can be asked for trust.
-    let paddock = Paddock::open(&args.setup.options()).await?;
+    let choices = paddock_runtime::Options { folder: args.project, ..args.setup.options() };
+    let paddock = Paddock::open(&choices).await?;
+    let skipped = choices.config.and_then(|_| paddock.config().trust_request());
+    if let Some(request) = skipped.filter(|request| !request.is_accepted()) {
+        terminal::note(&format!(
+            "warning: --config obeys {} without asking for trust, whoever changes it; in a repository, use --project DIR",
+            request.file.display()
+        ));
+    }
     let options = ServeOptions { agent: args.agent, offer_agents: args.offer_agents };
     if options.offer_agents {
         run::announce(&paddock);

@@ -1,6 +1,12 @@
 //! `paddock trust`.
 
-use crate::{exit, setup::Setup, terminal};
+use paddock_runtime::TrustRequest;
+
+use crate::{
+    exit,
+    setup::Setup,
+    terminal::{self, format::quoted},
+};
 
 /// Trust the paddock.toml in this folder, as it is now
 #[derive(clap::Args)]
@@ -24,9 +30,19 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             format!("{} is no longer trusted", file.display())
         }
         Some(request) => {
+            // Worded first: once it is accepted, nothing has changed since.
+            let asked = request.to_string();
             request.accept()?;
-            format!("{request}\nIt is now trusted, until it or one of its plugins changes.")
+            format!("{asked}\nIt is now trusted, until it or one of its plugins changes.")
         }
     };
     Ok(terminal::out(&report)?)
+}
+
+/// The line that follows a refusal. An MCP client starts Paddock in a folder of its own choosing.
+pub fn remedy(request: &TrustRequest) -> String {
+    let here = std::env::current_dir().ok();
+    let elsewhere = request.file.parent().filter(|folder| Some(*folder) != here.as_deref());
+    let go = elsewhere.map(|folder| format!("cd {} && ", quoted(folder))).unwrap_or_default();
+    format!("\nIf that is what you want, run: {go}paddock trust")
 }

@@ -70,6 +70,11 @@ impl ToolCatalog {
     }
 }
 
+/// Every tool of `plugin` with its grant, by its name without the prefix, offered or not.
+pub(crate) fn all_tools(config: &Config, plugin: &ConfiguredPlugin) -> Vec<(String, ToolInfo)> {
+    PluginTools::new(config, plugin).all()
+}
+
 struct PluginTools<'a> {
     config: &'a Config,
     plugin: &'a ConfiguredPlugin,
@@ -83,27 +88,28 @@ impl<'a> PluginTools<'a> {
 
     fn offered(&self) -> Result<Vec<(String, ToolInfo)>> {
         let ConfiguredPlugin { name, table, inspection, .. } = self.plugin;
+        self.check_names(&inspection.tools_of(name))?;
+        let is_set_up = |(tool, _): &(String, ToolInfo)| {
+            let needs = inspection.manifest.tools.get(tool).map_or(&[][..], |tool| &tool.needs_env);
+            let is_set_up = table.has_env_for(needs);
+            if !is_set_up {
+                tracing::debug!(plugin = name, tool, ?needs, "tool left out: its env is not set");
+            }
+            is_set_up
+        };
+        Ok(self.all().into_iter().filter(is_set_up).collect())
+    }
+
+    fn all(&self) -> Vec<(String, ToolInfo)> {
+        let ConfiguredPlugin { name, table, inspection, .. } = self.plugin;
         let tools = inspection.tools_of(name);
-        self.check_names(&tools)?;
         let rights =
             self.config.rights(Some(&table.read_only), Some(&table.fs_write), Some(&table.network));
         let grant = Grant::default().narrow(Layer { origin: Origin::Plugin(name.clone()), rights });
         let any_needs_approval =
             tools.iter().any(|tool| table.approve.includes(|word| self.refers_to(word, tool)));
-        let is_set_up = |tool: &&Tool| {
-            let needs =
-                inspection.manifest.tools.get(&tool.name).map_or(&[][..], |tool| &tool.needs_env);
-            let is_set_up = table.has_env_for(needs);
-            if !is_set_up {
-                let tool = &tool.name;
-                tracing::debug!(plugin = name, tool, ?needs, "tool left out: its env is not set");
-            }
-            is_set_up
-        };
-        let offered = tools.iter().filter(is_set_up);
-        Ok(offered
-            .map(|tool| (tool.name.clone(), self.info(tool, &grant, any_needs_approval)))
-            .collect())
+        let info = |tool: &Tool| (tool.name.clone(), self.info(tool, &grant, any_needs_approval));
+        tools.iter().map(info).collect()
     }
 
     /// Whether a `word` in the plugin's table means `tool`: with `-` or `_`, with or without prefix.

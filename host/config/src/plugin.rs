@@ -13,7 +13,7 @@ use crate::{
     Config, Error, Result,
     config::{HumanSize, PluginTable},
     paths::resolve,
-    sources,
+    sources::{self, IfAbsent},
 };
 
 pub(crate) struct ConfiguredPlugin {
@@ -32,9 +32,11 @@ impl ConfiguredPlugin {
         sandbox: &Sandbox,
         name: String,
         table: PluginTable,
+        if_absent: IfAbsent,
     ) -> Result<Self> {
         let wit = table.wit.as_ref().map(|file| resolve(&config.folder, file));
-        let (source, inspection) = sources::inspect(config, sandbox, &name, &table).await?;
+        let (source, inspection) =
+            sources::inspect(config, sandbox, &name, &table, if_absent).await?;
         tracing::debug!(
             plugin = name,
             source = if table.source.is_some() { "its table" } else { "built in" },

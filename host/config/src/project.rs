@@ -9,7 +9,7 @@ use paddock_sandbox::{Compiler, Plugin, Sandbox};
 use crate::{
     Config, Error, ExportedSafeguards, Home, ModelChoice, Options, Result, audit::Audit,
     catalog::ToolCatalog, plugin::ConfiguredPlugin, process, safeguards::CurrentSafeguards,
-    sources,
+    sources::IfAbsent,
 };
 
 /// A loaded configuration. Loading reads no key or secret and compiles nothing. Cheap to clone.
@@ -41,26 +41,26 @@ impl Project {
     /// Like [`open`](Self::open), for programs that choose their own [`Home`] or compiler.
     pub async fn new(config: Config, compiler: Compiler) -> Result<Self> {
         config.require_trust()?;
-        Self::load_untrusted(config, compiler).await
+        Self::load_untrusted(config, compiler, IfAbsent::Download).await
     }
 
-    /// Audits a configuration before the user decides whether to trust it. Trust is needed only if
-    /// it has remote plugins, which would have to be downloaded.
+    /// Audits a configuration before the user decides whether to trust it. It downloads nothing:
+    /// a remote plugin that is not in the cache is taken to be as the lock describes it.
     pub async fn audit_untrusted(options: &Options) -> Result<Audit> {
         let (config, compiler) = (Config::load(options, Home::locate()?)?, process::compiler()?);
-        let mut sources =
-            config.tables.plugins.values().filter_map(|table| table.source.as_deref());
-        if sources.any(sources::is_remote) {
-            config.require_trust()?;
-        }
-        Self::load_untrusted(config, compiler).await?.audit()
+        Self::load_untrusted(config, compiler, IfAbsent::ReadLock).await?.audit()
     }
 
-    async fn load_untrusted(config: Config, compiler: Compiler) -> Result<Self> {
+    async fn load_untrusted(
+        config: Config,
+        compiler: Compiler,
+        if_absent: IfAbsent,
+    ) -> Result<Self> {
         let sandbox = config.home.sandbox(compiler);
         let mut plugins = Vec::new();
         for (name, table) in config.plugins() {
-            plugins.push(ConfiguredPlugin::inspect(&config, &sandbox, name, table).await?);
+            plugins
+                .push(ConfiguredPlugin::inspect(&config, &sandbox, name, table, if_absent).await?);
         }
         let catalog = ToolCatalog::new(&config, plugins)?;
         let models = config.choose_models()?;

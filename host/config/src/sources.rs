@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paddock_registry::{DownloadCache, LOCK_FILE, PluginAddress, PluginPin};
+use paddock_registry::{DownloadCache, LOCK_FILE, PluginAddress};
 use paddock_sandbox::{Inspection, MAX_COMPONENT_BYTES, Sandbox, Source};
 
 use crate::{
@@ -34,6 +34,15 @@ pub(crate) fn built_in(name: &str) -> Result<Source, String> {
     })
 }
 
+/// What to do about a remote plugin that is not in the cache.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum IfAbsent {
+    /// This needs trust.
+    Download,
+    /// Takes the lock's word, for showing it. It runs only if the lock turns out to be true.
+    ReadLock,
+}
+
 /// The component of the plugin `name` on this machine, and what it offers. A local file is taken
 /// as it is now, whatever the lock says: its author may be working on it.
 pub(crate) async fn inspect(
@@ -41,6 +50,7 @@ pub(crate) async fn inspect(
     sandbox: &Sandbox,
     name: &str,
     table: &PluginTable,
+    if_absent: IfAbsent,
 ) -> Result<(Source, Arc<Inspection>)> {
     let source_error = |cause: String| config.error(&["plugins", name, "source"], cause);
     let wit = table.wit.as_ref().map(|file| resolve(&config.folder, file));
@@ -72,6 +82,12 @@ pub(crate) async fn inspect(
     let (source, inspection) = match cached() {
         Ok(found) => found,
         // Absent or damaged.
+        Err(_) if if_absent == IfAbsent::ReadLock => {
+            let described = install::described_by(pin).map_err(|cause| {
+                source_error(format!("its pin in {LOCK_FILE} is damaged: {cause}; run `{update}`"))
+            })?;
+            return Ok((Source::File(cache.path(&pin.digest)), Arc::new(described)));
+        }
         Err(_) => {
             tracing::debug!(plugin = name, "not in the cache; downloading the pinned version");
             config.require_trust()?;
@@ -87,22 +103,18 @@ pub(crate) async fn inspect(
             cached()?
         }
     };
-    if !matches_pin(pin, &install::pin(name, address, &inspection)?, wit.is_none()) {
+    // Else an edit of the lock could show a reviewer a new digest, and not the new text and requests
+    // that come with it. The lock holds the component's own text, which `wit` may only cover up.
+    let own = match wit {
+        Some(_) => {
+            sandbox.inspect(&source, None).map_err(|error| source_error(error.to_string()))?
+        }
+        None => inspection.clone(),
+    };
+    if !pin.describes_same(&install::pin(name, address, &own)?) {
         return Err(source_error(format!(
             "the component is not as {LOCK_FILE} describes it; `{update}` shows how"
         )));
     }
     Ok((source, inspection))
-}
-
-/// Whether the lock describes the component truly. Without this check, an edit of the lock could
-/// show a reviewer a new digest while workspace_with_hide the new tools and requests that come with it.
-/// Schemas are left out, since their wording is Paddock's and may change with its version.
-fn matches_pin(pin: &PluginPin, real: &PluginPin, compare_descriptions: bool) -> bool {
-    let same_tools = pin.tools.keys().eq(real.tools.keys())
-        && pin.tools.values().zip(real.tools.values()).all(|(pinned, real)| {
-            pinned.permission == real.permission
-                && (!compare_descriptions || pinned.description == real.description)
-        });
-    same_tools && pin.requests == real.requests
 }

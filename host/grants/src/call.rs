@@ -8,7 +8,7 @@ use url::{Host, Position, Url};
 
 use crate::{
     Access, Denial, Grant, Layer, NetRule, Origin, Workspace, is_public, path::is_within,
-    workspace::Safeguard,
+    spelling::method_overrides, workspace::Safeguard,
 };
 
 /// Everything that decides one tool call's accesses. Cheap to clone.
@@ -125,7 +125,19 @@ impl CallGrant {
 
     /// Decides a request by its URL. Under [`AddressScope::PublicOnly`] the sender must also pass each
     /// address that the host resolves to through [`check_address`](Self::check_address).
+    ///
+    /// A method that the query asks for, as with `_method`, must be granted too.
     pub fn check_request(&self, method: &str, url: &Url) -> Result<AddressScope, Denial> {
+        let mut scope = self.check_method(method, url)?;
+        for other in method_overrides(url) {
+            if self.check_method(&other, url)? == AddressScope::PublicOnly {
+                scope = AddressScope::PublicOnly;
+            }
+        }
+        Ok(scope)
+    }
+
+    fn check_method(&self, method: &str, url: &Url) -> Result<AddressScope, Denial> {
         if let Some(layer) = self.0.grant.refuses_request(method, url) {
             return Err(self.deny_request(
                 method,
@@ -134,13 +146,10 @@ impl CallGrant {
                 Some(layer),
             ));
         }
-        let names_host = |layer: &Layer| {
-            let mut rules = layer.rights.network.iter().flatten();
-            rules.any(|rule| rule.names_one_host() && rule.allows(method, url))
-        };
+        let mut private = self.0.grant.layers().filter_map(Layer::private_network);
         if !self.plugin_layers().any(|layer| layer.rights.network.is_some()) {
             return Err(self.forbid_request(method, url, "no plugin's table grants it"));
-        } else if self.plugin_layers().all(names_host) {
+        } else if private.all(|mut rules| rules.any(|rule| rule.allows(method, url))) {
             return Ok(AddressScope::AnyAddress);
         }
         match url.host() {

@@ -54,15 +54,14 @@ impl Grant {
 
     /// The requests that every layer allows; `None` if no layer confines them.
     pub fn network(&self) -> Option<Vec<NetRule>> {
-        self.layers().filter_map(|layer| layer.rights.network.clone()).reduce(|a, b| {
-            let mut both = Vec::new();
-            for rule in a.iter().flat_map(|x| b.iter().filter_map(|y| x.intersect(y))) {
-                if !both.contains(&rule) {
-                    both.push(rule);
-                }
-            }
-            both
-        })
+        self.layers().filter_map(|layer| layer.rights.network.clone()).reduce(intersect_rules)
+    }
+
+    /// Those of its requests that may also go to a private address.
+    pub fn private_network(&self) -> Vec<NetRule> {
+        let named = self.layers().filter_map(Layer::private_network);
+        let named = named.map(|rules| rules.cloned().collect()).reduce(intersect_rules);
+        intersect_rules(named.unwrap_or_default(), self.network().unwrap_or_default())
     }
 
     /// Whether there is any path that it may write.
@@ -74,4 +73,20 @@ impl Grant {
     pub fn can_send(&self) -> bool {
         self.network().is_none_or(|rules| !rules.is_empty())
     }
+
+    /// Whether it can change anything: write a file, or send more than GET and HEAD.
+    pub fn can_change(&self) -> bool {
+        self.can_write()
+            || !self.network().is_some_and(|rules| rules.iter().all(NetRule::only_fetches))
+    }
+}
+
+fn intersect_rules(a: Vec<NetRule>, b: Vec<NetRule>) -> Vec<NetRule> {
+    let mut both = Vec::new();
+    for rule in a.iter().flat_map(|x| b.iter().filter_map(|y| x.intersect(y))) {
+        if !both.contains(&rule) {
+            both.push(rule);
+        }
+    }
+    both
 }

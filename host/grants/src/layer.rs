@@ -56,6 +56,15 @@ pub struct Layer {
     pub rights: Rights,
 }
 
+impl Layer {
+    /// The requests for which this layer accepts a private address; `None` if it has no say in that.
+    /// Only a plugin's table has, and it must name the host.
+    pub(crate) fn private_network(&self) -> Option<impl Iterator<Item = &NetRule>> {
+        let named = self.rights.network.iter().flatten().filter(|rule| rule.names_one_host());
+        matches!(self.origin, Origin::Plugin(_)).then_some(named)
+    }
+}
+
 impl Permission {
     /// The name of the list that grants this kind of right.
     pub fn key(self) -> &'static str {

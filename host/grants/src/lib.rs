@@ -11,6 +11,8 @@ mod grant;
 mod layer;
 mod network;
 mod path;
+mod reach;
+mod spelling;
 mod workspace;
 
 pub use address::{is_loopback, is_public};
@@ -20,4 +22,5 @@ pub use grant::Grant;
 pub use layer::{Layer, Origin, Permission, Rights};
 pub use network::{NetRule, NetRuleError};
 pub use path::normalize;
+pub use reach::Reach;
 pub use workspace::{HideError, LinkTargets, Workspace, is_secret_if_data_file};

@@ -1,8 +1,9 @@
 use std::{fmt, str::FromStr};
 
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
+
+use crate::spelling::climbs;
 
 /// One entry of a `network` list: `[METHOD ][http://]host[:port][/path*]`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,10 +106,15 @@ impl NetRule {
         self.intersect(other).as_ref() == Some(other)
     }
 
-    /// Whether granting `other` as well would add nothing. A wildcard does not cover a named
-    /// host, since only a named host may have a private address.
+    /// Whether a table with this entry lets a plugin use `other`, as far as can be told without a
+    /// DNS lookup: a wildcard does not cover a host that is evidently private.
     pub fn covers(&self, other: &Self) -> bool {
         self.contains(other) && (self.names_one_host() || !other.may_be_private())
+    }
+
+    /// Whether it allows only methods that read.
+    pub fn only_fetches(&self) -> bool {
+        Self::fetching().iter().any(|fetching| fetching.contains(self))
     }
 
     /// The entry that allows exactly what both allow, if there is any such request.
@@ -211,13 +217,6 @@ impl PathPattern {
             Self::Exact(path) => self.covers(path),
         }
     }
-}
-
-/// Paths that can escape a prefix on a server that decodes `%2F`, decodes twice or drops `;params`.
-fn climbs(path: &str) -> bool {
-    let once = percent_decode_str(path).decode_utf8_lossy();
-    let twice = percent_decode_str(&once).decode_utf8_lossy();
-    twice.split(['/', '\\', ';']).any(|segment| segment == "..")
 }
 
 impl FromStr for NetRule {

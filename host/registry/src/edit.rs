@@ -3,6 +3,8 @@
 use anyhow::{Context, Result};
 use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
+use crate::SecretPin;
+
 /// A configuration that is being changed. It is written with `\n`, whatever it was read with.
 #[derive(Debug, Clone)]
 pub struct ConfigEdit(DocumentMut);
@@ -66,8 +68,13 @@ impl ConfigEdit {
     }
 
     /// Appends `entry` to the list `key` in the table of `plugin`.
-    pub fn append(&mut self, plugin: &str, key: &str, entry: &str) -> Result<()> {
-        let item = self.table(plugin)?.entry(key).or_insert(Array::new().into());
+    pub fn append(&mut self, plugin: &str, key: &str, entry: impl Into<Value>) -> Result<()> {
+        let (item, entry) =
+            (self.table(plugin)?.entry(key).or_insert(Array::new().into()), entry.into());
+        if let (Some(tables), Value::InlineTable(table)) = (item.as_array_of_tables_mut(), &entry) {
+            tables.push(table.clone().into_table());
+            return Ok(());
+        }
         let list = item.as_array_mut().with_context(|| format!("`{key}` is not a list"))?;
         let before_last = list.iter().last().and_then(|last| last.decor().prefix()?.as_str());
         match before_last.and_then(|before| before.rsplit_once('\n')) {
@@ -76,12 +83,19 @@ impl ConfigEdit {
                 let closing = list.trailing().as_str().unwrap_or_default();
                 let (comment, closing) = closing.rsplit_once('\n').unwrap_or((closing, ""));
                 let (prefix, closing) = (format!("{comment}\n{indent}"), format!("\n{closing}"));
-                list.push_formatted(Value::from(entry).decorated(prefix, ""));
+                list.push_formatted(entry.decorated(prefix, ""));
                 list.set_trailing(closing);
             }
             _ => list.push(entry),
         }
         Ok(())
+    }
+
+    /// Appends `secret` to the `secrets` of `plugin`.
+    pub fn append_secret(&mut self, plugin: &str, secret: &SecretPin) -> Result<()> {
+        let SecretPin { origin, header, value } = secret;
+        let entry = [("origin", origin), ("header", header), ("value", value)];
+        self.append(plugin, "secrets", InlineTable::from_iter(entry))
     }
 
     /// Sets `name` in the `env` table of `plugin`.

@@ -19,7 +19,7 @@ pub use cache::DownloadCache;
 pub use digest::PluginDigest;
 pub use edit::ConfigEdit;
 pub use files::{FileSnapshot, replace_together};
-pub use lock::{LOCK_FILE, Lockfile, PluginPin, RequestedRights, ToolPin};
+pub use lock::{LOCK_FILE, Lockfile, PluginPin, RequestedRights, SecretPin, ToolPin};
 pub use oci::push;
 
 /// Told how many bytes have been moved so far, and of how many if that is known.

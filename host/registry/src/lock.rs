@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use toml_edit::{DocumentMut, Value, visit_mut::VisitMut};
 
 use crate::PluginDigest;
 
@@ -29,6 +30,12 @@ pub struct PluginPin {
     pub source: String,
     /// Of the component itself, wherever it came from.
     pub digest: PluginDigest,
+    /// Requests that the user has neither granted nor refused, each as `KIND=VALUE`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub undecided: Vec<String>,
+    /// Requests that the user refused or took back, of this version or an earlier one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refused: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub requests: RequestedRights,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -49,6 +56,17 @@ pub struct RequestedRights {
     pub env: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub calls_tools: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub secrets: Vec<SecretPin>,
+}
+
+/// A request for a secret, as the manifest words it. It names variables, and holds no value.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SecretPin {
+    pub origin: String,
+    pub header: String,
+    pub value: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,6 +83,15 @@ pub struct ToolPin {
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+impl PluginPin {
+    /// Whether both say the same of the same component, whatever the user has decided about it.
+    pub fn describes_same(&self, other: &Self) -> bool {
+        let Self { source, digest, undecided: _, refused: _, requests, tools } = self;
+        (source, digest, requests, tools)
+            == (&other.source, &other.digest, &other.requests, &other.tools)
+    }
 }
 
 impl Lockfile {
@@ -87,11 +114,43 @@ impl Lockfile {
         })
     }
 
-    /// The same lock always gives the same text.
+    /// The same lock always gives the same text, in which a reviewer sees every character.
     pub fn to_text(&self) -> Result<String> {
-        Ok(format!("{HEADER}version = {VERSION}\n\n{}", toml::to_string(self)?)
-            .trim_end()
-            .to_owned()
-            + "\n")
+        let mut document: DocumentMut = toml::to_string(self)?.parse()?;
+        EscapeInvisible.visit_document_mut(&mut document);
+        Ok(format!("{HEADER}version = {VERSION}\n\n{document}").trim_end().to_owned() + "\n")
+    }
+
+    /// The number of the first line of a lock's `text` that holds a character which a model would
+    /// read and a reviewer would not see. [`to_text`](Self::to_text) writes none.
+    pub fn line_with_hidden_text(text: &str) -> Option<usize> {
+        let mut lines = text.trim_start_matches('\u{feff}').lines();
+        lines.position(|line| line.contains(is_hidden)).map(|index| index + 1)
+    }
+}
+
+fn is_hidden(c: char) -> bool {
+    !matches!(c, '\n' | '\t') && paddock_text::is_invisible(c)
+}
+
+/// Rewrites each string that holds an invisible character, with TOML's escapes for it.
+struct EscapeInvisible;
+
+impl VisitMut for EscapeInvisible {
+    fn visit_value_mut(&mut self, value: &mut Value) {
+        let Some(text) = value.as_str().filter(|text| text.contains(is_hidden)) else {
+            return toml_edit::visit_mut::visit_value_mut(self, value);
+        };
+        let escape = |c: char| match u32::from(c) {
+            _ if matches!(c, '"' | '\\' | '\n' | '\t') => c.escape_default().to_string(),
+            _ if !is_hidden(c) => c.to_string(),
+            code @ ..=0xffff => format!("\\u{code:04x}"),
+            code => format!("\\U{code:08x}"),
+        };
+        let quoted = format!("\"{}\"", text.chars().map(escape).collect::<String>());
+        if let Ok(mut escaped) = quoted.parse::<Value>() {
+            *escaped.decor_mut() = value.decor().clone();
+            *value = escaped;
+        }
     }
 }

@@ -77,7 +77,8 @@ impl Paddock {
     /// record `hide`, so that alone is today's.
     pub fn reach(&self, run: &SavedRun, agent: &str) -> Result<AgentReach> {
         let (trace_id, toolbox) = run.toolbox(agent)?;
-        Ok(self.project.agent_reach(&trace_id, &toolbox))
+        let depth = trace_id.matches('/').count() as u32;
+        Ok(self.project.agent_reach(&trace_id, &toolbox, depth))
     }
 
     pub fn project(&self) -> &Project {

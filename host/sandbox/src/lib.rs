@@ -23,7 +23,7 @@ mod value;
 pub use call::{Call, NestedTools, Outcome, recover};
 pub use compile::{Compiler, serve_compiler_if_asked};
 pub use error::{CallError, LoadError};
-pub use inspect::{Inspection, Manifest, Skipped, Tool, ToolManifest, embed};
+pub use inspect::{Inspection, Manifest, SecretManifest, Skipped, Tool, ToolManifest, embed};
 pub use limits::{Breach, Limits};
 pub use plugin::{Plugin, PluginSpec};
 pub use sandbox::{Sandbox, SandboxConfig};

@@ -19,7 +19,7 @@ pub fn visible(text: &str) -> String {
 }
 
 /// Controls, line separators, annotation marks and Unicode's default-ignorable code points.
-fn is_invisible(c: char) -> bool {
+pub fn is_invisible(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{2028}' | '\u{2029}' | '\u{fff9}'..='\u{fffb}')
         || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)

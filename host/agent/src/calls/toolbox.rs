@@ -117,6 +117,21 @@ impl Toolbox {
         self.select(&request, name).map(|(toolbox, _)| toolbox)
     }
 
+    /// The most that any agent below this one can be given, if this one is `depth` levels below
+    /// the root. `None` if it can start no sub-agent.
+    pub fn widest_child(&self, depth: u32) -> Option<Self> {
+        if !self.delegates() || depth >= self.config.limits.max_depth {
+            return None;
+        }
+        let usable = self.may_delegate().filter(|tool| can_use(tool, self.grant()));
+        let request = Delegation {
+            tool_names: usable.map(|tool| tool.spec.name.clone()).collect(),
+            rights: Rights { fs_write: Some(vec!["/".into()]), ..Rights::default() },
+            ..Delegation::default()
+        };
+        self.narrow(&request, "any").ok().map(|(child, _)| child)
+    }
+
     /// The tools that the agent may call.
     pub fn tools(&self) -> impl Iterator<Item = &Arc<ToolInfo>> {
         self.scope.tools.iter().map(|&at| &self.config.tools[at])

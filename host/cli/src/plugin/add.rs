@@ -36,9 +36,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let installer = Installer::open(&setup.options())?;
     let proposal = installer.propose_adding(NewPlugin { source, name, prefix, digest }).await?;
     let report = &proposal.report;
-    terminal::out_styled(
-        [inspect::overview(report), inspect::requests(&report.requests)].concat(),
-    )?;
-    let granted = consent.choose(&proposal, true).await;
-    consent::install(installer, &proposal, &granted, "Added").await
+    terminal::out_styled([inspect::overview(report), inspect::rights(report)].concat())?;
+    let mut answers = consent.by_flags(&proposal, false)?;
+    consent.ask(&proposal, &mut answers).await;
+    consent::install(installer, &proposal, &answers, "Added").await
 }

@@ -2,12 +2,13 @@
 
 use console::style;
 use paddock_runtime::{
-    install::{self, PluginReport, Right, RightRequest, Risk},
+    install::{self, PluginReport, Right, RightRequest, Risk, SecretPin, Standing},
     visible,
 };
 use serde_json::Value;
 
 use crate::{
+    audit,
     setup::Setup,
     terminal::{self, format, safe, safe_line},
 };
@@ -32,10 +33,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if args.json {
         return Ok(terminal::out_json(&report)?);
     }
-    Ok(terminal::out_styled([overview(&report), requests(&report.requests)].concat())?)
+    Ok(terminal::out_styled([overview(&report), rights(&report)].concat())?)
 }
 
-/// Everything but the requests.
+/// Everything but the rights.
 pub(super) fn overview(report: &PluginReport) -> Vec<String> {
     let mut lines = vec![
         style(whole_line(&report.name)).bold().to_string(),
@@ -62,19 +63,40 @@ pub(super) fn overview(report: &PluginReport) -> Vec<String> {
     lines
 }
 
-pub(super) fn requests(requests: &[RightRequest]) -> Vec<String> {
-    let rows: Vec<_> = requests.iter().map(request_row).collect();
+/// What the plugin asks for, and what each of its tools could do with that.
+pub(super) fn rights(report: &PluginReport) -> Vec<String> {
+    let rows: Vec<_> = report.requests.iter().map(request_row).collect();
     let title = if rows.is_empty() { "It asks for no rights." } else { "It asks to" };
-    heading(title).into_iter().chain(format::table(&rows)).collect()
+    let mut lines = [heading(title).to_vec(), format::table(&rows)].concat();
+
+    let is_open = |it: &RightRequest| it.is_grantable() && it.standing != Standing::Refused;
+    let rows = report.rights.iter().map(|(name, tool)| {
+        let can_leak = !tool.reach.read.is_empty() && !tool.reach.network.is_empty();
+        let remark =
+            if can_leak { "(both files and network: it can send what it reads)" } else { "" };
+        let rights = format!("{} {}", audit::reach(tool), style(remark).red().bold());
+        [format!("{} {}", if can_leak { "!" } else { " " }, whole_line(name)), rights]
+    });
+    if !report.rights.is_empty() {
+        lines.extend(heading(match report.requests.iter().any(is_open) {
+            true => "Each tool's rights, if you grant that",
+            false => "Each tool's rights",
+        }));
+    }
+    lines.extend(format::table(&Vec::from_iter(rows)));
+    lines
 }
 
 /// What a request allows, in words that follow "to".
 pub(super) fn action(request: &RightRequest) -> String {
+    if let Some(SecretPin { origin, header, value }) = &request.secret {
+        return whole_line(&format!("have \"{header}: {value}\" sent to {origin}"));
+    }
     let verb = match request.right {
         Right::ReadOnly => "read",
         Right::FsWrite => "read and write",
         Right::Network => "reach",
-        Right::Env => "see the variable",
+        Right::Env | Right::Secrets => "see the variable",
         Right::CallsTools => return "call other tools".to_owned(),
     };
     format!("{verb} \"{}\"", whole_line(&request.value))
@@ -104,7 +126,11 @@ fn request_row(request: &RightRequest) -> [String; 3] {
             (style("?").yellow(), format!("cannot be granted: {}", whole_line(why)))
         }
     };
-    let granted = if request.granted { "(granted)" } else { "" };
+    let granted = match request.standing {
+        _ if request.granted => "(granted)",
+        Standing::Refused => "(refused earlier)",
+        Standing::New | Standing::Undecided => "",
+    };
     [format!("{mark} {}", action(request)), remark, granted.to_owned()]
 }
 

@@ -4,6 +4,7 @@ mod add;
 mod build;
 mod consent;
 mod inspect;
+mod list;
 mod new;
 mod push;
 mod remove;
@@ -16,6 +17,7 @@ pub use transfer::show_transfer;
 pub enum Command {
     New(new::Args),
     Build(build::Args),
+    List(list::Args),
     Inspect(inspect::Args),
     Add(add::Args),
     Update(update::Args),
@@ -27,6 +29,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::New(args) => new::run(args).await,
         Command::Build(args) => build::run(args).await,
+        Command::List(args) => list::run(args).await,
         Command::Inspect(args) => inspect::run(args).await,
         Command::Add(args) => add::run(args).await,
         Command::Update(args) => update::run(args).await,

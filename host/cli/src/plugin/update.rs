@@ -1,7 +1,10 @@
 //! `paddock plugin update`.
 
 use console::style;
-use paddock_runtime::install::{Difference, Installer, PluginDigest, differences};
+use paddock_runtime::{
+    config,
+    install::{Difference, Installer, PluginDigest, differences},
+};
 
 use super::{
     consent::{self, Consent},
@@ -33,6 +36,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    if args.name.is_none() && !args.consent.allow.is_empty() {
+        return Err(exit::usage("--allow is for one plugin: name it"));
+    }
     let names = match &args.name {
         Some(name) => vec![name.clone()],
         None => Installer::open(&args.setup.options())?.pinned()?,
@@ -40,19 +46,30 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if names.is_empty() {
         terminal::out("No plugin is downloaded or pinned.")?;
     }
-    let mut left = Vec::new();
+    let (mut left, mut failed) = (Vec::new(), Vec::new());
     for name in names {
-        if !update(&args, &name).await? {
-            left.push(name);
+        match update(&args, &name).await {
+            Ok(true) => {}
+            Ok(false) => left.push(name),
+            Err(error) if args.name.is_some() || !is_about_one_plugin(&error) => return Err(error),
+            Err(error) => {
+                terminal::error(&format!("{name}: {error:#}"));
+                failed.push(name);
+            }
         }
     }
-    if left.is_empty() {
-        return Ok(());
-    }
-    Err(exit::usage(format!(
-        "not updated: {}; to accept the changes, run again with --yes",
-        left.join(", ")
-    )))
+    let problems = [
+        (failed, "could not update", ""),
+        (left, "not updated:", "; to accept the changes, run again with --yes"),
+    ];
+    let problems = problems.iter().filter(|(names, ..)| !names.is_empty());
+    let problems = problems.map(|(names, what, cure)| format!("{what} {}{cure}", names.join(", ")));
+    let problems = Vec::from_iter(problems);
+    if problems.is_empty() { Ok(()) } else { Err(exit::usage(problems.join("\n"))) }
+}
+
+fn is_about_one_plugin(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|error| !matches!(error, config::Error::Untrusted(_)))
 }
 
 /// Returns false if a change was left unapplied.
@@ -61,7 +78,7 @@ async fn update(args: &Args, name: &str) -> anyhow::Result<bool> {
     let proposal = installer.propose_updating(name, args.source.as_deref(), args.digest.as_ref());
     let proposal = proposal.await?;
     let (report, shown) = (&proposal.report, whole_line(name));
-    let is_same = proposal.old.as_ref() == Some(&proposal.new);
+    let is_same = proposal.is_unchanged();
     let changes = match &proposal.old {
         None => inspect::overview(report),
         Some(_) if is_same => vec![format!("{shown} is up to date.")],
@@ -74,20 +91,27 @@ async fn update(args: &Args, name: &str) -> anyhow::Result<bool> {
         }
     };
     terminal::out_styled(changes)?;
-    if is_same && args.consent.choose(&proposal, false).await.is_empty() {
+    // Granting what was left open is a step of its own, never a side effect of a new version.
+    let mut answers = args.consent.by_flags(&proposal, is_same && args.name.is_some())?;
+    if is_same && answers.granted.is_empty() && !installer.lock_hides_text() {
+        if args.name.is_some() {
+            consent::name_withheld(&proposal, &answers)?;
+        }
         return Ok(true);
     }
-    terminal::out_styled(inspect::requests(&report.requests))?;
+    terminal::out_styled(inspect::rights(report))?;
 
     let needs_yes = proposal.old.is_some() && !is_same && !args.yes;
     if needs_yes && !(terminal::can_ask() && terminal::confirm(&format!("Update {shown}?")).await) {
         return Ok(false);
     }
-    let granted = args.consent.choose(&proposal, !args.yes).await;
+    if !args.yes {
+        args.consent.ask(&proposal, &mut answers).await;
+    }
     consent::install(
         installer,
         &proposal,
-        &granted,
+        &answers,
         if proposal.old.is_some() { "Updated" } else { "Pinned" },
     )
     .await?;

@@ -1,24 +1,26 @@
 //! Compares an audit with one that was saved earlier.
 
-use super::{Audit, ToolReach, is_within};
+use paddock_grants::NetRule;
+
+use super::{ANY_SUB_AGENT, Audit, Reach, ToolReach, is_within};
 
 impl Audit {
     /// One sentence for each right that this has and `saved` had not.
     pub fn growth_since(&self, saved: &Self) -> Vec<String> {
+        let saved = &saved.upgraded();
         let mut grown: Vec<_> = added(&saved.hide, &self.hide)
             .map(|pattern| format!("{pattern} is no longer hidden"))
             .collect();
         for agent in &self.agents {
             let before = saved.agents.iter().find(|old| old.name == agent.name);
-            for tool in &agent.tools {
-                let old = before.and_then(|old| old.tools.iter().find(|old| old.name == tool.name));
-                let changes = match old.filter(|old| old.plugin == tool.plugin) {
-                    Some(old) => tool.growth_since(old),
-                    None => vec!["is new".to_owned()],
-                };
-                grown.extend(
-                    changes.iter().map(|change| format!("{}: {} {change}", agent.name, tool.name)),
-                );
+            let (tools, hands_down) =
+                before.map(|old| (&old.tools[..], &old.hands_down[..])).unwrap_or_default();
+            let name = &agent.name;
+            grown.extend(growth(&agent.tools, tools).map(|change| format!("{name}: {change}")));
+            // What these two hand down is compared as the tools of `ANY_SUB_AGENT`.
+            if !["root", ANY_SUB_AGENT].contains(&name.as_str()) {
+                let changes = growth(&agent.hands_down, hands_down);
+                grown.extend(changes.map(|change| format!("{name}, by handing down: {change}")));
             }
         }
         for (name, plugin) in &self.plugins {
@@ -33,27 +35,61 @@ impl Audit {
         }
         grown
     }
+
+    /// This report, with what format 1 left out filled in as far as its reader had reason to
+    /// expect it: an agent hands down its own tools, and a public name is reached wherever it is.
+    fn upgraded(&self) -> Self {
+        let mut audit = self.clone();
+        for agent in audit.agents.iter_mut().filter(|_| self.format == 1) {
+            for ToolReach { reach, .. } in &mut agent.tools {
+                let public = |rule: &&NetRule| rule.names_one_host() && !rule.may_be_private();
+                reach.private_network = reach.network.iter().filter(public).cloned().collect();
+            }
+            agent.hands_down = agent.tools.clone();
+        }
+        audit
+    }
+}
+
+fn growth<'a>(now: &'a [ToolReach], before: &'a [ToolReach]) -> impl Iterator<Item = String> {
+    now.iter().flat_map(move |tool| {
+        let old = before.iter().find(|old| (&old.name, &old.plugin) == (&tool.name, &tool.plugin));
+        let changes = old.map_or_else(|| vec!["is new".to_owned()], |old| tool.growth_since(old));
+        changes.into_iter().map(move |change| format!("{} {change}", tool.name))
+    })
 }
 
 impl ToolReach {
     fn growth_since(&self, old: &Self) -> Vec<String> {
-        let paths = |verb, now: &[String], old: &[String]| -> Vec<_> {
-            let new = now.iter().filter(|path| !old.iter().any(|root| is_within(path, root)));
-            new.map(|path| format!("may now {verb} {path}")).collect()
-        };
-        let rules =
-            self.network.iter().filter(|rule| !old.network.iter().any(|old| old.covers(rule)));
         let flags = [
             (old.needs_approval && !self.needs_approval, "no longer needs approval"),
             (self.calls_tools && !old.calls_tools, "may now call other tools"),
         ];
-        (paths("read", &self.read, &old.read).into_iter())
-            .chain(paths("write", &self.write, &old.write))
-            .chain(rules.map(|rule| format!("may now reach {rule}")))
-            .chain(added(&self.unlocked, &old.unlocked).map(|what| format!("may now {what}")))
-            .chain(flags.into_iter().filter(|(grew, _)| *grew).map(|(_, what)| what.to_owned()))
-            .collect()
+        let flags = flags.into_iter().filter(|(grew, _)| *grew).map(|(_, what)| what.to_owned());
+        let rights = new_rights(&self.reach, &old.reach).into_iter();
+        rights.map(|right| format!("may now {right}")).chain(flags).collect()
     }
+}
+
+fn new_rights(now: &Reach, old: &Reach) -> Vec<String> {
+    // Naming every field makes a new kind of right a compile error here.
+    let Reach { read, write, network, private_network, unlocked } = now;
+    let paths = |verb, now: &[String], old: &[String]| -> Vec<_> {
+        let new = now.iter().filter(|path| !old.iter().any(|root| is_within(path, root)));
+        new.map(|path| format!("{verb} {path}")).collect()
+    };
+    let is_new = |rule: &NetRule, old: &[NetRule]| !old.iter().any(|old| old.contains(rule));
+    let rules = network.iter().filter(|rule| is_new(rule, &old.network));
+    // A rule that is new altogether is reported once.
+    let private = private_network
+        .iter()
+        .filter(|rule| is_new(rule, &old.private_network) && !is_new(rule, &old.network));
+    (paths("read", read, &old.read).into_iter())
+        .chain(paths("write", write, &old.write))
+        .chain(rules.map(|rule| format!("reach {rule}")))
+        .chain(private.map(|rule| format!("reach {rule} even at a private address")))
+        .chain(added(unlocked, &old.unlocked).cloned())
+        .collect()
 }
 
 fn added<'a>(now: &'a [String], old: &'a [String]) -> impl Iterator<Item = &'a String> {

@@ -3,10 +3,11 @@
 mod growth;
 mod warnings;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use paddock_agent::{ToolInfo, Toolbox};
-use paddock_grants::{Access, CallGrant, Grant, NetRule};
+pub use paddock_grants::Reach;
+use paddock_grants::{CallGrant, Grant, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::{Project, Result};
@@ -14,9 +15,19 @@ use crate::{Project, Result};
 /// The name under which an audit lists the most that a sub-agent with no name can be given.
 pub const ANY_SUB_AGENT: &str = "(any sub-agent)";
 
+/// The format of the reports that this Paddock makes.
+pub const FORMAT: u32 = 2;
+
+fn first_format() -> u32 {
+    1
+}
+
 /// A report that can be saved and compared. Paths in the workspace are relative to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Audit {
+    /// 1 had neither `hands_down` nor `private_network`, and did not state its number.
+    #[serde(default = "first_format")]
+    pub format: u32,
     pub agents: Vec<AgentReach>,
     pub plugins: BTreeMap<String, PluginReach>,
     pub hide: Vec<String>,
@@ -27,18 +38,17 @@ pub struct Audit {
 pub struct AgentReach {
     pub name: String,
     pub tools: Vec<ToolReach>,
+    /// The most that an agent below it can be given.
+    #[serde(default)]
+    pub hands_down: Vec<ToolReach>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolReach {
     pub name: String,
     pub plugin: String,
-    /// All that it may read, which includes what it may write.
-    pub read: Vec<String>,
-    pub write: Vec<String>,
-    pub network: Vec<NetRule>,
-    /// Hidden or protected paths that its plugin's table opens to it, as `read PATH` or `write PATH`.
-    pub unlocked: Vec<String>,
+    #[serde(flatten)]
+    pub reach: Reach,
     pub needs_approval: bool,
     pub calls_tools: bool,
 }
@@ -57,13 +67,10 @@ impl Project {
     /// Needs no model and no secret, and runs nothing.
     pub fn audit(&self) -> Result<Audit> {
         let root = self.toolbox(None)?;
-        let delegable = root.may_delegate().filter(|tool| tool.safe_for_sub_agent);
-        let mut agents = vec![self.agent_reach("root", &root)];
-        if self.run_config().limits.max_depth > 0 {
-            agents.push(self.reach_with(ANY_SUB_AGENT, delegable, root.grant()));
-        }
+        let mut agents = vec![self.agent_reach("root", &root, 0)];
+        agents.extend(root.widest_child(0).map(|any| self.agent_reach(ANY_SUB_AGENT, &any, 1)));
         for name in self.run_config().agents.keys() {
-            agents.push(self.agent_reach(name, &self.toolbox(Some(name))?));
+            agents.push(self.agent_reach(name, &self.toolbox(Some(name))?, 1));
         }
         let plugins = self.catalog.plugins.iter().map(|plugin| {
             let names = |text| paddock_models::variables(text).map(String::from);
@@ -80,52 +87,43 @@ impl Project {
             (plugin.name.clone(), PluginReach { digest, variables, secrets: secrets.collect() })
         });
         let hide = self.config().tables.hide.clone();
-        let mut audit = Audit { agents, plugins: plugins.collect(), hide, warnings: Vec::new() };
+        let (plugins, warnings) = (plugins.collect(), Vec::new());
+        let mut audit = Audit { format: FORMAT, agents, plugins, hide, warnings };
         audit.warnings = warnings::find(&audit);
+        audit.warnings.extend(self.config().lock.hidden_text());
         Ok(audit)
     }
 
-    /// What each tool in `toolbox` can reach, under this project's safeguards.
-    pub fn agent_reach(&self, name: &str, toolbox: &Toolbox) -> AgentReach {
-        self.reach_with(name, toolbox.tools(), toolbox.grant())
-    }
-
-    fn reach_with<'a>(
-        &self,
-        name: &str,
-        tools: impl Iterator<Item = &'a Arc<ToolInfo>>,
-        grant: &Grant,
-    ) -> AgentReach {
+    /// What an agent with `toolbox`, `depth` levels below the root, can reach under this project's
+    /// safeguards.
+    pub fn agent_reach(&self, name: &str, toolbox: &Toolbox, depth: u32) -> AgentReach {
+        let workspace = self.safeguards();
+        let reach = |toolbox: &Toolbox| -> Vec<_> {
+            let tools = toolbox.tools();
+            tools.map(|tool| ToolReach::new(tool, toolbox.grant_for(tool), &workspace)).collect()
+        };
         AgentReach {
             name: name.to_owned(),
-            tools: tools.map(|tool| self.tool_reach(tool, grant)).collect(),
+            tools: reach(toolbox),
+            hands_down: toolbox.widest_child(depth).as_ref().map(reach).unwrap_or_default(),
         }
     }
+}
 
-    fn tool_reach(&self, tool: &ToolInfo, agent: &Grant) -> ToolReach {
-        let (workspace, grant) = (self.safeguards(), tool.grant.intersect(agent));
-        let call = CallGrant::new(String::new(), grant.clone(), workspace.clone());
-        let reachable = |roots: &[PathBuf], access| {
-            let open = roots.iter().filter(|root| call.allows_path(root, access));
-            open.map(|root| workspace.display(root)).collect()
-        };
-        let mut unlocked = Vec::new();
-        for root in call.plugin_roots() {
-            for (access, verb) in [(Access::Read, "read"), (Access::Write, "write")] {
-                if call.allows_path(root, access)
-                    && workspace.is_unlocked_by_naming(root, access == Access::Write)
-                {
-                    unlocked.push(format!("{verb} {}", workspace.display(root)));
-                }
-            }
-        }
-        ToolReach {
+impl AgentReach {
+    /// Its own tools, and then those that it can have a sub-agent use.
+    pub fn all_tools(&self) -> impl Iterator<Item = &ToolReach> + Clone {
+        self.tools.iter().chain(&self.hands_down)
+    }
+}
+
+impl ToolReach {
+    /// What a call of `tool` that is admitted with `grant` can reach.
+    pub(crate) fn new(tool: &ToolInfo, grant: Grant, workspace: &Arc<Workspace>) -> Self {
+        Self {
             name: tool.spec.name.clone(),
             plugin: tool.plugin.clone(),
-            read: reachable(call.readable_roots(), Access::Read),
-            write: reachable(call.writable_roots(), Access::Write),
-            network: grant.network().unwrap_or_default(),
-            unlocked,
+            reach: CallGrant::new(String::new(), grant, workspace.clone()).reach(),
             needs_approval: tool.needs_approval,
             calls_tools: tool.calls_tools,
         }

@@ -29,6 +29,14 @@ impl LazyLockfile {
         self.text.get_or_init(read).as_ref().map(Option::as_deref).map_err(unreadable)
     }
 
+    /// A warning, if the file holds text that its reviewer cannot see.
+    pub fn hidden_text(&self) -> Option<String> {
+        let line = Lockfile::line_with_hidden_text(self.text().ok()??)?;
+        Some(format!(
+            "line {line} of {LOCK_FILE} holds invisible characters, which a model may read; `paddock plugin update` spells them out"
+        ))
+    }
+
     pub fn get(&self) -> Result<&Lockfile> {
         let text = self.text()?;
         let refuse = |cause| format!("cannot use {}: {cause:#}", self.path.display());

@@ -24,7 +24,7 @@ pub(crate) use self::{
     document::{TomlFile, unknown},
     grants::{granted_paths, unlocked_by_naming},
     models::MODEL_VARIABLE,
-    tables::{ConfigTables, PluginTable, ToolTable},
+    tables::{ConfigTables, PluginTable, SecretTable, ToolTable},
     values::{HumanSize, ToolSelection},
 };
 use crate::{
@@ -125,6 +125,21 @@ impl Config {
         config.check_paths()?;
         config.check_flags()?;
         Ok(config)
+    }
+
+    /// A configuration with no file, for looking at a component when the real one cannot be read.
+    pub(crate) fn empty(options: &Options, home: Home) -> Result<Self> {
+        let (folder, options) = options.absolute()?;
+        Ok(Self {
+            workspace: options.workspace.clone().unwrap_or_else(|| folder.clone()),
+            lock: LazyLockfile::in_folder(&folder),
+            options,
+            home,
+            folder,
+            document: None,
+            tables: ConfigTables::default(),
+            listings: Arc::default(),
+        })
     }
 
     /// The flags widen built-in plugins only, not another plugin that uses the same name.

@@ -2,35 +2,15 @@
 
 use std::{fs, path::Path, sync::Arc};
 
-use paddock_grants::Workspace;
 use paddock_registry::{PluginAddress, PluginDigest};
-use paddock_sandbox::{Compiler, Inspection, Skipped, Source, Tool};
-use serde::Serialize;
+use paddock_sandbox::{Inspection, Source};
 
-use super::{
-    RightRequest, digest_of, failed, names, pin, progress, registry_error, requests::review,
-};
+use super::{digest_of, failed, names, progress, registry_error};
 use crate::{
-    Config, Error, Home, Options, Result,
-    config::PluginTable,
+    Error, Home, Result,
     paths::{resolve, resolve_parent},
     sources,
 };
-
-/// What a component offers and asks for.
-#[derive(Debug, Serialize)]
-pub struct PluginReport {
-    pub name: String,
-    /// `None` for a built-in plugin.
-    pub source: Option<String>,
-    pub digest: String,
-    /// The digest in the lock, if the plugin is a local file that has changed since.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pinned_digest: Option<PluginDigest>,
-    pub tools: Vec<Tool>,
-    pub skipped: Vec<Skipped>,
-    pub requests: Vec<RightRequest>,
-}
 
 /// A component that has been found and inspected, and could become a plugin.
 pub(super) struct Candidate {
@@ -87,62 +67,6 @@ impl Candidate {
         digest_of(&inspection)?.check(expected).map_err(|cause| failed("use", target, cause))?;
         Ok(Self { origin, name, source, inspection: Arc::new(inspection) })
     }
-
-    pub fn report(&self, workspace: &Workspace, table: &PluginTable) -> Result<PluginReport> {
-        let Self { origin, name, inspection, .. } = self;
-        // A built-in plugin may call tools unless its table says otherwise.
-        let table = PluginTable {
-            calls_tools: table.calls_tools.or(Some(origin.is_none())),
-            ..table.clone()
-        };
-        Ok(PluginReport {
-            name: name.clone(),
-            source: origin.clone(),
-            digest: inspection.digest.clone(),
-            pinned_digest: None,
-            tools: inspection.tools_of(name).to_vec(),
-            skipped: inspection.skipped.clone(),
-            requests: review(&pin(name, "", inspection)?.requests, workspace, &table),
-        })
-    }
-}
-
-/// Describes a file, an address, or a configured or built-in plugin. It runs and compiles nothing.
-pub async fn inspect(options: &Options, target: &str) -> Result<PluginReport> {
-    let (home, (start, absolute)) = (Home::locate()?, options.absolute()?);
-    let is_built_in_or_file = sources::built_in(target).is_ok() || start.join(target).is_file();
-    let config = match Config::load(options, home.clone()) {
-        Ok(config) => Some(config),
-        // A target that cannot be a configured plugin can be inspected beside a broken file.
-        Err(_) if is_built_in_or_file || !names::is_valid(target) => None,
-        Err(error) => return Err(error),
-    };
-    let configured = config.as_ref().and_then(|config| {
-        config.plugins().find(|(name, _)| name == target).map(|(_, table)| (config, table))
-    });
-    let workspace = match &config {
-        Some(config) => config.scan(config.workspace_with_hide()?),
-        None => Workspace::new(absolute.workspace.unwrap_or_else(|| start.clone())),
-    };
-    if let Some((config, table)) = configured {
-        let (source, inspection) =
-            sources::inspect(config, &config.home.sandbox(Compiler::InProcess), target, &table)
-                .await?;
-        let component =
-            Candidate { origin: table.source.clone(), name: target.to_owned(), source, inspection };
-        let report = component.report(&workspace, &table)?;
-        let pinned = config.lock.get().ok().and_then(|lock| Some(lock.plugins.get(target)?.digest));
-        return Ok(PluginReport {
-            pinned_digest: pinned.filter(|digest| digest.to_string() != report.digest),
-            ..report
-        });
-    }
-    if let (Some(config), false, true) = (&config, is_built_in_or_file, names::is_valid(target)) {
-        return Err(config.unknown_plugin(target));
-    }
-    Candidate::fetch(&home, [&start; 2], target, None)
-        .await?
-        .report(&workspace, &PluginTable::default())
 }
 
 /// Publishes `file` if Paddock can load it. Returns the digests of the component and its manifest.

@@ -1,23 +1,28 @@
 //! Inspects, adds, updates, removes and publishes plugins.
 //!
 //! An [`Installer`] first makes a [`Proposal`], which changes nothing. The caller shows it to the
-//! user, and applies it with the [`RightRequest`]s that the user has granted. All text in these
+//! user, and applies it with the user's [`Answers`] to its requests. All text in these
 //! types may have been written by the plugin.
 
+mod answers;
 mod candidate;
 mod installer;
 mod names;
 mod pins;
+mod report;
 mod requests;
+mod secrets;
 
 use std::sync::{Arc, OnceLock};
 
-pub use candidate::{PluginReport, inspect, push};
-pub use installer::{Installer, NewPlugin, Proposal};
+pub use answers::Standing;
+pub use candidate::push;
+pub use installer::{Answers, Installer, NewPlugin, Proposal};
 pub use names::check_name;
-pub use paddock_registry::{PluginDigest, PluginPin, TransferProgress};
+pub use paddock_registry::{PluginDigest, PluginPin, SecretPin, TransferProgress};
 pub use pins::{Difference, differences};
-pub(crate) use pins::{digest_of, pin};
+pub(crate) use pins::{described_by, digest_of, pin};
+pub use report::{PluginReport, inspect, list};
 pub use requests::{Right, RightRequest, Risk};
 
 use crate::Error;

@@ -1,11 +1,11 @@
 //! What the lock records of a component, and how two such records differ.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use paddock_registry::{PluginDigest, PluginPin, RequestedRights, ToolPin};
-use paddock_sandbox::{Inspection, Manifest};
+use paddock_registry::{PluginDigest, PluginPin, RequestedRights, SecretPin, ToolPin};
+use paddock_sandbox::{Inspection, Manifest, SecretManifest, Tool, ToolManifest};
 
-use super::{registry_error, requests::listed};
+use super::{Right, registry_error, requests::listed, secrets};
 use crate::Result;
 
 /// One way in which a new component differs from the pinned one.
@@ -25,7 +25,7 @@ pub(crate) fn digest_of(inspection: &Inspection) -> Result<PluginDigest> {
 
 /// What the lock would record of this component.
 pub(crate) fn pin(plugin: &str, source: &str, inspection: &Inspection) -> Result<PluginPin> {
-    let Manifest { read_only, fs_write, network, env, calls_tools, tools: declared } =
+    let Manifest { read_only, fs_write, network, secrets, env, calls_tools, tools: declared } =
         inspection.manifest.clone();
     let tools = inspection.tools_of(plugin);
     let tools = tools.iter().map(|tool| {
@@ -41,12 +41,38 @@ pub(crate) fn pin(plugin: &str, source: &str, inspection: &Inspection) -> Result
         (tool.name.clone(), pinned)
     });
     let calls_tools = calls_tools || inspection.imports_tools;
+    let secrets = secrets.into_iter();
+    let secrets = secrets
+        .map(|SecretManifest { origin, header, value }| SecretPin { origin, header, value })
+        .collect();
     Ok(PluginPin {
         source: source.to_owned(),
         digest: digest_of(inspection)?,
-        requests: RequestedRights { read_only, fs_write, network, env, calls_tools },
+        undecided: Vec::new(),
+        refused: Vec::new(),
+        requests: RequestedRights { read_only, fs_write, network, env, calls_tools, secrets },
         tools: tools.collect(),
     })
+}
+
+/// The component as `pin` describes it: the reverse of [`pin`].
+pub(crate) fn described_by(pin: &PluginPin) -> serde_json::Result<Inspection> {
+    let RequestedRights { read_only, fs_write, network, env, calls_tools, secrets } =
+        pin.requests.clone();
+    let (mut tools, mut declared) = (Vec::new(), BTreeMap::new());
+    for (name, tool) in pin.tools.clone() {
+        let ToolPin { description, input_schema, permission, needs_env } = tool;
+        let permission = serde_json::from_value(serde_json::json!(permission))?;
+        declared.insert(name.clone(), ToolManifest { permission, needs_env, searches: false });
+        tools.push(Tool { name, description, input_schema: serde_json::from_str(&input_schema)? });
+    }
+    let secrets = secrets.into_iter();
+    let secrets = secrets
+        .map(|SecretPin { origin, header, value }| SecretManifest { origin, header, value })
+        .collect();
+    let manifest =
+        Manifest { read_only, fs_write, network, secrets, env, calls_tools, tools: declared };
+    Ok(Inspection::recorded(pin.digest.to_string(), tools, manifest))
 }
 
 /// All that differs, with the requested rights last.
@@ -68,13 +94,20 @@ pub fn differences(old: &PluginPin, new: &PluginPin) -> Vec<Difference> {
             }
             either => {
                 let [before, after] = either.map(|tool| {
-                    tool.map(|tool| format!("{}\n{}", tool.description, tool.input_schema))
+                    tool.map(|tool| {
+                        aspects(tool).map(|(aspect, text)| format!("{aspect}: {text}")).join("\n")
+                    })
                 });
                 compare(&format!("tool {name}"), before, after);
             }
         }
     }
-    let [old, new] = [old, new].map(|pin| listed(&pin.requests).collect::<BTreeSet<_>>());
+    let requests = |pin: &PluginPin| -> BTreeSet<_> {
+        // A secret is compared whole: its header is not part of its short form.
+        let whole = pin.requests.secrets.iter().map(|it| (Right::Secrets, secrets::long_form(it)));
+        listed(&pin.requests).filter(|(right, _)| *right != Right::Secrets).chain(whole).collect()
+    };
+    let [old, new] = [old, new].map(requests);
     for entry @ (right, value) in old.symmetric_difference(&new) {
         let [before, after] =
             [&old, &new].map(|set| set.contains(entry).then(|| value.escape_debug().to_string()));

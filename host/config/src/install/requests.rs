@@ -3,9 +3,10 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use paddock_grants::{NetRule, Workspace};
-use paddock_registry::{ConfigEdit, RequestedRights};
+use paddock_registry::{ConfigEdit, RequestedRights, SecretPin};
 use serde::Serialize;
 
+use super::{Standing, secrets};
 use crate::config::{PluginTable, granted_paths, unlocked_by_naming};
 
 /// One entry of a plugin's manifest.
@@ -17,6 +18,12 @@ pub struct RightRequest {
     pub risk: Risk,
     /// Whether the configuration grants it already.
     pub granted: bool,
+    /// What the user has said to it before, if it is not granted.
+    #[serde(skip_serializing_if = "Standing::is_new")]
+    pub standing: Standing,
+    /// The whole of a request for a secret, whose `value` is `VARIABLE@ORIGIN`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<SecretPin>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -25,6 +32,7 @@ pub enum Right {
     ReadOnly,
     FsWrite,
     Network,
+    Secrets,
     Env,
     CallsTools,
 }
@@ -47,6 +55,7 @@ impl Right {
             Self::ReadOnly => "read_only",
             Self::FsWrite => "fs_write",
             Self::Network => "network",
+            Self::Secrets => "secrets",
             Self::Env => "env",
             Self::CallsTools => "calls_tools",
         }
@@ -59,17 +68,47 @@ impl RightRequest {
         !self.granted && !matches!(self.risk, Risk::Invalid(_))
     }
 
+    /// `KIND=VALUE`: its name on the command line and in the lock.
+    pub fn id(&self) -> String {
+        request_id(self.right, &self.value)
+    }
+
+    /// The environment variables that must be set once it is granted.
+    pub fn variables(&self) -> Vec<&str> {
+        match (&self.secret, self.right) {
+            (Some(secret), _) => paddock_models::variables(&secret.value).collect(),
+            (None, Right::Env) => vec![&self.value],
+            _ => Vec::new(),
+        }
+    }
+
     pub(super) fn grant(&self, edit: &mut ConfigEdit, plugin: &str) -> anyhow::Result<()> {
+        match (&self.secret, self.right) {
+            (Some(secret), _) => edit.append_secret(plugin, secret),
+            (_, Right::Env) => edit.set_env(plugin, &self.value, &format!("${{{}}}", self.value)),
+            (_, Right::CallsTools) => edit.set(plugin, self.right.key(), true),
+            (_, list) => edit.append(plugin, list.key(), &self.value),
+        }
+    }
+
+    /// Gives `table` the reach that granting this would add to its tools.
+    pub(super) fn add_reach_to(&self, table: &mut PluginTable) {
         match self.right {
-            Right::Env => edit.set_env(plugin, &self.value, &format!("${{{}}}", self.value)),
-            Right::CallsTools => edit.set(plugin, self.right.key(), true),
-            list => edit.append(plugin, list.key(), &self.value),
+            Right::ReadOnly => table.read_only.push(self.value.clone().into()),
+            Right::FsWrite => table.fs_write.push(self.value.clone().into()),
+            Right::Network => table.network.extend(self.value.parse::<NetRule>()),
+            Right::CallsTools => table.calls_tools = Some(true),
+            Right::Secrets | Right::Env => {}
         }
     }
 }
 
-pub(super) fn listed(requests: &RequestedRights) -> impl Iterator<Item = (Right, &str)> {
-    let RequestedRights { read_only, fs_write, network, env, calls_tools } = requests;
+pub(super) fn request_id(right: Right, value: &str) -> String {
+    format!("{}={value}", right.key())
+}
+
+pub(super) fn listed(requests: &RequestedRights) -> impl Iterator<Item = (Right, String)> {
+    let RequestedRights { read_only, fs_write, network, env, calls_tools, secrets } = requests;
     [
         (Right::ReadOnly, read_only),
         (Right::FsWrite, fs_write),
@@ -77,8 +116,9 @@ pub(super) fn listed(requests: &RequestedRights) -> impl Iterator<Item = (Right,
         (Right::Env, env),
     ]
     .into_iter()
-    .flat_map(|(right, values)| values.iter().map(move |value| (right, value.as_str())))
-    .chain(calls_tools.then_some((Right::CallsTools, "true")))
+    .flat_map(|(right, values)| values.iter().map(move |value| (right, value.clone())))
+    .chain(secrets.iter().map(|secret| (Right::Secrets, secrets::short_form(secret))))
+    .chain(calls_tools.then(|| (Right::CallsTools, "true".to_owned())))
 }
 
 /// Rates each request's risk, with its paths resolved, and notes whether `table` grants it already.
@@ -92,23 +132,32 @@ pub(super) fn review(
     };
     let writable = roots(&table.fs_write);
     let readable = [roots(&table.read_only), writable.clone()].concat();
-    let judged = listed(requests).collect::<BTreeSet<_>>().into_iter().map(|(right, value)| {
-        let (risk, granted) = match right {
+    let judge = |right, value: &str, secret: Option<&SecretPin>| {
+        let (risk, granted) = match (secret, right) {
             _ if value.is_empty() || value.contains(char::is_control) => {
                 (Risk::Invalid("it is empty or holds control characters".into()), false)
             }
-            Right::ReadOnly => judge_path(value, false, workspace, &readable),
-            Right::FsWrite => judge_path(value, true, workspace, &writable),
-            Right::Network => judge_host(value, &table.network),
-            Right::Env => (judge_variable(value), table.env.contains_key(value)),
-            Right::CallsTools => {
+            (Some(secret), _) => secrets::judge(secret, &table.secrets),
+            (_, Right::ReadOnly) => judge_path(value, false, workspace, &readable),
+            (_, Right::FsWrite) => judge_path(value, true, workspace, &writable),
+            (_, Right::Network) => judge_host(value, &table.network),
+            (_, Right::Env | Right::Secrets) => {
+                (judge_variable(value), table.env.contains_key(value))
+            }
+            (_, Right::CallsTools) => {
                 let reason = "it can use every tool of the agent that calls it";
                 (Risk::Sensitive(reason.into()), table.calls_tools == Some(true))
             }
         };
-        RightRequest { right, value: value.to_owned(), risk, granted }
-    });
-    judged.collect()
+        let (value, secret) = (value.to_owned(), secret.cloned());
+        RightRequest { right, value, risk, granted, standing: Standing::New, secret }
+    };
+    // Two secrets may share a short form, so they are taken from the manifest one by one.
+    let plain = BTreeSet::from_iter(listed(requests).filter(|(right, _)| *right != Right::Secrets));
+    let secrets = requests.secrets.iter();
+    (plain.iter().map(|(right, value)| judge(*right, value, None)))
+        .chain(secrets.map(|it| judge(Right::Secrets, &secrets::short_form(it), Some(it))))
+        .collect()
 }
 
 fn judge_path(
@@ -153,8 +202,12 @@ fn judge_host(value: &str, granted: &[NetRule]) -> (Risk, bool) {
     (risk, granted.iter().any(|own| own.covers(&rule)))
 }
 
+pub(super) fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 fn judge_variable(name: &str) -> Risk {
-    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+    if is_variable_name(name) {
         Risk::Sensitive("an environment variable: the plugin sees its value".into())
     } else {
         Risk::Invalid("it is not the name of a variable".into())

@@ -36,6 +36,77 @@ fn an_entry_allows_only_what_it_spells() {
 }
 
 #[test]
+fn a_prefix_refuses_every_spelling_of_a_parent_segment() {
+    let allows = |rest| {
+        reach(&["example.com/ok/*"], &format!("GET https://example.com/ok/{rest}")).is_some()
+    };
+    for rest in [
+        "..%20/no",
+        "%20../no",
+        "..%09/no",
+        "..%0d%0a/no",
+        ".%09./no",
+        "..+/no",
+        "..%00/no",
+        "..%00x/no",
+        "..%3f/no",
+        "..%23/no",
+        "..;x/no",
+        "..%5cno",
+        ".../no",
+        "..%20./no",
+        "..%20",
+        "%252e%252e/no",
+        "%25252e%25252e/no",
+        "%25252525252e%25252525252e/no",
+        "%c0%ae%c0%ae/no",
+        "..%c0%afno",
+        "%u002e%U002E/no",
+        "．．/no",
+        "‥/no",
+        "..%c2%a0/no",
+    ] {
+        assert!(!allows(rest), "{rest}");
+    }
+    for rest in
+        ["a..b", "main...topic", "..a", ".hidden", "a%20b/", "100%25", "a%2Fb", "a?b=../c", "é"]
+    {
+        assert!(allows(rest), "{rest}");
+    }
+}
+
+#[test]
+fn every_spelling_of_a_method_in_the_query_must_be_granted() {
+    let allows = |query| {
+        reach(&["POST example.com"], &format!("POST https://example.com/?{query}")).is_some()
+    };
+    for query in [
+        "_method=DELETE",
+        "_METHOD=DELETE",
+        "x=1;_method=DELETE",
+        "x=1&%5Fmethod=delete",
+        ".method=DELETE",
+        "+_method=DELETE",
+        "_method[]=DELETE",
+        "_method%00x=DELETE",
+        "_method=POST&_method=DELETE",
+        "_HttpMethod=DELETE",
+        "$httpMethod=DELETE",
+        "X-HTTP-Method-Override=DELETE",
+    ] {
+        assert!(!allows(query), "{query}");
+    }
+    for query in ["_method=post", "method=search", "payment_method=card", "q=_method", "a=1;b=2"] {
+        assert!(allows(query), "{query}");
+    }
+    let overridden = "GET http://localhost:81/?_method=DELETE";
+    assert_eq!(
+        reach(&["*", "GET http://localhost:81"], overridden),
+        Some(AddressScope::PublicOnly)
+    );
+}
+
+#[test]
 fn a_remedy_opens_no_more_of_an_origin_than_the_request_where_part_of_it_is_granted() {
     let remedy = |rule| {
         let url = "https://example.com/b/1?key=secret".parse().unwrap();

@@ -1,4 +1,4 @@
-use paddock_registry::{Lockfile, PluginDigest, PluginPin, RequestedRights, ToolPin};
+use paddock_registry::{Lockfile, PluginDigest, PluginPin, RequestedRights, SecretPin, ToolPin};
 
 use crate::{assert_says, awkward_text};
 
@@ -15,12 +15,17 @@ fn any_lock(random: &mut fastrand::Rng) -> Lockfile {
     let pin = |random: &mut fastrand::Rng| PluginPin {
         source: awkward_text(random),
         digest: PluginDigest::of(&[random.u8(..)]),
+        undecided: list(random),
+        refused: list(random),
         requests: RequestedRights {
             read_only: list(random),
             fs_write: list(random),
             network: list(random),
             env: list(random),
             calls_tools: random.bool(),
+            secrets: (list(random).into_iter())
+                .map(|value| SecretPin { origin: awkward_text(random), header: "A".into(), value })
+                .collect(),
         },
         tools: list(random).into_iter().map(|name| (name, tool(random))).collect(),
     };
@@ -39,6 +44,21 @@ fn any_lock_reads_back_the_same_also_with_a_bom_and_crlf() {
             lock
         );
     }
+}
+
+#[test]
+fn invisible_characters_are_read_as_they_are_and_written_as_escapes() {
+    let digest = PluginDigest::of(b"");
+    let raw = format!(
+        "version = 1\n[plugins.a]\nsource = 'x'\ndigest = '{digest}'\nrequests.env = ['\u{200b}']\n\
+         [plugins.a.tools.t]\ndescription = \"\"\"\n\"名\"\n\\\\\u{e0041}\"\"\"\ninput_schema = '\u{202e}'\n"
+    );
+    assert_eq!(Lockfile::line_with_hidden_text(&raw), Some(5));
+    let lock = Lockfile::parse(&raw).unwrap();
+    let text = lock.to_text().unwrap();
+    assert_says(&text, r#"description = "\"名\"\n\\\U000e0041""#);
+    assert_eq!(Lockfile::line_with_hidden_text(&text), None);
+    assert_eq!(Lockfile::parse(&text).unwrap(), lock);
 }
 
 #[test]

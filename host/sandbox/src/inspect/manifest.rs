@@ -14,9 +14,20 @@ pub struct Manifest {
     pub read_only: Vec<String>,
     pub fs_write: Vec<String>,
     pub network: Vec<String>,
+    pub secrets: Vec<SecretManifest>,
     pub env: Vec<String>,
     pub calls_tools: bool,
     pub tools: BTreeMap<String, ToolManifest>,
+}
+
+/// A header that the plugin asks the host to add to its requests for one origin.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SecretManifest {
+    pub origin: String,
+    pub header: String,
+    /// `${NAME}` stands for one of the user's environment variables.
+    pub value: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

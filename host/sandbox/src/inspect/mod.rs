@@ -13,7 +13,7 @@ mod wit_source;
 use std::{borrow::Cow, path::Path};
 
 pub(crate) use cache::InspectionCache;
-pub use manifest::{Manifest, ToolManifest};
+pub use manifest::{Manifest, SecretManifest, ToolManifest};
 pub use sections::embed;
 use serde::{Deserialize, Serialize};
 
@@ -80,6 +80,20 @@ impl Inspection {
             imports_tools,
             signatures: exports.signatures,
         })
+    }
+
+    /// A component that is not at hand, as a record of it describes it. It cannot be called.
+    pub fn recorded(digest: String, tools: Vec<Tool>, manifest: Manifest) -> Self {
+        let (skipped, signatures) = (Vec::new(), Vec::new());
+        Self {
+            digest,
+            tools,
+            skipped,
+            manifest,
+            is_command: false,
+            imports_tools: false,
+            signatures,
+        }
     }
 
     /// The tools, with a command's one tool named after `plugin`.

@@ -66,10 +66,6 @@ pub(super) fn check(
     } else if let Some(name) = request.headers().keys().find(|name| overrides(name)) {
         format!("the header {name} would change what is asked for")
     } else {
-        // The query's way to override a method, in several web frameworks.
-        for (_, other) in url.query_pairs().filter(|(name, _)| name == "_method") {
-            grant.check_request(&other.to_ascii_uppercase(), url)?;
-        }
         return Ok(reach);
     };
     Err(grant.forbid_request(method, url, &reason))

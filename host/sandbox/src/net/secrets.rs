@@ -51,6 +51,11 @@ impl fmt::Debug for Secret {
 }
 
 impl Secret {
+    /// Fails if it cannot be used.
+    pub fn check(&self) -> Result<(), SecretError> {
+        self.to_header().map(drop)
+    }
+
     fn to_header(&self) -> Result<(Origin, HeaderName, HeaderValue), SecretError> {
         let origin = self.origin.origin();
         let plain = origin.ascii_serialization();

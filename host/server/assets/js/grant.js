@@ -19,11 +19,13 @@ function cell(access, entries) {
 }
 
 /** @param {ToolReach} tool */
-function row({ name, plugin, read, write, network, unlocked, needs_approval, calls_tools }) {
+function row(tool) {
+  const { name, plugin, read, write, network, unlocked, needs_approval, calls_tools } = tool;
   const marks = [
     needs_approval && "asks first",
     calls_tools && "calls other tools",
     ...unlocked.map((entry) => `unlocked: ${entry}`),
+    ...tool.private_network.map((rule) => `at any address: ${rule}`),
   ];
   const head = el("th", "", name, ...marks.map((mark) => mark && el("small", "", mark)));
   head.scope = "row";
@@ -31,20 +33,23 @@ function row({ name, plugin, read, write, network, unlocked, needs_approval, cal
   return el("tr", "", head, cell("read", read), cell("write", write), cell("network", network));
 }
 
-const load = remote(panel, (_, /** @type {{ tools: ToolReach[] } | null} */ grant) => {
-  panel.replaceChildren();
-  if (!grant?.tools.length) return;
-  const heads = ["Tool", "Reads", "Writes", "Network"].map((title) => el("th", "", title));
+/**
+ * @param {ToolReach[]} tools
+ * @param {string} title
+ */
+function table(tools, title) {
+  const heads = [title, "Reads", "Writes", "Network"].map((text) => el("th", "", text));
+  const head = el("thead", "", el("tr", "", ...heads));
+  return tools.length ? [el("table", "reach", head, el("tbody", "", ...tools.map(row)))] : [];
+}
+
+const load = remote(panel, (_, /** @type {AgentReach | null} */ grant) => {
+  const tables = grant
+    ? [...table(grant.tools, "Tool"), ...table(grant.hands_down, "Can hand down")]
+    : [];
   const note = "What the plugin, the tool, this agent and all its ancestors allow together.";
-  panel.append(
-    el(
-      "table",
-      "reach",
-      el("thead", "", el("tr", "", ...heads)),
-      el("tbody", "", ...grant.tools.map(row)),
-    ),
-    el("p", "muted footnote", note),
-  );
+  panel.replaceChildren(...tables);
+  if (tables.length) panel.append(el("p", "muted footnote", note));
 });
 
 /**

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use paddock_runtime::{AgentSpec, Caller, Error, NetRule, Paddock, Result, ToolInfo};
+use paddock_runtime::{AgentSpec, Caller, Error, Paddock, Result, ToolInfo};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::Value;
 
@@ -60,7 +60,7 @@ impl ToolList {
                 return Err(Error::Usage(problem.into()));
             }
             for (name, spec) in agents {
-                list.add_agent(&paddock.caller(Some(&name))?, name, &spec)?;
+                list.add_agent(paddock, name, &spec)?;
             }
         }
         Ok(list)
@@ -70,12 +70,12 @@ impl ToolList {
         self.handling.get(name)
     }
 
-    fn add_agent(&mut self, caller: &Caller, name: String, spec: &AgentSpec) -> Result<()> {
-        let own = ToolEffects::of(caller, caller.tools());
-        let is_own = |name: &String| caller.tools().any(|tool| tool.spec.name == *name);
-        let hands_down_more = !spec.may_delegate.iter().flatten().all(is_own);
+    fn add_agent(&mut self, paddock: &Paddock, name: String, spec: &AgentSpec) -> Result<()> {
+        let caller = paddock.caller(Some(&name))?;
+        let child = paddock.project().toolbox(Some(&name))?.widest_child(1);
+        let tools = caller.tools().chain(child.iter().flat_map(|child| child.tools()));
         // What it reads goes to its model.
-        let effects = ToolEffects { changes: own.changes || hands_down_more, sends: true, ..own };
+        let effects = ToolEffects { sends: true, ..ToolEffects::of(&caller, tools) };
         let description = format!(
             "Gives a goal to the agent `{name}`, which works with its own tools and returns its \
              answer. {}",
@@ -109,17 +109,12 @@ impl ToolEffects {
         let mut effects = Self::default();
         for tool in tools {
             let grant = caller.grant(tool);
-            let only_fetches = grant.network().is_some_and(|rules| rules.iter().all(only_fetches));
-            effects.changes |= grant.can_write() || !only_fetches;
+            effects.changes |= grant.can_change();
             effects.sends |= grant.can_send();
             effects.needs_approval |= tool.needs_approval;
         }
         effects
     }
-}
-
-fn only_fetches(rule: &NetRule) -> bool {
-    NetRule::fetching().iter().any(|fetching| fetching.contains(rule))
 }
 
 fn object(schema: &Value) -> JsonObject {

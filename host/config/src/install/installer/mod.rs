@@ -1,5 +1,6 @@
 //! One change to a project's configuration and lock.
 
+mod proposal;
 mod save;
 
 use std::{
@@ -10,10 +11,8 @@ use std::{
 use paddock_registry::{ConfigEdit, FileSnapshot, LOCK_FILE, PluginDigest, PluginPin};
 use paddock_sandbox::{PluginSpec, Sandbox};
 
-use super::{
-    PluginReport, Right, RightRequest, candidate::Candidate, failed, names, pin, registry_error,
-    requests::listed,
-};
+pub use self::proposal::{Answers, Proposal};
+use super::{Right, RightRequest, candidate::Candidate, failed, names, pin, registry_error};
 use crate::{
     CONFIG_FILE, Config, Error, Home, Options, Result,
     catalog::{ToolCatalog, add_prefix},
@@ -45,24 +44,6 @@ pub struct NewPlugin {
     pub prefix: Option<String>,
     /// What the component must be.
     pub digest: Option<PluginDigest>,
-}
-
-/// A plugin that has been fetched and checked, but not yet installed.
-pub struct Proposal {
-    pub report: PluginReport,
-    /// What the lock says of the plugin now.
-    pub old: Option<PluginPin>,
-    pub new: PluginPin,
-    component: Candidate,
-    edit: ConfigEdit,
-}
-
-impl Proposal {
-    /// Whether the user has yet to see this request.
-    pub fn is_new(&self, request: &RightRequest) -> bool {
-        let is_it = |entry| entry == (request.right, request.value.as_str());
-        !self.old.as_ref().is_some_and(|old| listed(&old.requests).any(is_it))
-    }
 }
 
 impl Installer {
@@ -104,6 +85,11 @@ impl Installer {
                 .is_some_and(|source| sources::is_remote(source) || pins.contains_key(*name))
         });
         Ok(plugins.map(|(name, _)| name.clone()).collect())
+    }
+
+    /// Whether the lock holds invisible characters, which saving it would spell out.
+    pub fn lock_hides_text(&self) -> bool {
+        self.config.lock.hidden_text().is_some()
     }
 
     pub async fn propose_adding(&self, plugin: NewPlugin) -> Result<Proposal> {
@@ -171,8 +157,9 @@ impl Installer {
         self.propose(Candidate { name: name.to_owned(), ..component }, edit, old, &remedy)
     }
 
-    /// Compiles the plugin, then saves it with the `granted` rights and no others.
-    pub async fn apply(self, proposal: &Proposal, granted: &[&RightRequest]) -> Result<()> {
+    /// Compiles the plugin, then saves it with the granted rights and no others.
+    pub async fn apply(self, proposal: &Proposal, answers: &Answers<'_>) -> Result<()> {
+        let granted = &answers.granted;
         let Candidate { name, source, inspection, origin } = &proposal.component;
         let mut edit = proposal.edit.clone();
         for request in granted.iter().filter(|request| request.is_grantable()) {
@@ -184,7 +171,7 @@ impl Installer {
                 && !granted.contains(&request)
         };
         if inspection.imports_tools && proposal.report.requests.iter().any(lacks) {
-            let cause = "it cannot be loaded without the right to call other tools, which --grant-all gives";
+            let cause = "it cannot be loaded without the right to call other tools, which --allow calls_tools gives, as does --grant-all unless you refused it";
             return Err(failed("install", name, cause));
         }
         let spec = PluginSpec { calls_tools: true, ..PluginSpec::new(name, source.clone()) };
@@ -193,7 +180,7 @@ impl Installer {
             return Err(failed("install", name, "its file changed meanwhile; try again"));
         }
         plugin.compile().await.map_err(|cause| failed("install", name, cause))?;
-        self.save(&edit, name, origin.is_some().then(|| proposal.new.clone()))
+        self.save(&edit, name, origin.is_some().then(|| proposal.answered(answers)))
     }
 
     /// Takes the plugin out of the configuration and the lock. Its file stays where it is.
@@ -241,7 +228,7 @@ impl Installer {
         ToolCatalog::new(&draft, vec![plugin])?;
         names::check_unused(&self.config, &(&self.tools_of(name) - &tools))?;
         Ok(Proposal {
-            report: component.report(&draft.scan(draft.workspace_with_hide()?), table)?,
+            report: component.report(&draft, table, old.as_ref())?,
             old,
             new,
             component,
@@ -275,7 +262,7 @@ fn default_text(config: &Config) -> anyhow::Result<String> {
     for (name, table) in config.plugins() {
         edit.add(&name)?;
         for path in &table.read_only {
-            edit.append(&name, "read_only", &path.to_string_lossy())?;
+            edit.append(&name, "read_only", &*path.to_string_lossy())?;
         }
         for tool in table.safe_for_sub_agent.listed() {
             edit.append(&name, "safe_for_sub_agent", tool)?;

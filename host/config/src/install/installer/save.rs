@@ -17,7 +17,7 @@ impl Installer {
         let mut lock = self.config.lock.get()?.clone();
         lock.plugins.retain(|other, _| other != name && draft.tables.plugins.contains_key(other));
         lock.plugins.extend(pin.map(|pin| (name.to_owned(), pin)));
-        let lock = (lock != *self.config.lock.get()?)
+        let lock = (lock != *self.config.lock.get()? || self.lock_hides_text())
             .then(|| lock.to_text())
             .transpose()
             .map_err(registry_error)?;

@@ -1,6 +1,8 @@
 //! A `paddock.toml` that the user did not name may be someone else's, as in a cloned repository.
 //! If it asks for more than its own folder, the user must trust it first.
 
+mod changes;
+
 use std::{
     fmt, fs,
     path::{Path, PathBuf},
@@ -12,6 +14,7 @@ use paddock_models::variables;
 use paddock_sandbox::{Compiler, Source};
 use sha2::{Digest, Sha256};
 
+use self::changes::{Settings, TrustedInputs};
 use crate::{
     Config, Error, Result,
     config::{PluginTable, unlocked_by_naming},
@@ -32,6 +35,7 @@ pub struct TrustRequest {
     pub concerns: Vec<String>,
     record: PathBuf,
     fingerprint: String,
+    inputs: TrustedInputs,
 }
 
 impl TrustRequest {
@@ -40,26 +44,58 @@ impl TrustRequest {
         fs::read_to_string(&self.record).is_ok_and(|saved| saved == self.fingerprint)
     }
 
+    /// What is different from when the user last trusted this file. Empty if they never did, or if
+    /// they trust it as it is.
+    pub fn changes(&self) -> Vec<String> {
+        let trusted = fs::read_to_string(&self.record).ok();
+        let Some(trusted) = trusted.filter(|trusted| *trusted != self.fingerprint) else {
+            return Vec::new();
+        };
+        let saved = fs::read(self.settings_record()).ok();
+        let saved = saved.and_then(|json| serde_json::from_slice::<(String, Settings)>(&json).ok());
+        let Some((_, old)) = saved.filter(|(fingerprint, _)| *fingerprint == trusted) else {
+            return vec!["what it was then is not on record, so read all of it".to_owned()];
+        };
+        let changes = changes::between(&old, &self.inputs.settings());
+        if changes.is_empty() { vec!["only comments or layout".to_owned()] } else { changes }
+    }
+
     /// Records that the user trusts it.
     pub fn accept(&self) -> Result<()> {
-        private::write(&self.record, self.fingerprint.as_bytes())
-            .map_err(|cause| Error::io(format!("write {}", self.record.display()), cause))
+        let settings = serde_json::json!([self.fingerprint, self.inputs.settings()]).to_string();
+        let records = [(&self.settings_record(), &settings), (&self.record, &self.fingerprint)];
+        records.into_iter().try_for_each(|(file, text)| {
+            private::write(file, text.as_bytes())
+                .map_err(|cause| Error::io(format!("write {}", file.display()), cause))
+        })
     }
 
     /// Takes back any trust in this file.
     pub fn revoke(&self) -> Result<()> {
-        if !self.record.exists() {
-            return Ok(());
-        }
-        fs::remove_file(&self.record)
-            .map_err(|cause| Error::io(format!("remove {}", self.record.display()), cause))
+        let records = [self.record.clone(), self.settings_record()];
+        records.iter().filter(|file| file.exists()).try_for_each(|file| {
+            fs::remove_file(file)
+                .map_err(|cause| Error::io(format!("remove {}", file.display()), cause))
+        })
+    }
+
+    /// Only for [`changes`](Self::changes): the fingerprint alone decides trust.
+    fn settings_record(&self) -> PathBuf {
+        self.record.with_extension("json")
     }
 }
 
 impl fmt::Display for TrustRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} needs your trust, because:", self.file.display())?;
-        self.concerns.iter().try_for_each(|concern| write!(f, "\n  - {}", concern.escape_debug()))
+        self.concerns
+            .iter()
+            .try_for_each(|concern| write!(f, "\n  - {}", concern.escape_debug()))?;
+        let changes = self.changes();
+        if !changes.is_empty() {
+            f.write_str("\nChanged since you last trusted it:")?;
+        }
+        changes.iter().try_for_each(|change| write!(f, "\n  - {}", paddock_text::visible(change)))
     }
 }
 
@@ -72,6 +108,7 @@ impl Config {
             concerns: Vec::new(),
             fingerprint: Sha256::new(),
             workspace: None,
+            targets: Settings::new(),
         };
         for (name, table) in &self.tables.plugins {
             review.check_plugin(name, table);
@@ -93,23 +130,29 @@ impl Config {
             return None;
         }
 
-        review.add_to_fingerprint(document.text.as_bytes());
+        review.concerns.extend(self.lock.hidden_text());
+
         // The lock holds the digests of remote plugins, which are not fetched before they are trusted.
-        review.add_to_fingerprint(self.lock.text().ok().flatten().unwrap_or_default().as_bytes());
+        let lock = self.lock.text().ok().flatten().unwrap_or_default();
+        review.add_to_fingerprint(document.text.as_bytes());
+        review.targets.insert("the workspace".into(), self.workspace.display().to_string());
+        review.add_to_fingerprint(lock.as_bytes());
         let sandbox = self.home.sandbox(Compiler::InProcess);
         let local = self.tables.plugins.values().filter_map(|table| table.source.as_deref());
         for source in local.filter(|source| !sources::is_remote(source)) {
             let inspection = sandbox.inspect(&Source::File(resolve(&self.folder, source)), None);
-            review.add_to_fingerprint(
-                inspection.as_ref().map_or("", |found| &found.digest).as_bytes(),
-            );
+            let digest = inspection.as_ref().map_or("", |found| &found.digest);
+            review.add_to_fingerprint(digest.as_bytes());
+            review.targets.insert(format!("the component {source}"), digest.to_owned());
         }
+        let (config, lock) = (document.text.clone(), lock.to_owned());
         let path_hash = Sha256::digest(document.path.as_os_str().as_encoded_bytes());
         Some(TrustRequest {
             file: document.path.clone(),
             concerns: review.concerns,
             record: self.home.state.join("trust").join(hex::encode(path_hash)),
             fingerprint: hex::encode(review.fingerprint.finalize()),
+            inputs: TrustedInputs { config, lock, targets: review.targets },
         })
     }
 
@@ -130,6 +173,7 @@ struct TrustReview<'a> {
     fingerprint: Sha256,
     /// With the built-in safeguards. Scanned when a grant first needs it.
     workspace: Option<Workspace>,
+    targets: Settings,
 }
 
 impl TrustReview<'_> {
@@ -184,6 +228,9 @@ impl TrustReview<'_> {
         let config = self.config;
         let roots = config.granted_paths(path);
         roots.iter().for_each(|root| self.add_to_fingerprint(root.as_os_str().as_encoded_bytes()));
+        if roots != [config.workspace.join(path)] {
+            self.note_target(path, &roots);
+        }
         if let Some(root) = roots.iter().find(|root| !root.starts_with(&config.workspace)) {
             self.note(who, &format!("may {verb} outside the workspace:"), root.display());
         } else if roots != [config.workspace.as_path()] {
@@ -197,11 +244,18 @@ impl TrustReview<'_> {
     }
 
     fn check_file(&mut self, who: &str, file: Option<&Path>) {
-        let file = file.map(|file| resolve(&self.config.folder, file));
-        if let Some(file) = file.filter(|file| !file.starts_with(&self.config.folder)) {
+        let Some(written) = file else { return };
+        let file = resolve(&self.config.folder, written);
+        if !file.starts_with(&self.config.folder) {
+            self.note_target(written, std::slice::from_ref(&file));
             self.add_to_fingerprint(file.as_os_str().as_encoded_bytes());
             self.note(who, "loads a file outside this folder:", file.display());
         }
+    }
+
+    fn note_target(&mut self, written: &Path, targets: &[PathBuf]) {
+        let targets = Vec::from_iter(targets.iter().map(|target| target.to_string_lossy()));
+        self.targets.insert(format!("the target of {}", written.display()), targets.join(", "));
     }
 
     fn note(&mut self, who: &str, does: &str, what: impl fmt::Display) {
