@@ -1,6 +1,9 @@
 use serde_json::json;
 
-use crate::support::{Counter, Has, Project};
+use crate::{
+    mcp::client::Client,
+    support::{Counter, Finished, Has, ModelServer, Project, Reply},
+};
 
 const CONFIG: &str = r#"hide = ["*.pem"]
 [plugins.files]
@@ -91,7 +94,7 @@ fn check_fails_only_when_a_right_has_grown() {
 }
 
 /// Saves the audit of `before`, and checks `after` against it.
-fn check_edit(before: &str, after: &str) -> (Project, crate::support::Finished) {
+fn check_edit(before: &str, after: &str) -> (Project, Finished) {
     let project = Project::configured(before);
     project.write("saved.json", project.paddock(&["audit", "--json"]).ok().stdout);
     project.configure(after);
@@ -125,6 +128,17 @@ fn what_an_agent_can_hand_down_is_part_of_its_reach() {
     let shallow = format!("{writers}[limits]\nmax_depth = 1");
     check_edit(&writers, &shallow).1.ok();
     check_edit(&shallow, &writers).1.exits(1).stderr.has("by handing down: write_file is new");
+}
+
+#[test]
+fn an_offered_agent_is_read_only_unless_it_can_hand_down_a_change() {
+    let model = ModelServer::start(|_| Reply::text("unused"));
+    for (handed_down, is_read_only) in [("search_files", true), ("write_file", false)] {
+        let project =
+            Project::with_model(&model, &format!("{TEAM}may_delegate = ['{handed_down}']"));
+        let tools = Client::start(&project, &["--offer-agents"]).tools();
+        assert_eq!(tools["agent_lead"]["annotations"]["readOnlyHint"], is_read_only);
+    }
 }
 
 #[test]

@@ -12,6 +12,9 @@ use toml::{Table, Value};
 const MAY_HOLD_SECRETS: [&str; 7] =
     ["env", "value", "headers", "body", "base_url", "api_key_env", "server_args"];
 
+/// Begins the hash that is kept in place of such a value.
+const MASKED: &str = "masked:";
+
 /// All that trust depends on, as it was read.
 #[derive(Clone, Default)]
 pub(super) struct TrustedInputs {
@@ -47,7 +50,7 @@ impl TrustedInputs {
 fn flatten(key: String, value: &Value, masks: bool, settings: &mut Settings) {
     let inner: Vec<_> = match value {
         Value::Table(table) => {
-            table.iter().map(|(name, it)| (format!("{key}.{name}"), it)).collect()
+            table.iter().map(|(name, it)| (format!("{key}.{}", quoted(name)), it)).collect()
         }
         Value::Array(list) if list.iter().any(Value::is_table) => {
             (1..).zip(list).map(|(number, it)| (format!("{key}.{number}"), it)).collect()
@@ -59,20 +62,29 @@ fn flatten(key: String, value: &Value, masks: bool, settings: &mut Settings) {
     }
     let mut text = value.as_str().map_or_else(|| value.to_string(), |text| format!("\"{text}\""));
     if masks && key.split('.').any(|part| MAY_HOLD_SECRETS.contains(&part)) {
-        text = format!("(not shown, {})", hex::encode(&Sha256::digest(&text)[..4]));
+        text = format!("{MASKED}{}", hex::encode(Sha256::digest(&text)));
     }
     settings.insert(key, text);
+}
+
+/// A name with a dot in it must not pass for two.
+fn quoted(name: &str) -> String {
+    if name.contains(['.', '"']) { format!("{name:?}") } else { name.to_owned() }
 }
 
 /// One line for each setting that is new, gone or different.
 pub(super) fn between(old: &Settings, new: &Settings) -> Vec<String> {
     let keys = BTreeSet::from_iter(old.keys().chain(new.keys()));
+    let shown = |value: &String| match value.starts_with(MASKED) {
+        true => "(not shown)".to_owned(),
+        false => value.clone(),
+    };
     let line = |key: &String| match (old.get(key), new.get(key)) {
         (Some(old), Some(new)) => {
-            (old != new).then(|| format!("{key} was {old}, and is now {new}"))
+            (old != new).then(|| format!("{key} was {}, and is now {}", shown(old), shown(new)))
         }
-        (Some(old), None) => Some(format!("{key} is gone; it was {old}")),
-        (None, new) => Some(format!("{key} is new: {}", new?)),
+        (Some(old), None) => Some(format!("{key} is gone; it was {}", shown(old))),
+        (None, new) => Some(format!("{key} is new: {}", shown(new?))),
     };
     keys.into_iter().filter_map(line).collect()
 }
