@@ -2,13 +2,7 @@
 
 type Usage = { input: number; output: number; total: number; cost_usd?: number };
 type Status =
-  | "pending"
-  | "running"
-  | "succeeded"
-  | "failed"
-  | "cancelled"
-  | "unknown"
-  | "interrupted";
+  "pending" | "running" | "succeeded" | "failed" | "cancelled" | "unknown" | "interrupted";
 type Denial = { tool: string; access: string; target: string; reason: string; remedy?: string };
 type AgentResult = { status: Status; stop_reason: string; summary: string; error: string | null };
 type WaitingCall = { call_id: number; trace_id: string; tool: string; arguments: string };

@@ -24,7 +24,7 @@ try {
   await page.getByRole("treeitem").filter({ hasText: "denied" }).locator("b").click();
   await page.getByRole("tab", { name: "Denials" }).click();
   await page.getByRole("tab", { name: "Grant" }).click();
-  await page.locator(".reach").waitFor();
+  await page.locator(".reach").first().waitFor();
   await page.mouse.move(0, 0);
   await page.screenshot({ path: join(REPOSITORY, "docs/images/console.png") });
 } finally {

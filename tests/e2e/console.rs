@@ -219,6 +219,9 @@ fn a_run_can_be_narrowed_by_rights_or_by_agent_but_never_widened() {
         .find(|tool| tool["name"] == "write_file")
         .unwrap();
     assert_eq!((&writer["write"], &writer["network"]), (&json!(["out"]), &json!([])));
+    let audit = project.paddock(&["audit", "--json"]).ok().json();
+    assert_eq!(grant["hands_down"], audit["agents"][0]["hands_down"]);
+    assert_ne!(grant["hands_down"], json!([]));
 }
 
 #[test]
