@@ -91,18 +91,7 @@ impl SavedRun {
         };
         let unended = if is_live { RunStatus::Running } else { RunStatus::Interrupted };
         let status = stop_reason.map_or(unended, |reason| RunStatus::Ended(reason.status()));
-        let Setup { kind, started, title: goal, workspace, .. } = setup;
-        let run_id = self.id().to_owned();
-        Ok(Some(RunSummary {
-            run_id,
-            kind,
-            started,
-            goal,
-            workspace,
-            status,
-            stop_reason,
-            token_usage,
-        }))
+        Ok(Some(self.summary_of(setup, status, stop_reason, token_usage)))
     }
 
     /// `None` if another process has migrated the run meanwhile.

@@ -75,17 +75,19 @@ impl SavedRun {
                 (status, root.and_then(|root| root.stop_reason), Some(tree.usage))
             }
         };
-        let Setup { kind, started, title: goal, workspace, .. } = reader.setup;
-        Ok(RunSummary {
-            run_id: self.id().to_owned(),
-            kind,
-            started,
-            goal,
-            workspace,
-            status,
-            stop_reason,
-            token_usage,
-        })
+        Ok(self.summary_of(reader.setup, status, stop_reason, token_usage))
+    }
+
+    pub(crate) fn summary_of(
+        &self,
+        setup: Setup,
+        status: RunStatus,
+        stop_reason: Option<StopReason>,
+        token_usage: Option<TokenUsage>,
+    ) -> RunSummary {
+        let (run_id, Setup { kind, started, title: goal, workspace, .. }) =
+            (self.id().into(), setup);
+        RunSummary { run_id, kind, started, goal, workspace, status, stop_reason, token_usage }
     }
 }
 

@@ -53,6 +53,8 @@ pub struct OldAgent {
     /// The limit that its counters had reached when it last became ready.
     pub reached: Option<StopReason>,
     pub prompt: PromptSize,
+    /// After an overflow its window was taken to be smaller, but no smaller than this.
+    pub least_window: Option<u64>,
 
     pub own_usage: TokenUsage,
     // The rest includes the agents below it.

@@ -193,7 +193,7 @@ impl Converter<'_> {
         let kept = prompt.fixed.most() + prompt.goal.most() + prompt.follow_up.most() + 200;
         let kept =
             ((kept + calls.sum::<u64>()) * self.most_scale()).saturating_add(self.meter.excess);
-        agent.counters.overflows > 0 || kept.min(self.most_uncompacted(id)) > limit
+        kept.min(self.most_uncompacted(id)) > agent.least_window.map_or(limit, |it| it.min(limit))
     }
 
     /// The most that the agent's next request can have held back from a budget.

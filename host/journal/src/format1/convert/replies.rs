@@ -160,7 +160,10 @@ impl Converter<'_> {
             (Some(reason), _) => self.end_unreported(id, reason, None),
             (None, Some(reason)) => self.end_unreported(id, reason, Some(&error.message)),
             (None, None) => {
-                self.agents[id].counters.overflows += 1;
+                let (refused, agent) = (self.likely_input(id), &mut self.agents[id]);
+                agent.least_window =
+                    Some(agent.least_window.unwrap_or(refused / 2).min(refused) / 2);
+                agent.counters.overflows += 1;
                 self.to_advance.push_back(id);
             }
         }
