@@ -162,21 +162,30 @@ fn what_a_budget_may_have_reordered_is_shown_and_counted_as_unattributed() {
     assert_eq!((&new["stop_reason"], total(&new)), (&json!("max_total_tokens"), total(old)));
     assert_eq!(items(&new["agents"]).iter().map(total).sum::<u64>(), total(old));
     run.paddock("show", &[]).ok().stdout.has("unattributed").has("cannot be attributed");
+}
 
-    let replies = |transcript: &Value| -> Vec<Value> {
-        items(transcript).iter().filter(|entry| entry["role"] == "assistant").cloned().collect()
-    };
-    let mut shown = Vec::new();
-    for agent in items(&new["agents"]).iter().map(|agent| text(&agent["trace_id"])) {
-        let own = replies(&run.json("show", &["--agent", agent]));
-        if agent != "root/unattributed" {
-            let all = replies(&run.expected["transcripts"][agent]);
-            assert!(own.iter().all(|reply| all.contains(reply)), "{agent} has another's reply");
+#[test]
+fn every_reply_is_shown_and_none_as_another_agents() {
+    for name in ["out-of-budget", "cut-off-report"] {
+        let run = StoredRun::new(name);
+        let new = run.json("show", &[]);
+        let replies = |transcript: &Value| -> Vec<Value> {
+            // The host puts "(interrupted)" between two messages of the user's role.
+            let is_reply = |it: &&Value| it["role"] == "assistant" && it["text"] != "(interrupted)";
+            items(transcript).iter().filter(is_reply).cloned().collect()
+        };
+        let mut shown = Vec::new();
+        for agent in items(&new["agents"]).iter().map(|agent| text(&agent["trace_id"])) {
+            let own = replies(&run.json("show", &["--agent", agent]));
+            if agent != "root/unattributed" {
+                let all = replies(&run.expected["transcripts"][agent]);
+                assert!(own.iter().all(|reply| all.contains(reply)), "{agent} has another's reply");
+            }
+            shown.extend(own);
         }
-        shown.extend(own);
+        let transcripts = run.expected["transcripts"].as_object().unwrap().values();
+        assert!(transcripts.flat_map(replies).all(|reply| shown.contains(&reply)));
     }
-    let transcripts = run.expected["transcripts"].as_object().unwrap().values();
-    assert!(transcripts.flat_map(replies).all(|reply| shown.contains(&reply)));
 }
 
 #[test]

@@ -28,7 +28,7 @@ impl Converter<'_> {
     pub(super) fn end(
         &mut self,
         id: usize,
-        reason: StopReason,
+        mut reason: StopReason,
         summary: String,
         detail: Option<&str>,
     ) {
@@ -36,6 +36,9 @@ impl Converter<'_> {
         let is_last = rest.first_request.is_none() && rest.next == Next::Nothing;
         if id == ROOT && is_last && !self.is_interrupting {
             self.charge_remainder(self.unattributed.unwrap_or(ROOT));
+            if let (StopReason::Unknown, Some(outcome)) = (reason, self.ahead.outcome) {
+                reason = outcome.stop_reason;
+            }
         }
         let result = self.set_result(id, reason, summary, detail);
         self.set_live(id, false);

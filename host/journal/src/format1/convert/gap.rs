@@ -55,12 +55,15 @@ impl<'a> Converter<'a> {
         }
         let (live, stopped): (Vec<_>, _) =
             self.resumable_agents().into_iter().partition(|id| self.agents[*id].result.is_none());
+        // With no total to go by, an estimate had better be high.
+        let root = (live.is_empty() || self.ahead.outcome.is_none()).then_some(&ROOT);
+        let prompts = live.iter().chain(root).map(|id| self.agents[*id].prompt.whole());
         let mut gap = Gap {
             sub_agents: Some(live.len()),
             stopped,
             open_requests: self.requests.len() as u64,
             open_calls: self.calls.values().filter(|call| call.tool != CALL_SUB_AGENT).count(),
-            prompt: self.agents[live.first().copied().unwrap_or(ROOT)].prompt.whole(),
+            prompt: prompts.max_by_key(|size| size.likely()).unwrap_or_default(),
             sharers: live.len().max(1) as u64,
             ..Gap::default()
         };
@@ -85,6 +88,14 @@ impl<'a> Converter<'a> {
         let root = &mut self.agents[ROOT];
         (root.live_children, root.reached, root.counters) = (0, None, Counters::default());
         (root.counters.is_incomplete, self.working, self.gap) = (true, 1, Some(gap));
+    }
+
+    /// Begins a gap in which the sub-agents that had `stopped` may go on too.
+    pub(super) fn open_gap_after(&mut self, stopped: Vec<usize>) {
+        self.open_gap();
+        if let Some(gap) = &mut self.gap {
+            gap.stopped.extend(stopped);
+        }
     }
 
     pub(super) fn read_in_gap(&mut self, input: &'a OldInput) {

@@ -93,14 +93,30 @@ impl Converter<'_> {
         let (agent, limits) = (&self.agents[id], &self.config.limits);
         let counters = &agent.counters;
         let has_failed = counters.failed_batches >= limits.max_consecutive_failures;
-        Some(match () {
+        let reason = match () {
             _ if has_failed && !counters.has_unsure_failure => StopReason::MaxConsecutiveFailures,
             _ if counters.same_batches >= 6 => StopReason::RepeatedCalls,
             _ if counters.cut_offs >= 3 => StopReason::MaxOutputTokens,
             _ if counters.overflows >= 5 => StopReason::ContextBudget,
             _ if agent.steps >= limits.max_steps => StopReason::MaxSteps,
             _ => return None,
-        })
+        };
+        // Had those calls failed, that limit would have come first.
+        Some(if self.may_have_failed_too_often(id) { StopReason::Unknown } else { reason })
+    }
+
+    /// Why the agent, which is ready to ask, was surely stopping.
+    pub(super) fn sure_stop(&self, id: usize) -> Option<StopReason> {
+        let is_unsure = || self.may_have_failed_too_often(id) || self.may_not_fit(id);
+        let out_of_time =
+            self.stop_on_calls().map(|it| if is_unsure() { StopReason::Unknown } else { it });
+        self.agents[id].reached.or(out_of_time)
+    }
+
+    fn may_have_failed_too_often(&self, id: usize) -> bool {
+        let counters = &self.agents[id].counters;
+        counters.has_unsure_failure
+            && counters.failed_batches >= self.config.limits.max_consecutive_failures
     }
 
     pub(super) fn risks(&self, id: usize) -> Risks {
@@ -108,9 +124,7 @@ impl Converter<'_> {
         if agent.counters.is_incomplete {
             risks.add_stop(StopReason::Unknown);
         }
-        if agent.counters.has_unsure_failure
-            && agent.counters.failed_batches >= limits.max_consecutive_failures
-        {
+        if self.may_have_failed_too_often(id) {
             risks.add_stop(StopReason::MaxConsecutiveFailures);
         }
         if self.may_not_fit(id) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use paddock_agent::{Message, check_answer};
+use paddock_agent::{CALL_SUB_AGENT, Message, check_answer};
 use paddock_protocol::{EventKind, RequestId, StopReason, TokenUsage};
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
     usage::TextSize,
     wording,
 };
-use crate::format1::records::{OldFailure, OldReply};
+use crate::format1::records::{OldFailure, OldInput, OldReply};
 
 impl Converter<'_> {
     pub(super) fn model_replied(&mut self, number: u64, reply: &OldReply) -> Option<()> {
@@ -42,6 +42,7 @@ impl Converter<'_> {
             return Some(());
         }
 
+        let stopped = self.sub_agents_left_in_doubt(request, reply);
         self.retire_batch(id);
         let counters = &mut self.agents[id].counters;
         counters.overflows = 0;
@@ -58,7 +59,24 @@ impl Converter<'_> {
         } else {
             self.begin_batch(id, reply);
         }
+        if let Some(stopped) = stopped {
+            self.open_gap_after(stopped);
+        }
         Some(())
+    }
+
+    /// A reply to the root that is cut off or has calls, just before a resume, may have been its
+    /// last report. Then its calls never ran, and the resume went on with these sub-agents.
+    fn sub_agents_left_in_doubt(
+        &self,
+        request: SentRequest,
+        reply: &OldReply,
+    ) -> Option<Vec<usize>> {
+        let is_unsure = request.agent == ROOT
+            && matches!(request.purpose, Purpose::Unsure(_))
+            && matches!(self.ahead.input_after(self.at), Some(OldInput::Resume { .. }));
+        let delegates = reply.calls.iter().any(|call| call.name == CALL_SUB_AGENT);
+        is_unsure.then(|| self.resumable_agents()).filter(|it| delegates || !it.is_empty())
     }
 
     fn answered(

@@ -38,7 +38,7 @@ impl Converter<'_> {
     /// It is the agent's turn. It sends the next request, unless it ended without one.
     pub(super) fn serve(&mut self, id: usize) {
         let (point, risks) = ((self.at, self.requests_made.saturating_add(1)), self.risks(id));
-        let stop = self.agents[id].reached.or(self.stop_on_calls());
+        let stop = self.sure_stop(id);
         if let Some(reason) = stop.filter(|_| !self.can_wrap_up(id)) {
             return self.end_unreported(id, reason, None);
         } else if self.cannot_begin(id) {
@@ -79,7 +79,7 @@ impl Converter<'_> {
 
     pub(super) fn send(&mut self, id: usize) {
         let risk = self.risks(id).stop;
-        let purpose = match (self.agents[id].reached.or(self.stop_on_calls()), risk) {
+        let purpose = match (self.sure_stop(id), risk) {
             (Some(reason), _) => Purpose::WrapUp(reason),
             (None, Some(reason)) if self.can_wrap_up(id) => Purpose::Unsure(reason),
             _ => Purpose::Step,

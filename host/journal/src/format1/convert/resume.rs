@@ -33,6 +33,7 @@ impl<'a> Converter<'a> {
             self.is_interrupting = false;
         }
         (self.halted, self.is_closing) = (None, false);
+        self.aborted_requests.clear();
         self.reconfigure(config);
         self.queue_follow_up(message);
         if moves_on {
