@@ -2,10 +2,13 @@
 
 mod bad_input;
 mod connecting;
-mod gate;
+mod faults;
+mod fixtures;
 mod hangs;
 mod losses;
+mod network;
 mod rights;
 mod scripts;
+mod spreading;
 mod steering;
 mod temporal;

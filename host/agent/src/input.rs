@@ -78,6 +78,9 @@ pub enum Input {
     TimerFired,
     /// Stops one call, and the calls that its guest has made.
     CancelCall(CallId),
+    /// Starts nothing new until the next `Resume`. What is in flight goes on and is recorded, so
+    /// once it has ended another driver can resume the run with nothing lost.
+    Pause,
     /// Stops the whole run.
     Cancel,
 }

@@ -32,11 +32,13 @@ pub(crate) struct Tree {
     pub clock: RunClock,
     /// Why everything is being stopped at once.
     pub halted: Option<StopReason>,
+    /// No agent moves on, unless the run is `halted`.
+    pub is_paused: bool,
     /// The user's follow-ups that the root has yet to see.
     pub inbox: Vec<String>,
     /// Ended agents whose conversations are dropped at the start of the next step.
     pub to_forget: Vec<AgentId>,
-    /// Agents whose batch may be able to move on. Empty between steps, as is `actions`.
+    /// Agents whose batch may be able to move on. Empty between steps, unless the run is paused.
     pub to_advance: VecDeque<AgentId>,
     pub actions: Vec<Action>,
     pub cache: PromptParts,
@@ -91,6 +93,7 @@ impl Tree {
             estimators: BTreeMap::new(),
             clock: RunClock::new(now_ms),
             halted: None,
+            is_paused: false,
             inbox: Vec::new(),
             to_forget: Vec::new(),
             to_advance: VecDeque::new(),
@@ -137,6 +140,7 @@ impl Tree {
             Input::ApprovalAnswered { call, approved, reason } => {
                 self.approval_answered(call, approved, reason)
             }
+            Input::Pause => self.is_paused = true,
             Input::CancelCall(call) => self.abort_call(call),
             Input::Cancel if self.is_restored => self.halt_lost_work(StopReason::Cancelled),
             Input::Cancel => self.halt(StopReason::Cancelled),
@@ -150,7 +154,7 @@ impl Tree {
 
     /// Does all that can be done without another input.
     pub fn settle(&mut self) {
-        loop {
+        while !self.is_paused || self.halted.is_some() {
             if let Some(id) = self.to_advance.pop_front() {
                 self.advance(id);
             } else if !self.serve_next() {

@@ -6,7 +6,7 @@ pub use self::absent::{send, work};
 pub use self::present::{send, work};
 use crate::setup::RunSetup;
 
-/// Do the model requests and tool calls of runs that are sent to a Temporal server
+/// Work on the runs that are sent to a Temporal server
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  paddock worker --cluster localhost:7233",
@@ -55,7 +55,7 @@ mod present {
         let stop = CancellationToken::new();
         let finish = || {
             terminal::note(
-                "finishing the jobs under way; Ctrl-C again leaves them to other workers",
+                "finishing the requests and calls under way; Ctrl-C again leaves them to other workers",
             );
             stop.cancel();
         };

@@ -2,7 +2,8 @@ use std::{error::Error as _, fmt, time::Duration};
 
 use paddock_runtime::{Error, Result};
 use temporalio_client::{
-    Client, ClientOptions, Connection, ConnectionOptions, errors::ClientConnectError,
+    Client, ClientOptions, Connection, ConnectionOptions, WorkflowGetResultOptions,
+    errors::{ClientConnectError, WorkflowGetResultError},
     tonic::IntoRequest,
 };
 use temporalio_common::{
@@ -13,7 +14,12 @@ use temporalio_common::{
     },
 };
 
+use crate::workflow::RunWorkflow;
+
 const CONNECT_TIME: Duration = Duration::from_secs(10);
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// Why a run stopped, if its workflow gives no reason.
+pub(crate) const TAKEN_OFF: &str = "it was taken off the cluster";
 
 /// One task queue of a Temporal server.
 #[derive(Clone)]
@@ -46,6 +52,21 @@ impl Cluster {
         connected.unwrap_or_else(|_| Err(format!("no answer in {CONNECT_TIME:?}"))).map_err(
             |cause| Error::Usage(format!("cannot use the Temporal server at {address}: {cause}")),
         )
+    }
+
+    /// Waits for the end of a run's workflow, through any outage of the server. Returns how it came.
+    pub(crate) async fn workflow_end(&self, run: &str) -> String {
+        let workflow = self.client.get_workflow_handle::<RunWorkflow>(run);
+        loop {
+            match workflow.get_result(WorkflowGetResultOptions::default()).await {
+                Err(WorkflowGetResultError::Rpc(_)) => tokio::time::sleep(RETRY_PAUSE).await,
+                Err(WorkflowGetResultError::Failed(failure)) => {
+                    return failure.failure().message.clone();
+                }
+                Err(error) => return format!("Temporal says: {error}"),
+                Ok(()) => return TAKEN_OFF.to_owned(),
+            }
+        }
     }
 
     /// Whether a worker has asked for work in the last few minutes.

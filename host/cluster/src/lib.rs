@@ -1,12 +1,30 @@
-//! Runs agent trees on workers that [Temporal](https://temporal.io) schedules.
+//! Runs agent trees on workers that [Temporal](https://temporal.io) chooses.
 //!
-//! One workflow for each run hands the jobs on the run's agenda to workers, as activities. What a
-//! job consists of, and what came of it, is in the run's journal in the shared state folder, so a
-//! workflow's history holds only numbers. docs/cluster.md has the rest.
+//! A run has one owner at a time: a worker that drives it as `paddock run` would, inside an activity
+//! of the run's workflow. Temporal carries only ids. All else goes through the run's folder, which
+//! every machine shares. docs/cluster.md has the rest.
 
 mod connect;
+mod folder;
 mod send;
-mod work;
+mod ticket;
+mod worker;
 mod workflow;
 
+use std::io;
+
 pub use connect::Cluster;
+use paddock_runtime::{Error, Result};
+
+/// For `map_err`. `doing` is what failed, in words that follow "cannot".
+fn io_error(doing: impl Into<String>) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::Io { doing: doing.into(), cause }
+}
+
+/// Runs `work`, which may read a whole journal, without holding up heartbeats.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let ended = tokio::task::spawn_blocking(work).await;
+    ended.map_err(io::Error::from).map_err(io_error("take the run over"))?
+}

@@ -1,151 +1,155 @@
-//! The workflow of one run, whose id it has. It keeps an activity going for each job on the newest
-//! agenda, so it has no other state to carry over when it continues as new.
+//! The workflows. A run's offers it to workers until one has driven it to its end.
 
-use std::{
-    collections::BTreeMap,
-    future::{pending, poll_fn},
-    pin::pin,
-    task::Poll,
-    time::{Duration, SystemTime},
-};
+use std::time::Duration;
 
-use futures::{FutureExt, future::FusedFuture};
-use paddock_runtime::shared::{Agenda, Job, Setback};
+use futures::{FutureExt, pin_mut, select_biased};
+use serde::{Deserialize, Serialize};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
-    ActivityOptions, ApplicationFailure, ContinueAsNewOptions, TimerResult,
-    WorkflowCancellationToken, WorkflowContext, WorkflowResult,
+    ActivityOptions, ApplicationFailure, ContinueAsNewOptions, WorkflowCancellationToken,
+    WorkflowContext, WorkflowResult,
 };
 
-use crate::work::{Activities, Order, PATIENCE};
+use crate::worker::Activities;
 
-/// A job whose worker has not been heard from for this long is handed out again. The server
-/// may take a second longer, and a worker that hangs may be handed it once more: 8 seconds in all.
+/// How long a worker may take over one step of a workflow before another gets it.
+pub const WORKFLOW_TASK_TIMEOUT: Duration = Duration::from_secs(3);
+/// A run whose worker has not been heard from for this long is offered again.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(3);
-/// Far below Temporal's limit of 51,200, as the worker that takes over replays them all.
-const MOST_EVENTS: u32 = 4000;
-/// Temporal's limit is 2,000.
-const MOST_ACTIVITIES: usize = 1000;
-/// How often in a row a job may go to a worker that is unfit for it.
+/// Temporal wants a limit. Reaching it only has another worker stand by.
+const LONGEST_ACTIVITY: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+/// Each step of the workflow replays them all.
+const MOST_EVENTS: u32 = 500;
+/// How often in a row a run may go to a worker that is not set up for it.
 const MOST_REFUSALS: u32 = 30;
-const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
+const REFUSAL_PAUSE: Duration = Duration::from_secs(8);
+/// How many busy workers may pass a run on.
+const MOST_PASSES: u32 = 3;
+const HELP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// What a worker is told when it is offered the run whose id the workflow has.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Assignment {
+    pub is_cancelled: bool,
+    /// Since the run last had an owner.
+    refusals: u32,
+    passes: u32,
+    /// The lowest load of the workers that have passed it on.
+    least_load: Option<u32>,
+    has_had_owner: bool,
+}
+
+/// What came of an [`Assignment`].
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    /// The run has left the cluster.
+    Ended,
+    /// The worker is stopping, and the run needs another.
+    HandedOn,
+    /// The worker's cores are busy. `load` is in percent of them.
+    Busy { load: u32 },
+    /// The worker is not set up for the run. Another may be.
+    Unfit { reason: String, is_takeover: bool },
+    /// The run cannot go on, as when its journal cannot be written.
+    Stopped { reason: String },
+}
+
+impl Assignment {
+    /// A busy worker takes the run only if those that were asked before it were no less busy.
+    pub fn suits(&self, load: u32) -> bool {
+        load < 100 || self.passes >= MOST_PASSES || self.least_load.is_some_and(|it| load <= it)
+    }
+
+    /// Whether one more refusal stops the run.
+    pub fn is_last(&self) -> bool {
+        self.refusals + 1 >= MOST_REFUSALS
+    }
+}
 
 #[workflow]
 #[derive(Default)]
 pub struct RunWorkflow;
 
-/// Which worker is offered a job.
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    /// The one that has the workflow, which spares a trip through the queue. Only for a run's only
-    /// job, or a tree would stick to that worker.
-    Here,
-    Anywhere,
-}
-
-type Context = WorkflowContext<RunWorkflow>;
-
 #[workflow_methods]
 impl RunWorkflow {
     #[run(name = "paddock_run")]
-    pub async fn run(ctx: &mut WorkflowContext<Self>, agenda: Agenda) -> WorkflowResult<()> {
-        match schedule(ctx, agenda).await {
-            Ok(None) => Ok(()),
-            Ok(Some(agenda)) => {
-                match ctx.continue_as_new(agenda, ContinueAsNewOptions::default())? {}
-            }
-            Err(setback) => {
-                // In case the sender has gone.
-                let _ = hand_out(ctx, Job::Release, 0, Place::Anywhere).await;
-                Err(ApplicationFailure::non_retryable(setback).into())
+    pub async fn run(ctx: &mut WorkflowContext<Self>, first: Assignment) -> WorkflowResult<()> {
+        let mut next = first;
+        while let Some(later) =
+            assign(ctx, next).await.map_err(ApplicationFailure::non_retryable)?
+        {
+            next = later;
+            if ctx.continue_as_new_suggested() || ctx.history_length() > MOST_EVENTS {
+                match ctx.continue_as_new(next, ContinueAsNewOptions::default())? {}
             }
         }
+        Ok(())
     }
 }
 
-/// Returns when the run is over, or with the agenda to go on from when the history is long enough.
-/// Jobs under way then go on, and the next workflow's activities wait for them.
-async fn schedule(ctx: &Context, mut agenda: Agenda) -> Result<Option<Agenda>, Setback> {
-    let mut cancelled = pin!(ctx.cancelled());
-    let mut handed_out = BTreeMap::new();
-    loop {
-        let is_alone = agenda.jobs.iter().filter(|job| !matches!(job, Job::Timer(_))).count() == 1;
-        let (inputs, place) = (agenda.inputs, if is_alone { Place::Here } else { Place::Anywhere });
-        for &job in &agenda.jobs {
-            if handed_out.len() < MOST_ACTIVITIES {
-                let activity = || hand_out(ctx, job, inputs, place).boxed_local();
-                handed_out.entry(job).or_insert_with(activity);
+/// Offers the run once. Returns the next assignment, or `None` if the run has ended.
+async fn assign(
+    ctx: &WorkflowContext<RunWorkflow>,
+    now: Assignment,
+) -> Result<Option<Assignment>, String> {
+    let cancelled = ctx.cancelled();
+    let attended = ctx.execute_activity(Activities::attend, now, attend_options()).fuse();
+    pin_mut!(cancelled, attended);
+    let report = match now.is_cancelled {
+        true => attended.await,
+        // The activity that is under way is left to run. The next one tells its owner.
+        false => select_biased! {
+            _ = cancelled => return Ok(Some(Assignment { is_cancelled: true, ..now })),
+            report = attended => report,
+        },
+    };
+    Ok(Some(match report.map_err(|error| error.to_string())? {
+        Report::Ended => return Ok(None),
+        Report::Stopped { reason } => return Err(reason),
+        Report::Unfit { reason, .. } if now.is_last() => return Err(reason),
+        Report::Unfit { is_takeover, .. } => {
+            let has_had_owner = now.has_had_owner || is_takeover;
+            // It has had fit workers, which may only be restarting.
+            if has_had_owner && now.refusals >= MOST_REFUSALS / 2 {
+                ctx.timer(REFUSAL_PAUSE).await;
             }
+            Assignment { refusals: now.refusals + 1, has_had_owner, ..now }
         }
-        // In the order of the map, which a replay repeats.
-        let reports = poll_fn(|task| {
-            if !cancelled.is_terminated() && cancelled.poll_unpin(task).is_ready() {
-                let activity = hand_out(ctx, Job::Cancel, 0, Place::Anywhere);
-                handed_out.insert(Job::Cancel, activity.boxed_local());
-            }
-            let mut reports = Vec::new();
-            handed_out.retain(|_, activity| {
-                activity.poll_unpin(task).map(|report| reports.push(report)).is_pending()
-            });
-            if reports.is_empty() { Poll::Pending } else { Poll::Ready(reports) }
-        });
-        for report in reports.await {
-            agenda = std::cmp::max_by_key(agenda, report?, |agenda| agenda.inputs);
+        Report::Busy { load } => {
+            let least_load = Some(now.least_load.map_or(load, |least| least.min(load)));
+            Assignment { passes: now.passes + 1, least_load, ..now }
         }
-        let is_long = ctx.continue_as_new_suggested() || ctx.history_length() > MOST_EVENTS;
-        if agenda.jobs.is_empty() {
-            return Ok(None);
-        } else if is_long && !handed_out.contains_key(&Job::Cancel) {
-            return Ok(Some(agenda));
+        Report::HandedOn => {
+            Assignment { is_cancelled: now.is_cancelled, has_had_owner: true, ..Default::default() }
         }
-    }
+    }))
 }
 
-async fn hand_out(
-    ctx: &Context,
-    job: Job,
-    inputs: u64,
-    mut place: Place,
-) -> Result<Agenda, Setback> {
-    if let Job::Timer(due) = job {
-        sleep_until(ctx, Duration::from_millis(due)).await;
-    }
-    // The sender waits to hear why the run failed, and then releases it too.
-    let mut tries = if job == Job::Release { 3 } else { MOST_REFUSALS };
-    loop {
-        let order = Order { run: ctx.workflow_id().to_owned(), job, inputs };
-        let report = ctx.execute_activity(Activities::attend, order, options(job, place)).await;
-        place = Place::Anywhere;
-        match report.map_err(|error| Setback::Failed(error.to_string()))? {
-            Err(Setback::Unfit(_)) if tries > 1 => tries -= 1,
-            report => return report,
-        }
-        // A run that has begun had fit workers, which may only be restarting.
-        if !matches!(job, Job::Start | Job::Release) && tries < MOST_REFUSALS / 2 {
-            ctx.timer(REFUSAL_PAUSE).await;
-        }
-    }
-}
-
-async fn sleep_until(ctx: &Context, since_epoch: Duration) {
-    let now = ctx.workflow_time().and_then(|now| now.duration_since(SystemTime::UNIX_EPOCH).ok());
-    let delay = since_epoch.saturating_sub(now.unwrap_or_default());
-    if !delay.is_zero() && matches!(ctx.timer(delay).await, TimerResult::Cancelled) {
-        pending().await
-    }
-}
-
-fn options(job: Job, place: Place) -> ActivityOptions {
+fn attend_options() -> ActivityOptions {
     let soon = Duration::from_millis(100);
-    ActivityOptions::with_start_to_close_timeout(4 * PATIENCE)
+    let retry = RetryPolicy::builder().initial_interval(soon).maximum_interval(10 * soon).build();
+    ActivityOptions::with_start_to_close_timeout(LONGEST_ACTIVITY)
         .heartbeat_timeout(HEARTBEAT_TIMEOUT)
-        .retry_policy(
-            RetryPolicy::builder().initial_interval(soon).maximum_interval(10 * soon).build(),
-        )
-        // A cancel reaches jobs through the journal, and the run still has to end in good order.
+        .retry_policy(retry)
+        // A cancel goes through the run's folder, and the run still has to end in good order.
         .cancellation_token(WorkflowCancellationToken::new())
-        .do_not_eagerly_execute(place == Place::Anywhere)
-        .summary(format!("{job:?}"))
+        .do_not_eagerly_execute(true)
         .build()
+}
+
+/// Asks one worker to help with the calls that a run offers, and returns whether it will.
+#[workflow]
+#[derive(Default)]
+pub struct HelpWorkflow;
+
+#[workflow_methods]
+impl HelpWorkflow {
+    #[run(name = "paddock_help")]
+    pub async fn run(ctx: &mut WorkflowContext<Self>, run: String) -> WorkflowResult<bool> {
+        let options = ActivityOptions::with_schedule_to_close_timeout(HELP_TIMEOUT)
+            .do_not_eagerly_execute(true);
+        Ok(ctx.execute_activity(Activities::help, run, options.build()).await.unwrap_or(false))
+    }
 }

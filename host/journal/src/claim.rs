@@ -56,6 +56,10 @@ impl SavedRun {
         let path = self.journal_path();
         let mut file = private::appending().open(&path).context("open", &path)?;
         lock(&path, &file)?;
+        if !private::is_named(&file, &path) {
+            // Another claim replaced it with a copy while this one waited for the lock.
+            return Err(Error::Live(path));
+        }
         if let Some(copy) = self.take_from_cluster()? {
             file = copy;
         }
@@ -149,7 +153,7 @@ impl ClaimedRun {
     pub fn release(&mut self) {
         match &self.ownership {
             Ownership::Lock => drop(self.journal.file().unlock()),
-            Ownership::Folder(folder) => self.saved.leave_cluster(folder),
+            Ownership::Folder(folder) => drop(self.saved.leave_cluster(folder)),
         }
     }
 

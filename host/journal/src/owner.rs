@@ -12,11 +12,8 @@ use std::{
 };
 
 use crate::{
-    Claim, ClaimedRun, Error, JournalReader, Result, SavedRun,
-    claim::{Ownership, lock},
-    error::IoContext,
-    private,
-    saved::STAGING,
+    Claim, ClaimedRun, Error, JournalReader, Result, SavedRun, Wanted, claim::Ownership,
+    error::IoContext, private, saved::STAGING,
 };
 
 /// The number under which a run is taken off its cluster, which no worker can outbid.
@@ -42,26 +39,54 @@ impl SavedRun {
     /// Makes this process the owner of a run that is on a cluster. Fails with
     /// [`Error::TakenOver`] if an owner with this `number` or a higher one has it, or it has left.
     pub fn take_over(&self, number: u64) -> Result<Claim> {
-        let file = self.fence(number)?.ok_or(Error::TakenOver)?;
-        let reader = JournalReader::new(&self.journal_path(), file)?;
-        let ownership = Ownership::Folder(self.owner_folder(number));
-        Ok(Claim { saved: self.clone(), reader, ownership })
+        let folder = self.owner_folder(number);
+        let has_owner = self.fence(number)?;
+        // In this order: a folder that is gone says nothing of what was in it.
+        if !has_owner || !exists(&folder.join(STAGING))? && exists(&folder)? {
+            // The last owner was killed while it was leaving.
+            self.forget_cluster().context("write in", self.folder())?;
+            return Err(Error::TakenOver);
+        }
+        let reader = JournalReader::new(&self.journal_path(), self.replace_journal(number)?)?;
+        Ok(Claim { saved: self.clone(), reader, ownership: Ownership::Folder(folder) })
+    }
+
+    /// Shuts its owner out and makes it an ordinary run that is not live, as if it had been killed.
+    pub fn recall(&self) -> Result<()> {
+        loop {
+            let number = match self.read_owner()? {
+                Some(LOCAL) => return Ok(()),
+                Some(present) => present + 1,
+                None => return self.forget_cluster().context("write in", self.folder()),
+            };
+            // Opening completes a commit that was under way. If that fails, a resume will say why.
+            match self.take_over(number).and_then(|it| it.open(Wanted::Events, |_, _| Ok(()))) {
+                Err(Error::TakenOver) => {}
+                Err(error) if self.owner() != Some(number) => return Err(error),
+                _ => self.leave_cluster(&self.owner_folder(number))?,
+            }
+        }
     }
 
     /// The number of its owner, which is 0 until a worker has taken it. `None` once it has left
     /// its cluster.
     pub fn owner(&self) -> Option<u64> {
-        let folders = fs::read_dir(self.owners()).ok()?.flatten();
-        folders.filter_map(|folder| folder.file_name().to_str()?.parse().ok()).max()
+        self.read_owner().ok().flatten()
+    }
+
+    pub fn is_on_cluster(&self) -> bool {
+        self.cluster_marker().exists()
+    }
+
+    /// Lets other machines read what this one has added to the journal. NFS sends a file's writes
+    /// when it is closed; on a local disk this does nothing.
+    pub fn publish_journal(&self) {
+        drop(private::appending().open(self.journal_path()));
     }
 
     /// Whether the owner with this number has put its own copy of the journal in place.
     pub(crate) fn is_owner_ready(&self, number: u64) -> bool {
         self.owner_folder(number).join(format!("ready-{number}")).exists()
-    }
-
-    pub fn is_on_cluster(&self) -> bool {
-        self.cluster_marker().exists()
     }
 
     pub(crate) fn check_not_on_cluster(&self) -> Result<()> {
@@ -73,68 +98,81 @@ impl SavedRun {
     /// If the run still has an owner folder, shuts that owner out and returns the new journal,
     /// locked. The caller holds the lock on the present one.
     pub(crate) fn take_from_cluster(&self) -> Result<Option<File>> {
-        let Some(file) = self.fence(LOCAL)? else { return Ok(None) };
-        self.remove_owner(&self.owner_folder(LOCAL)).context("write in", self.folder())?;
-        Ok(Some(file))
+        if !self.fence(LOCAL)? {
+            return Ok(None);
+        }
+        let file = self.replace_journal(LOCAL)?;
+        let left = self.keep_staging(&self.owner_folder(LOCAL)).and_then(|_| self.forget_cluster());
+        left.context("write in", self.folder()).map(|()| Some(file))
     }
 
     /// Makes it an ordinary run that is not live, if the owner of `folder` still has it.
-    pub(crate) fn leave_cluster(&self, folder: &Path) {
-        // The marker goes first: a run that has only an owner folder can still be claimed.
-        if folder.exists() && fs::remove_file(self.cluster_marker()).is_ok() {
-            let _ = self.remove_owner(folder);
-        }
+    pub(crate) fn leave_cluster(&self, folder: &Path) -> Result<()> {
+        // One rename decides it, so a former owner cannot take the run from its successor.
+        let leave = || if self.keep_staging(folder)? { self.forget_cluster() } else { Ok(()) };
+        leave().context("write in", self.folder())
     }
 
-    /// Keeps what is staged in `folder`, where the next claim looks for it.
-    fn remove_owner(&self, folder: &Path) -> io::Result<()> {
-        match fs::rename(folder.join(STAGING), self.folder().join(STAGING)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            other => other?,
-        }
-        fs::remove_dir_all(folder)?;
-        fs::remove_dir(self.owners())
+    /// Moves what is staged in `folder` to where the next claim looks for it. False if it is gone.
+    fn keep_staging(&self, folder: &Path) -> io::Result<bool> {
+        was_found(fs::rename(folder.join(STAGING), self.folder().join(STAGING)))
     }
 
-    /// Shuts the present owner out, and returns the new journal. `None` if there is no owner.
-    fn fence(&self, number: u64) -> Result<Option<File>> {
+    /// The marker goes last, so a run that can be claimed has no owner at work on its folders.
+    fn forget_cluster(&self) -> io::Result<()> {
+        was_found(fs::remove_dir_all(self.owners()))?;
+        was_found(fs::remove_file(self.cluster_marker())).map(drop)
+    }
+
+    fn read_owner(&self) -> Result<Option<u64>> {
+        let names = match names_in(&self.owners()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            names => names.context("list", &self.owners())?,
+        };
+        Ok(names.iter().filter_map(|name| name.parse().ok()).max())
+    }
+
+    /// Renames the present owner's folder to `number`. False if there is no owner.
+    fn fence(&self, number: u64) -> Result<bool> {
         let folder = self.owner_folder(number);
-        loop {
-            let Some(present) = self.owner() else { return Ok(None) };
+        while let Some(present) = self.read_owner()? {
             if present >= number && number != LOCAL {
                 return Err(Error::TakenOver);
             }
-            match fs::rename(self.owner_folder(present), &folder) {
-                // Somebody else was quicker.
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                renamed => break renamed.context("take over", &folder)?,
+            let renamed = fs::rename(self.owner_folder(present), &folder);
+            // Not found if somebody else was quicker.
+            if was_found(renamed).context("take over", &folder)? {
+                tracing::debug!(run = self.id(), number, "took the run over");
+                return Ok(true);
             }
         }
-        tracing::debug!(run = self.id(), number, "took the run over");
-        self.replace_journal(&folder, number).map(Some).map_err(|error| match folder.exists() {
-            true => error,
-            false => Error::TakenOver,
-        })
+        Ok(false)
     }
 
-    /// The copy is made in the owner's `folder`, so an owner that was shut out meanwhile fails.
-    fn replace_journal(&self, folder: &Path, number: u64) -> Result<File> {
-        let (path, draft) = (self.journal_path(), folder.join(format!("journal-{number}")));
-        let mut copy = private::appending().create(true).open(&draft).context("create", &draft)?;
-        if number == LOCAL {
-            lock(&draft, &copy)?;
-        }
-        let mut replace = || {
-            copy.set_len(0)?;
+    /// The copy is made in the owner's folder, so an owner that was shut out meanwhile fails.
+    fn replace_journal(&self, number: u64) -> Result<File> {
+        let (path, folder) = (self.journal_path(), self.owner_folder(number));
+        let replace = || -> io::Result<File> {
+            // An earlier owner's rename may already have looked up its copy's folder.
+            for name in names_in(&folder)?.iter().filter(|name| *name != STAGING) {
+                was_found(fs::remove_file(folder.join(name)))?;
+            }
+            let draft = folder.join(format!("journal-{number}"));
+            let mut copy = private::appending().create_new(true).open(&draft)?;
+            if number == LOCAL {
+                copy.lock()?;
+            }
             io::copy(&mut File::open(&path)?, &mut copy)?;
             copy.sync_data()?;
             fs::rename(&draft, &path)?;
-            private::sync_folders_above(folder)?;
-            mark_ready(folder, number)?;
-            copy.rewind()
+            private::sync_folders_above(&folder)?;
+            mark_ready(&folder, number)?;
+            copy.rewind().map(|()| copy)
         };
-        replace().context("copy", &path)?;
-        Ok(copy)
+        match replace() {
+            Err(_) if !folder.exists() => Err(Error::TakenOver),
+            copy => copy.context("copy", &path),
+        }
     }
 
     fn owners(&self) -> PathBuf {
@@ -153,4 +191,20 @@ impl SavedRun {
 
 fn mark_ready(folder: &Path, number: u64) -> io::Result<()> {
     private::appending().create(true).open(folder.join(format!("ready-{number}"))).map(drop)
+}
+
+fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+    fs::read_dir(folder)?.map(|entry| entry.map(name)).collect()
+}
+
+fn exists(path: &Path) -> Result<bool> {
+    path.try_exists().context("look for", path)
+}
+
+fn was_found(result: io::Result<()>) -> io::Result<bool> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        other => other.map(|()| true),
+    }
 }

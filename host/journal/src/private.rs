@@ -3,7 +3,7 @@
 use std::{
     fs::{DirBuilder, File, OpenOptions},
     io,
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
     path::Path,
 };
 
@@ -22,4 +22,10 @@ pub fn appending() -> OpenOptions {
 /// Waits until the name of `path`, and that of its folder, would outlive a power cut.
 pub fn sync_folders_above(path: &Path) -> io::Result<()> {
     path.ancestors().skip(1).take(2).try_for_each(|folder| File::open(folder)?.sync_all())
+}
+
+/// Whether `path` still leads to the open `file`.
+pub fn is_named(file: &File, path: &Path) -> bool {
+    let both = path.metadata().ok().zip(file.metadata().ok());
+    both.is_some_and(|(named, open)| named.ino() == open.ino())
 }

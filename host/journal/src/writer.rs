@@ -2,7 +2,6 @@ use std::{
     collections::{HashMap, VecDeque},
     fs::File,
     io::{self, Write},
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -202,8 +201,8 @@ impl JournalWriter {
 
     /// Whether the journal is still this file, and ends where this writer left it.
     pub(crate) fn is_current(&self) -> bool {
-        let both = self.path.metadata().ok().zip(self.file.metadata().ok());
-        both.is_some_and(|(named, open)| named.ino() == open.ino() && open.len() == self.written)
+        private::is_named(&self.file, &self.path)
+            && self.file.metadata().is_ok_and(|file| file.len() == self.written)
     }
 
     fn line(&mut self, kind: &str, key: u64, value: &impl Serialize) -> Result<()> {

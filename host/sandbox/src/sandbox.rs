@@ -84,6 +84,12 @@ impl Sandbox {
         &self.0.locks
     }
 
+    /// How many calls are computing, or waiting for a core to. Short calls are not counted, nor
+    /// are those that wait for the network or another tool.
+    pub fn computing_calls(&self) -> usize {
+        self.0.capacity.cores.computing()
+    }
+
     /// Lists what `source` offers and asks for. It compiles nothing, and does not read a file
     /// again that it has seen before.
     pub fn inspect(

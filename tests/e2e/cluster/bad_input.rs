@@ -1,7 +1,10 @@
 use serde_json::Value;
 
-use super::temporal::{Temporal, free_address, last_run};
-use crate::support::{Has, ModelServer, Project, Reply, Running};
+use super::{
+    fixtures::{Gate, gated_model},
+    temporal::{Temporal, free_address, last_run, wait_for_status},
+};
+use crate::support::{Has, ModelServer, Project, Reply, Running, wait_until};
 
 #[test]
 fn an_unreachable_server_is_named_with_or_without_tls() {
@@ -64,18 +67,42 @@ fn a_run_that_no_worker_can_take_says_why_and_leaves_nothing_behind() {
 #[test]
 #[ignore = "needs temporal"]
 fn a_run_whose_workflow_is_terminated_stops_and_can_be_resumed() {
-    let first = std::sync::Once::new();
-    let model = ModelServer::start(move |_| {
-        let mut reply = Reply::text("done");
-        first.call_once(|| reply = Reply::Hang);
-        reply
-    });
+    let gate = Gate::default();
+    let model = gated_model(&gate);
     let project = Project::with_model(&model, "");
     let temporal = Temporal::start();
     let _worker = temporal.worker(&project, &[]);
+    let terminate = || {
+        let id = last_run(&project)["run_id"].as_str().unwrap().to_owned();
+        temporal.workflow(&["terminate", "-w", &id]);
+        id
+    };
     let run = temporal.send(&project, "go", &[]);
     model.wait_for_requests(1);
-    temporal.workflow(&["terminate", "-w", last_run(&project)["run_id"].as_str().unwrap()]);
+    let first = terminate();
     run.finish().exits(1).stderr.has("terminated").has("paddock resume");
-    project.paddock(&["resume", "last"]).ok().stdout.has("done");
+
+    // With no sender, its owner stops it.
+    let run = temporal.send(&project, "go", &[]);
+    model.wait_for_requests(2);
+    run.kill();
+    let second = terminate();
+    wait_for_status(&project, "interrupted");
+    gate.open();
+    for id in [first, second] {
+        project.paddock(&["resume", &id]).ok().stdout.has("done");
+    }
+}
+
+#[test]
+#[ignore = "needs temporal"]
+fn ctrl_c_before_a_worker_has_begun_the_run_leaves_nothing_behind() {
+    let project = Project::with_model(&gated_model(&Gate::default()), "");
+    let temporal = Temporal::start();
+    let run = temporal.send(&project, "go", &[]);
+    wait_until("the run has been sent", || temporal.workflow(&["list"]).stdout.contains("paddock"));
+    run.interrupt();
+    // On a slow machine it may have given up first.
+    assert!(matches!(run.finish().code, Some(130 | 2)));
+    assert_eq!(last_run(&project), Value::Null);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{gate::Gate, temporal::Temporal};
+use super::{fixtures::Gate, temporal::Temporal};
 use crate::support::{Has, ModelServer, Project, Reply, Running, call};
 
 const WIDE: &str = "hide = [\"*.run\"]\n[plugins.files]\nfs_write = [\".\"]\n";
@@ -22,7 +22,7 @@ fs_write = ["in", "out"]
 
 #[test]
 #[ignore = "needs temporal"]
-fn each_worker_narrows_each_call_and_the_run_narrows_it_further() {
+fn each_owner_narrows_the_run_and_no_later_one_widens_it_again() {
     let gate = Gate::default();
     let held = gate.clone();
     let model = ModelServer::start(move |request| {
@@ -49,34 +49,31 @@ fn each_worker_narrows_each_call_and_the_run_narrows_it_further() {
         project.write(file, "closed");
     }
     let temporal = Temporal::start();
-    let check = || {
-        let last = model.last_of("go");
+    let wide = ["--config", "paddock.toml"];
+    let narrow = ["--config", "narrow.toml"];
+    for (order, goal) in [([wide, narrow], "narrowed"), ([narrow, wide], "not widened")] {
+        gate.close();
+        let (first, asked) = (temporal.worker(&project, &order[0]), model.requests().len());
+        let run = temporal.send(&project, goal, &[]);
+        model.wait_for_requests(asked + 1);
+        first.kill();
+        gate.open();
+        let second = temporal.worker(&project, &order[1]);
+        assert_eq!(run.finish().exits(1).json()["stop_reason"], "max_steps");
+        second.terminate();
+        second.finish().ok();
+
+        let last = model.last_of(goal);
         let results = last.results();
         results[0].has("open");
         for refused in &results[2..6] {
             refused.has("denied").lacks("closed");
         }
+        results[6].has("unknown tool");
+        results[7].has("nobody is there");
         assert!(project.exists("out/a") && !project.exists("in/b"));
-        [results[6].to_owned(), results[7].to_owned()]
-    };
-
-    // Begun by a worker that allows it all, and taken over by one that does not.
-    let wide = temporal.worker(&project, &[]);
-    let run = temporal.send(&project, "go", &[]);
-    model.wait_for_requests(1);
-    wide.kill();
-    gate.open();
-    let _narrow = temporal.worker(&project, &["--config", "narrow.toml"]);
-    run.finish().ok();
-    let [listed, deleted] = check();
-    listed.has("the worker does not give list_directory");
-    deleted.has("the worker wants approval");
-
-    let result = temporal.send(&project, "go", &[]).finish().exits(1).json();
-    assert_eq!(result["stop_reason"], "max_steps");
-    let [listed, deleted] = check();
-    listed.has("unknown tool");
-    deleted.has("nobody is there");
+        std::fs::remove_file(project.folder.join("out/a")).unwrap();
+    }
 }
 
 #[test]
@@ -90,7 +87,7 @@ fn only_workers_need_the_key_and_it_is_in_neither_history_nor_state() {
     let _worker = Running::start(project.command(&arguments).env("KEY", "sk-hidden"), "");
     let result = temporal.send(&project, "a private goal", &[]).finish().ok().json();
     assert_eq!(result["summary"], "a private answer");
-    temporal.history(&result).has("request").lacks("sk-hidden").lacks("private");
+    temporal.history(&result).has("paddock_attend").lacks("sk-hidden").lacks("private");
     for content in project.state().into_values().filter_map(|entry| entry.1) {
         String::from_utf8_lossy(&content).lacks("sk-hidden");
     }

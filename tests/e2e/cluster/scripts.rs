@@ -28,7 +28,7 @@ fn hundreds_of_a_scripts_calls_are_one_activity() {
     let result = temporal.send(&project, code, &[]).finish().ok().json();
     result["summary"].as_str().unwrap().has("300");
     let activities = temporal.history(&result).matches("ACTIVITY_TASK_SCHEDULED").count();
-    assert!((4..20).contains(&activities), "{activities}");
+    assert_eq!(activities, 1);
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn the_last_worker_finishes_its_script_when_told_to_stop() {
     let run = temporal.send(&project, code, &[]);
     wait_until("the script has begun", || project.exists("begun"));
     worker.terminate();
-    worker.wait_for_stderr("finishing the jobs");
+    worker.wait_for_stderr("finishing what has begun of run");
     project.write("signal", "go on");
     worker.finish().ok();
     assert!(project.exists("ended"));

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use serde_json::json;
 
 use super::temporal::{Temporal, last_run, wait_for_status};
-use crate::support::{Has, ModelServer, Project, Reply, Server, call, delegate, wait_until};
+use crate::support::{Has, ModelServer, Project, Reply, Server, call, delegate};
 
 #[test]
 #[ignore = "needs temporal"]
@@ -31,7 +31,7 @@ fn the_sender_shows_the_answer_while_it_is_being_written() {
 
 #[test]
 #[ignore = "needs temporal"]
-fn ctrl_c_stops_the_tree_and_rolls_back_and_the_run_can_be_resumed_on_one_machine() {
+fn ctrl_c_stops_the_tree_drops_an_unfinished_write_and_the_run_can_be_resumed_on_one_machine() {
     cancel_a_write(false);
 }
 
@@ -55,7 +55,6 @@ fn cancel_a_write(is_alone: bool) {
     let temporal = Temporal::start();
     let worker = temporal.worker(&project, &[]);
     let run = temporal.send(&project, "go", &["--events", "events"]);
-    wait_until("the guest has written", || project.read("file") == "half");
     run.wait_for_stderr("write_then_loop");
     let mut cluster = Some((temporal, worker));
     drop(cluster.take_if(|_| is_alone));
@@ -89,6 +88,7 @@ fn a_run_outlives_its_sender_counts_as_live_and_ends_by_temporals_cancel_or_its_
     }
     temporal.workflow(&["cancel", "-w", listed["run_id"].as_str().unwrap()]);
     wait_for_status(&project, "cancelled");
+    assert_eq!(model.requests().len(), 1);
 
     project.configure(&format!("[limits]\nmax_duration = \"1s\"\n{}", model.table()));
     let result = temporal.send(&project, "go", &[]).finish().exits(1).json();

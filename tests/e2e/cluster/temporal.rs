@@ -3,11 +3,13 @@ use std::{iter::repeat_with, net::TcpListener, process::Command};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::network::Host;
 use crate::support::{Finished, Project, Running, wait_until};
 
-/// `temporal server start-dev` on loopback, with a database that outlives a restart.
+/// `temporal server start-dev`, with a database that outlives a restart.
 pub struct Temporal {
     pub address: String,
+    host: Option<Host>,
     settings: Vec<String>,
     server: Option<Running>,
     folder: TempDir,
@@ -20,15 +22,16 @@ pub fn free_address() -> String {
 }
 
 impl Temporal {
-    /// With eager activities, which are off by default.
     pub fn start() -> Self {
-        Self::with_settings(&["system.enableActivityEagerExecution=true"])
+        Self::on(None, &[])
     }
 
-    pub fn with_settings(settings: &[&str]) -> Self {
+    /// On `host`, or else on loopback.
+    pub fn on(host: Option<Host>, settings: &[&str]) -> Self {
         let settings = settings.iter().chain(&["frontend.enableServerVersionCheck=false"]);
         let mut temporal = Self {
-            address: free_address(),
+            address: host.map_or_else(free_address, |host| format!("{}:7233", host.address())),
+            host,
             settings: settings.map(|it| format!("--dynamic-config-value={it}")).collect(),
             server: None,
             folder: tempfile::tempdir().unwrap(),
@@ -37,13 +40,22 @@ impl Temporal {
         temporal
     }
 
+    pub fn kill(&mut self) {
+        self.server = None;
+    }
+
     /// Kills the server, if it runs, and starts it again.
     pub fn restart(&mut self) {
-        self.server = None;
-        let mut command = self.command();
-        command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port"]);
-        command.arg(self.address.rsplit(':').next().unwrap()).args(&self.settings);
+        self.kill();
+        let (mut command, (ip, port)) = (self.command(), self.address.split_once(':').unwrap());
+        // Its own parts reach each other on loopback, so on a host it listens on both addresses.
+        let ip = if self.host.is_some() { "0.0.0.0" } else { ip };
+        command.args(["server", "start-dev", "--headless", "--ip", ip, "--port", port]);
+        command.args(&self.settings);
         command.arg("--db-filename").arg(self.folder.path().join("db"));
+        if let Some(host) = self.host {
+            command = host.command(&command);
+        }
         // It picks further ports some time before it binds them, and others may get there first.
         let mut failures = Vec::new();
         while failures.len() < 3 {
@@ -80,6 +92,18 @@ impl Temporal {
     pub fn history(&self, run: &Value) -> String {
         self.workflow(&["show", "--output", "json", "-w", run["run_id"].as_str().unwrap()]).stdout
             + &self.workflow(&["show", "--detailed", "-w", run["run_id"].as_str().unwrap()]).stdout
+    }
+
+    /// Waits until Temporal has handed the run's activity to a worker for the `attempt`th time.
+    #[track_caller]
+    pub fn wait_for_attempt(&self, run: &Value, attempt: u64) {
+        let describe = ["describe", "--output", "json", "-w", run["run_id"].as_str().unwrap()];
+        wait_until("Temporal has offered the run again", || {
+            let activity = self.workflow(&describe).json()["pendingActivities"][0].take();
+            std::thread::sleep(std::time::Duration::from_millis(250));
+            activity["attempt"].as_u64() >= Some(attempt)
+                && activity["state"] == "PENDING_ACTIVITY_STATE_STARTED"
+        });
     }
 
     fn command(&self) -> Command {

@@ -10,7 +10,7 @@ use crate::{
 
 impl Tree {
     pub fn resume(&mut self, config: &Arc<RunConfig>, message: Option<String>, is_takeover: bool) {
-        self.is_restored = false;
+        (self.is_restored, self.is_paused) = (false, false);
         let message = message.filter(|message| !message.trim().is_empty());
         let has_news = message.is_some() || !self.inbox.is_empty();
         if let Some(result) = &self.agents[AgentId::ROOT].task.result

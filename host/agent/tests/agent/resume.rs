@@ -50,6 +50,36 @@ fn whole_tree_goes_on_after_a_kill_or_a_cancel_and_repeats_nothing_finished_or_s
 }
 
 #[test]
+fn paused_tree_finishes_what_it_began_and_another_driver_repeats_and_loses_nothing() {
+    let mut driver = busy_tree();
+    driver.step(Input::Pause);
+    driver.finish("read", "second read");
+    driver.finish("fetch", "fetched");
+    driver.approve(false);
+    let started = driver.payloads("tool.call_started").len();
+    driver.reply(AgentId(3), uses(&["absent"]));
+    assert_eq!(driver.payloads("tool.call_started").len(), started);
+    assert!(driver.requests.is_empty() && driver.calls.is_empty());
+
+    driver.resume(config(), None);
+    assert_eq!((driver.running(), driver.requests.len()), (vec![], 2));
+    assert_eq!(driver.messages(SECOND)[3..6], ["first read", "second read", "fetched"]);
+    assert_has(&driver.last(AgentId(3)), "unknown tool `absent`");
+    driver.play("", |_| say("late answer"));
+    assert!(driver.payloads("model.unanswered").is_empty());
+    assert!(driver.run.tasks().all(|(_, task)| task.state == TaskState::Succeeded));
+}
+
+#[test]
+fn paused_tree_can_still_be_cancelled() {
+    let mut driver = busy_tree();
+    driver.step(Input::Pause);
+    driver.finish("read", "second read");
+    driver.cancel();
+    assert_eq!(driver.result(ROOT).status, TaskState::Cancelled);
+}
+
+#[test]
 fn kill_is_not_shown_as_a_cancel() {
     let mut driver = busy_tree();
     driver.resume(config(), None);

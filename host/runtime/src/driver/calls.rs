@@ -21,7 +21,7 @@ impl Driver {
     pub(super) fn spawn_call(self: &Arc<Self>, state: &mut State, request: ToolRequest) {
         let (driver, call, execution) = (self.clone(), request.id, state.begin_call(request));
         let task = self.spawn(state, Some(call), async move {
-            let outcome = driver.execute(execution).await;
+            let outcome = driver.execute_or_offload(execution).await;
             driver.complete(Completion::Call(call, outcome));
         });
         drop(task.map(Task::detach));
@@ -106,7 +106,8 @@ impl Driver {
 impl State {
     pub(super) fn begin_call(&mut self, request: ToolRequest) -> Execution {
         let cancel = self.calls.entry(request.id).or_default().clone();
-        Execution { cancel, seen: self.seen.entry(request.agent).or_default().clone(), request }
+        let seen = self.seen.entry(request.agent).or_default().clone();
+        Execution { request, cancel, seen, place: None }
     }
 }
 

@@ -9,21 +9,24 @@ use paddock_sandbox::{Call, NestedTools, Outcome};
 use paddock_workspace::{Destination, Seen, Wait};
 use tokio_util::sync::CancellationToken;
 
-use super::Driver;
+use super::{Driver, offload::CallPlace};
 use crate::{Notice, Result};
 
 /// A call that has been admitted and, where needed, approved.
+#[derive(Clone)]
 pub(super) struct Execution {
     pub request: ToolRequest,
     pub cancel: CancellationToken,
     pub seen: Seen,
+    /// Set while the call may still move to another worker.
+    pub place: Option<CallPlace>,
 }
 
 impl Driver {
     /// Runs a call in a fresh instance.
     pub(super) async fn execute(
         self: &Arc<Self>,
-        Execution { request, cancel, seen }: Execution,
+        Execution { request, cancel, seen, place }: Execution,
     ) -> Result<Outcome> {
         let ToolRequest { id, tool, arguments, grant, caller, nested_tools: names, .. } = request;
         let project = self.paddock.project();
@@ -45,7 +48,8 @@ impl Driver {
             is_nested: caller.is_some(),
         };
         if !names.is_empty() {
-            call.nested = Some(Arc::new(NestedCalls { driver: self.clone(), caller: id, names }));
+            call.nested =
+                Some(Arc::new(NestedCalls { driver: self.clone(), caller: id, names, place }));
         }
         if !call.grant.writable_roots().is_empty() {
             let (driver, waiter) = (self.clone(), self.clone());
@@ -76,6 +80,7 @@ struct NestedCalls {
     driver: Arc<Driver>,
     caller: CallId,
     names: Vec<String>,
+    place: Option<CallPlace>,
 }
 
 impl NestedTools for NestedCalls {
@@ -84,6 +89,9 @@ impl NestedTools for NestedCalls {
     }
 
     fn call(&self, name: String, arguments: String) -> BoxFuture<'static, Result<Content, String>> {
+        if self.place.as_ref().is_some_and(|place| !place.stay()) {
+            return std::future::pending().boxed();
+        }
         let (driver, caller) = (self.driver.clone(), self.caller);
         async move {
             let result = driver.call(Some(caller), name, arguments, None).await;

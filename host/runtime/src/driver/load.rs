@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use paddock_agent::Restorer;
+use paddock_agent::{Fact, Restorer};
 use paddock_journal::{Claim, Entry, JournalReader, Step, Wanted};
 use paddock_protocol::{AgentId, BodyId, CallId, EventKind};
 use paddock_sandbox::Outcome;
@@ -19,6 +19,8 @@ pub(super) struct Loaded {
     pub past: Past,
     /// The paths that were undone since the root last worked.
     pub undone: Vec<String>,
+    /// How many messages the user has sent it.
+    pub messages: usize,
 }
 
 #[derive(Default)]
@@ -27,6 +29,7 @@ struct Loader {
     past: Past,
     seen: BTreeMap<AgentId, Seen>,
     undone: BTreeSet<PathBuf>,
+    messages: usize,
     changes: HashMap<CallId, BodyId>,
     /// The calls whose commits a crash kept the run from hearing of.
     recovered: Vec<(CallId, Outcome)>,
@@ -63,7 +66,7 @@ impl Driver {
                 .for_each(|it| loader.past.add(it));
         }
         let undone = loader.undone.iter().map(|path| self.paddock.project().display(path));
-        Ok(Loaded { past: loader.past, undone: undone.collect() })
+        Ok(Loaded { past: loader.past, undone: undone.collect(), messages: loader.messages })
     }
 }
 
@@ -87,6 +90,8 @@ impl Loader {
                     }
                 }
                 Entry::Fact(agent, fact) => {
+                    self.messages +=
+                        usize::from(agent == AgentId::ROOT && matches!(fact, Fact::Queued(_)));
                     self.restorer.fact(agent, fact).ok_or_else(|| reader.inconsistent())?;
                 }
                 Entry::Seen(agent, sightings) => {

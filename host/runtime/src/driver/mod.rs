@@ -9,7 +9,9 @@ mod call_log;
 mod calls;
 mod direct;
 mod execute;
+mod handover;
 mod load;
+mod offload;
 mod record;
 mod requests;
 mod round;
@@ -48,6 +50,8 @@ pub(crate) struct Driver {
     models: BTreeMap<String, Model>,
     approver: Approver,
     root: Root,
+    /// Set on a cluster's worker.
+    offload: OnceLock<Arc<dyn crate::remote::Offload>>,
     state: Mutex<State>,
 }
 
@@ -97,6 +101,7 @@ impl Driver {
             models,
             approver,
             root,
+            offload: OnceLock::new(),
             state,
         }))
     }
@@ -105,11 +110,7 @@ impl Driver {
         self.apply(Input::Cancel);
     }
 
-    pub fn check_owner(self: &Arc<Self>) {
-        self.update(|state| state.record.check_owner());
-    }
-
-    fn apply(self: &Arc<Self>, input: Input) {
+    pub fn apply(self: &Arc<Self>, input: Input) {
         self.update(|state| self.step(state, input));
     }
 

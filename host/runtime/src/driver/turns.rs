@@ -61,33 +61,6 @@ impl Driver {
         self.begin_turn(state, None, input)
     }
 
-    pub fn take_over(
-        self: &Arc<Self>,
-        claim: Claim,
-        goal: &str,
-        config: Arc<RunConfig>,
-    ) -> Result<()> {
-        let mut state = self.lock();
-        let past = self.load(&mut state, claim)?.past;
-        let input = match state.run.config() {
-            None => Input::Start { goal: goal.to_owned(), config },
-            Some(earlier) => {
-                let config = Arc::new(config.within(earlier));
-                Input::Resume { config, message: None, is_takeover: true }
-            }
-        };
-        self.begin_turn(state, Some(past), input)
-    }
-
-    /// Ends a run whose driver is gone. `None` if it never began.
-    pub fn cancel_abandoned(self: &Arc<Self>, claim: Claim) -> Result<Option<AgentResult>> {
-        let mut state = self.lock();
-        self.load(&mut state, claim)?;
-        self.step(&mut state, Input::Cancel)?;
-        state.record.release();
-        Ok(state.run.result().cloned())
-    }
-
     fn resume_locked(
         self: &Arc<Self>,
         mut state: MutexGuard<'_, State>,
@@ -116,7 +89,7 @@ impl Driver {
     }
 
     /// Takes a turn's first step, so that the turn is on record once this returns.
-    fn begin_turn(
+    pub(super) fn begin_turn(
         self: &Arc<Self>,
         mut state: MutexGuard<'_, State>,
         past: Option<Past>,

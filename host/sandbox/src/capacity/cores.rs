@@ -15,20 +15,39 @@ use tokio::{
 /// it computes, so one that waits for the network or another tool holds up nobody.
 #[derive(Clone)]
 pub(crate) struct CoreShare {
-    cores: Arc<Semaphore>,
-    held: Arc<Mutex<Option<OwnedSemaphorePermit>>>,
+    cores: Arc<Cores>,
+    held: Arc<Mutex<Option<HeldCore>>>,
+}
+
+type HeldCore = (OwnedSemaphorePermit, Arc<()>);
+
+pub(crate) struct Cores {
+    free: Arc<Semaphore>,
+    /// Each guest that has a core, or waits for one, holds a clone.
+    computing: Arc<()>,
+}
+
+impl Cores {
+    pub(super) fn new(count: usize) -> Self {
+        Self { free: Arc::new(Semaphore::new(count)), computing: Arc::default() }
+    }
+
+    pub fn computing(&self) -> usize {
+        Arc::strong_count(&self.computing) - 1
+    }
 }
 
 impl CoreShare {
-    pub(super) fn new(cores: Arc<Semaphore>) -> Self {
+    pub(super) fn new(cores: Arc<Cores>) -> Self {
         Self { cores, held: Arc::default() }
     }
 
     /// Goes to the back of the queue, and waits for a core.
     pub async fn next_slice(self) {
+        let computing = self.cores.computing.clone();
         // Unlike a plain wake, Tokio's yield has timers and I/O served before the guest goes on.
         yield_now().await;
-        self.hold(self.cores.clone().acquire_owned().await.ok());
+        self.hold(self.cores.free.clone().acquire_owned().await.ok().zip(Some(computing)));
     }
 
     /// Runs `guest`, and gives up its core whenever it stops computing.
@@ -42,7 +61,7 @@ impl CoreShare {
         .await
     }
 
-    fn hold(&self, core: Option<OwnedSemaphorePermit>) {
+    fn hold(&self, core: Option<HeldCore>) {
         *self.held.lock().unwrap_or_else(PoisonError::into_inner) = core;
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
-use self::memory::MemoryPool;
 pub(crate) use self::{cores::CoreShare, memory::MemoryShare};
+use self::{cores::Cores, memory::MemoryPool};
 
 /// A slot is room for one memory and a few tables, which is what most components need.
 pub(crate) const SLOTS: u32 = PLAIN_SLOTS + CALLER_SLOTS;
@@ -20,7 +20,7 @@ pub(crate) struct Capacity {
     /// Calls that wait for other calls draw on a lane of their own, so that they can never take
     /// what those need.
     callers: Lane,
-    cores: Arc<Semaphore>,
+    pub cores: Arc<Cores>,
 }
 
 pub(crate) struct Lane {
@@ -40,7 +40,7 @@ impl Capacity {
         Self {
             plain: lane(PLAIN_SLOTS, 2 * quarter),
             callers: lane(CALLER_SLOTS, quarter),
-            cores: Arc::new(Semaphore::new(computing_calls.clamp(1, SLOTS as usize))),
+            cores: Arc::new(Cores::new(computing_calls.clamp(1, SLOTS as usize))),
         }
     }
 

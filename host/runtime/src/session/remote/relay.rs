@@ -1,0 +1,119 @@
+//! The sender's end of a run that is driven elsewhere.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
+
+use paddock_journal::{Attachments, SavedRun};
+use paddock_protocol::{AgentResult, CallId, Event};
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Command, LiveNotice};
+use crate::{
+    Approver, Notice, Result, Session,
+    bus::{Bus, StopCause},
+    session::Link,
+};
+
+/// Feeds a remote session. Dropping it ends the turn.
+#[derive(Debug)]
+pub struct Relay {
+    /// To be passed on to the run's owner.
+    pub commands: mpsc::UnboundedReceiver<Command>,
+    answers: mpsc::UnboundedSender<Command>,
+    bus: Bus,
+    approver: Approver,
+    questions: HashMap<CallId, AbortOnDropHandle<()>>,
+    events: usize,
+    /// The count of events at each agent's latest one.
+    latest: HashMap<Arc<str>, usize>,
+    /// Notices that wait for the events before them.
+    early: VecDeque<LiveNotice>,
+    result: Option<AgentResult>,
+}
+
+impl Session {
+    /// A session for a run that another process drives.
+    pub fn remote(saved: SavedRun, approver: Approver) -> (Self, Relay) {
+        let (bus, (sender, commands)) = (Bus::default(), mpsc::unbounded_channel());
+        bus.begin_turn(None);
+        let link = Link::Remote(sender.clone());
+        let session = Self { saved: Some(saved), bus: bus.clone(), link };
+        let (questions, events, latest, early, result) = Default::default();
+        let answers = sender;
+        (
+            session,
+            Relay { commands, answers, bus, approver, questions, events, latest, early, result },
+        )
+    }
+}
+
+impl Relay {
+    /// Publishes the run's next events and notices, in the order in which they happened.
+    pub fn publish(&mut self, events: Vec<(Event, Attachments)>, notices: Vec<LiveNotice>) {
+        self.early.extend(notices);
+        self.publish_due_notices();
+        for (event, attachments) in events {
+            self.events += 1;
+            self.latest.insert(event.trace_id.clone(), self.events);
+            if let Some(result) = event.kind.result().filter(|_| &*event.trace_id == "root") {
+                self.result = Some(result.clone());
+            }
+            self.bus.publish([(Notice::Event(event), attachments)]);
+            self.publish_due_notices();
+        }
+        self.update_questions();
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.events > 0
+    }
+
+    /// The root's result, once it has been published.
+    pub fn result(&self) -> Option<&AgentResult> {
+        self.result.as_ref()
+    }
+
+    pub fn finish(self, outcome: Result<AgentResult>) {
+        self.bus.end_turn(outcome.map_err(|error| StopCause::from(&error)));
+    }
+
+    fn publish_due_notices(&mut self) {
+        while let Some(LiveNotice { after, notice }) =
+            self.early.pop_front_if(|notice| notice.after <= self.events)
+        {
+            let writer = match &notice {
+                Notice::Text(_) => self.latest.get("root"),
+                Notice::SubAgentText { trace_id, .. } => self.latest.get(trace_id),
+                _ => None,
+            };
+            // Text that comes after its request has ended would be taken for the next request's.
+            if writer.is_none_or(|latest| *latest <= after) {
+                self.bus.tell(notice);
+            }
+        }
+    }
+
+    /// Puts new questions to the approver, and takes back those that have been answered.
+    fn update_questions(&mut self) {
+        let open = &self.bus.0.borrow().approvals;
+        self.questions.retain(|call, _| open.contains_key(call));
+        for (&call, request) in open {
+            self.questions.entry(call).or_insert_with(|| {
+                let (approver, answers) = (self.approver.clone(), self.answers.clone());
+                let request = request.clone();
+                AbortOnDropHandle::new(tokio::spawn(async move {
+                    let _ = answers.send(Command::Approve(call, approver.decide(request).await));
+                }))
+            });
+        }
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        self.bus.end_turn(Err(StopCause::Other("nobody is following it".to_owned())));
+    }
+}
