@@ -43,7 +43,7 @@ pub struct Assignment {
 /// What came of an [`Assignment`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Report {
+pub enum ActivityEnd {
     /// The run has left the cluster.
     Ended,
     /// The worker is stopping, and the run needs another.
@@ -106,10 +106,10 @@ async fn assign(
         },
     };
     Ok(Some(match report.map_err(|error| error.to_string())? {
-        Report::Ended => return Ok(None),
-        Report::Stopped { reason } => return Err(reason),
-        Report::Unfit { reason, .. } if now.is_last() => return Err(reason),
-        Report::Unfit { is_takeover, .. } => {
+        ActivityEnd::Ended => return Ok(None),
+        ActivityEnd::Stopped { reason } => return Err(reason),
+        ActivityEnd::Unfit { reason, .. } if now.is_last() => return Err(reason),
+        ActivityEnd::Unfit { is_takeover, .. } => {
             let has_had_owner = now.has_had_owner || is_takeover;
             // It has had fit workers, which may only be restarting.
             if has_had_owner && now.refusals >= MOST_REFUSALS / 2 {
@@ -117,11 +117,11 @@ async fn assign(
             }
             Assignment { refusals: now.refusals + 1, has_had_owner, ..now }
         }
-        Report::Busy { load } => {
+        ActivityEnd::Busy { load } => {
             let least_load = Some(now.least_load.map_or(load, |least| least.min(load)));
             Assignment { passes: now.passes + 1, least_load, ..now }
         }
-        Report::HandedOn => {
+        ActivityEnd::HandedOn => {
             Assignment { is_cancelled: now.is_cancelled, has_had_owner: true, ..Default::default() }
         }
     }))

@@ -7,7 +7,7 @@ use std::{
 };
 
 use paddock_models::{Expanded, expand, variables};
-use paddock_sandbox::{Inspection, Limits, Plugin, PluginSpec, Sandbox, Source, net::Secret};
+use paddock_sandbox::{CallLimits, Inspection, Plugin, PluginSpec, Sandbox, Source, net::Secret};
 
 use crate::{
     Config, Error, Result,
@@ -105,10 +105,10 @@ impl ConfiguredPlugin {
         Ok(self.loaded.get_or_init(|| plugin))
     }
 
-    fn limits(&self) -> Limits {
-        let (table, default) = (&self.table, Limits::default());
+    fn limits(&self) -> CallLimits {
+        let (table, default) = (&self.table, CallLimits::default());
         let bytes = |set: Option<HumanSize>, default| set.map_or(default, |size| size.0.as_u64());
-        Limits {
+        CallLimits {
             timeout: table.timeout.map_or(default.timeout, |duration| duration.0),
             max_memory: bytes(table.max_memory, default.max_memory),
             max_output: bytes(table.max_output, default.max_output),

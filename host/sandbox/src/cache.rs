@@ -13,12 +13,12 @@ const WRITABLE_BY_OTHERS: u32 = 0o022;
 const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 #[derive(Clone)]
-pub(crate) struct Entry {
+pub(crate) struct CacheEntry {
     folder: PathBuf,
     name: String,
 }
 
-impl Entry {
+impl CacheEntry {
     pub fn new(folder: PathBuf, name: String) -> Self {
         Self { folder, name }
     }

@@ -24,7 +24,7 @@ pub use call::{Call, NestedTools, Outcome, recover};
 pub use compile::{Compiler, serve_compiler_if_asked};
 pub use error::{CallError, LoadError};
 pub use inspect::{Inspection, Manifest, SecretManifest, Skipped, Tool, ToolManifest, embed};
-pub use limits::{Breach, Limits};
+pub use limits::{Breach, CallLimits};
 pub use plugin::{Plugin, PluginSpec};
 pub use sandbox::{Sandbox, SandboxConfig};
 pub use source::{MAX_COMPONENT_BYTES, Source};

@@ -6,7 +6,7 @@ const MIB: u64 = 1 << 20;
 
 /// What one call may use. Each field is the key of that name in a plugin's table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Limits {
+pub struct CallLimits {
     /// Wall time, without compiling and queueing.
     pub timeout: Duration,
     /// Bytes, summed over all memories and tables.
@@ -25,7 +25,7 @@ pub struct Limits {
     pub max_transfer: u64,
 }
 
-impl Default for Limits {
+impl Default for CallLimits {
     fn default() -> Self {
         Self {
             timeout: Duration::from_secs(30),
@@ -40,7 +40,7 @@ impl Default for Limits {
     }
 }
 
-/// A call went past one of its [`Limits`].
+/// A call went past one of its [`CallLimits`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("the call went past its {key} of {limit}")]
 pub struct Breach {
@@ -56,7 +56,7 @@ impl Breach {
     }
 }
 
-impl Limits {
+impl CallLimits {
     pub(crate) fn timeout_breach(&self) -> Breach {
         Breach { key: "timeout", limit: humantime::format_duration(self.timeout).to_string() }
     }

@@ -9,7 +9,7 @@ use futures::{
 };
 
 use crate::{
-    Call, Inspection, Limits, LoadError, Outcome, Source, Tool, call,
+    Call, CallLimits, Inspection, LoadError, Outcome, Source, Tool, call,
     compile::{self, Linked},
     net::{Secret, Secrets},
     sandbox::SandboxState,
@@ -25,7 +25,7 @@ pub struct PluginSpec {
     /// All that the guest sees of the environment, and of `wasi:config`.
     pub env: Vec<(String, String)>,
     pub secrets: Vec<Secret>,
-    pub limits: Limits,
+    pub limits: CallLimits,
     /// Whether it may import `paddock:host/tools`.
     pub calls_tools: bool,
 }
@@ -42,7 +42,7 @@ pub(crate) struct LoadedPlugin {
     pub inspection: Arc<Inspection>,
     pub env: Vec<(String, String)>,
     pub secrets: Secrets,
-    pub limits: Limits,
+    pub limits: CallLimits,
     source: Source,
     /// A command's one tool, under the plugin's name.
     command: Option<Vec<Tool>>,
@@ -60,7 +60,7 @@ impl PluginSpec {
             wit: None,
             env: Vec::new(),
             secrets: Vec::new(),
-            limits: Limits::default(),
+            limits: CallLimits::default(),
             calls_tools: false,
         }
     }

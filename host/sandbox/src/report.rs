@@ -9,10 +9,10 @@ const MAX_DENIALS: usize = 20;
 
 /// What the guards saw during one call. Shared, since streams and requests outlive a host call.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Report(Arc<Mutex<Findings>>);
+pub(crate) struct Report(Arc<Mutex<Observations>>);
 
 #[derive(Debug, Default)]
-pub(crate) struct Findings {
+pub(crate) struct Observations {
     pub denials: Vec<Denial>,
     pub urls: Vec<String>,
     /// The first limit that was passed. It fails the call, whatever the guest makes of it.
@@ -21,14 +21,14 @@ pub(crate) struct Findings {
 
 impl Report {
     pub fn deny(&self, denial: Denial) {
-        let denials = &mut self.findings().denials;
+        let denials = &mut self.observations().denials;
         if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
             denials.push(denial);
         }
     }
 
     pub fn visit(&self, url: String) {
-        let urls = &mut self.findings().urls;
+        let urls = &mut self.observations().urls;
         if !urls.contains(&url) {
             urls.push(url);
         }
@@ -36,18 +36,18 @@ impl Report {
 
     /// Records `breach`, and hands it back to trap with.
     pub fn breach(&self, breach: Breach) -> Breach {
-        self.findings().breach.get_or_insert(breach).clone()
+        self.observations().breach.get_or_insert(breach).clone()
     }
 
     pub fn first_breach(&self) -> Option<Breach> {
-        self.findings().breach.clone()
+        self.observations().breach.clone()
     }
 
-    pub fn take(&self) -> Findings {
-        std::mem::take(&mut self.findings())
+    pub fn take(&self) -> Observations {
+        std::mem::take(&mut self.observations())
     }
 
-    fn findings(&self) -> MutexGuard<'_, Findings> {
+    fn observations(&self) -> MutexGuard<'_, Observations> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -20,9 +20,9 @@ macro_rules! templates {
     };
 }
 
-type Files = &'static [(&'static str, &'static str)];
+type TemplateFiles = &'static [(&'static str, &'static str)];
 
-const COMMON: Files = templates! {
+const COMMON: TemplateFiles = templates! {
     ".gitignore" <- "common/gitignore",
     "paddock.toml" <- "common/paddock.toml",
 };
@@ -56,7 +56,7 @@ pub async fn run(Args { folder, lang }: Args) -> anyhow::Result<()> {
     Ok(terminal::out(&format!("Made the plugin {name}. Next:\n{next}"))?)
 }
 
-fn files(language: Language) -> Files {
+fn files(language: Language) -> TemplateFiles {
     match language {
         Language::Rust => templates! {
             // `cargo package` leaves out any folder that holds a Cargo.toml.

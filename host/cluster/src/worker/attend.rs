@@ -16,7 +16,7 @@ use crate::{
     },
     io_error,
     ticket::Ticket,
-    workflow::{Assignment, Report},
+    workflow::{ActivityEnd, Assignment},
 };
 
 /// Temporal has already missed the owner's heartbeats, so this much more silence settles it.
@@ -27,7 +27,7 @@ impl Worker {
         self: &Arc<Self>,
         ctx: &ActivityContext,
         assignment: Assignment,
-    ) -> Report {
+    ) -> ActivityEnd {
         let run = ctx.info().workflow_id.as_deref().unwrap_or_default();
         let is_retry = ctx.info().attempt > 1;
         let folder = match self.find(run) {
@@ -38,12 +38,14 @@ impl Worker {
         if assignment.is_cancelled {
             let _ = folder.ask_to_cancel();
         } else if !assignment.suits(load) {
-            return Report::Busy { load };
+            return ActivityEnd::Busy { load };
         }
         let report = loop {
-            let Some(number) = self.stand_by(ctx, &folder).await else { break Report::HandedOn };
+            let Some(number) = self.stand_by(ctx, &folder).await else {
+                break ActivityEnd::HandedOn;
+            };
             let (paddock, takeover) = match self.prepare(&folder).await {
-                _ if !folder.saved.is_on_cluster() => break Report::Ended,
+                _ if !folder.saved.is_on_cluster() => break ActivityEnd::Ended,
                 Ok(prepared) => prepared,
                 Err(error) => {
                     // Its sender deletes a run that never began, and may be gone after that.
@@ -55,7 +57,7 @@ impl Worker {
             };
             let tenure = Tenure { worker: self, ctx, folder: &folder, number };
             match tenure.own(paddock, takeover).await {
-                Ok(()) => break Report::Ended,
+                Ok(()) => break ActivityEnd::Ended,
                 Err(Error::TakenOver) => {}
                 Err(error) => {
                     recall(&folder).await;
@@ -64,7 +66,7 @@ impl Worker {
                         other => other.to_string(),
                     };
                     self.complain(format!("run {run} was stopped: {reason}"));
-                    break Report::Stopped { reason };
+                    break ActivityEnd::Stopped { reason };
                 }
             }
         };
@@ -106,11 +108,11 @@ impl Worker {
         Ok((paddock, Takeover { goal: ticket.goal, config, models, offload: None }))
     }
 
-    async fn refuse(&self, run: &str, error: &Error, is_takeover: bool) -> Report {
+    async fn refuse(&self, run: &str, error: &Error, is_takeover: bool) -> ActivityEnd {
         let reason = format!("a worker cannot take the run: {error}");
         self.complain(format!("run {run}: {reason}"));
         sleep(TICK).await;
-        Report::Unfit { reason, is_takeover }
+        ActivityEnd::Unfit { reason, is_takeover }
     }
 }
 

@@ -17,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 /// After this a call shares its core with the next, so one that never ends holds up nobody.
 const LONGEST_RESERVATION: Duration = Duration::from_secs(5);
 
-pub(super) struct Cores {
+pub(super) struct WorkerLoad {
     count: usize,
     sandbox: Sandbox,
     /// For the long calls that could run on any worker.
@@ -27,7 +27,7 @@ pub(super) struct Cores {
 
 struct Waiting<'a>(&'a AtomicUsize);
 
-impl Cores {
+impl WorkerLoad {
     pub fn new(sandbox: Sandbox) -> Self {
         let count = thread::available_parallelism().map_or(1, usize::from);
         Self { count, sandbox, free: Arc::new(Semaphore::new(count)), waiting: 0.into() }

@@ -29,13 +29,13 @@ use temporalio_sdk::{
 use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
 
-use self::{cores::Cores, models::WorkerModels, offload::RecruitingPace};
+use self::{cores::WorkerLoad, models::WorkerModels, offload::RecruitingPace};
 use crate::{
     Cluster,
     connect::root_cause,
     folder::RunFolder,
     io_error,
-    workflow::{Assignment, HelpWorkflow, Report, RunWorkflow},
+    workflow::{ActivityEnd, Assignment, HelpWorkflow, RunWorkflow},
 };
 
 /// Each is a write to the server's database.
@@ -53,7 +53,7 @@ struct Worker {
     /// What it allows at most.
     config: RunConfig,
     models: WorkerModels,
-    cores: Cores,
+    cores: WorkerLoad,
     recruiting: tokio::sync::Mutex<RecruitingPace>,
     stop: CancellationToken,
     /// The runs and calls that it finishes or hands on before it ends.
@@ -80,7 +80,7 @@ impl Activities {
         self: Arc<Self>,
         ctx: ActivityContext,
         assignment: Assignment,
-    ) -> Result<Report, ActivityError> {
+    ) -> Result<ActivityEnd, ActivityError> {
         let worker = self.worker.clone();
         let attending = async move {
             tokio::select! {
@@ -124,7 +124,7 @@ impl Cluster {
             cluster: self.clone(),
             config: paddock.prepare_run().await?,
             models: WorkerModels::new(&paddock).await?,
-            cores: Cores::new(paddock.project().sandbox().clone()),
+            cores: WorkerLoad::new(paddock.project().sandbox().clone()),
             recruiting: Default::default(),
             paddock,
             stop: stop.child_token(),

@@ -68,13 +68,13 @@ pub(crate) struct EncodedRequest {
 
 impl EncodedRequest {
     pub fn bytes(&self) -> Bytes {
-        struct Owner(Arc<RequestBody>);
-        impl AsRef<[u8]> for Owner {
+        struct SharedBody(Arc<RequestBody>);
+        impl AsRef<[u8]> for SharedBody {
             fn as_ref(&self) -> &[u8] {
                 self.0.bytes()
             }
         }
-        Bytes::from_owner(Owner(self.body.clone()))
+        Bytes::from_owner(SharedBody(self.body.clone()))
     }
 }
 

@@ -24,12 +24,12 @@ pub(super) struct CallLog {
     /// It holds the lock on `run`.
     is_claimed: bool,
     /// The user's open calls that could write.
-    writers: BTreeMap<CallId, Writer>,
+    writers: BTreeMap<CallId, CallWriter>,
     /// For each of those and each open call that its guest made, the user's call.
     origins: BTreeMap<CallId, CallId>,
 }
 
-enum Writer {
+enum CallWriter {
     Holding(Vec<Event>),
     Recorded,
 }
@@ -64,7 +64,7 @@ impl CallLog {
                 self.origins.insert(*call_id, origin);
             } else if caller.is_none() && self.writing_tools.contains(tool) {
                 self.origins.insert(*call_id, *call_id);
-                self.writers.insert(*call_id, Writer::Holding(Vec::new()));
+                self.writers.insert(*call_id, CallWriter::Holding(Vec::new()));
             }
         }
         let Some(call) = event.kind.call_id() else { return Ok(()) };
@@ -72,8 +72,8 @@ impl CallLog {
             self.origins.get(&call).and_then(|origin| self.writers.get_mut(origin)),
             &mut self.run,
         ) {
-            (Some(Writer::Holding(events)), _) => events.push(event.clone()),
-            (Some(Writer::Recorded), Some(run)) => run.journal.event(event, attachments)?,
+            (Some(CallWriter::Holding(events)), _) => events.push(event.clone()),
+            (Some(CallWriter::Recorded), Some(run)) => run.journal.event(event, attachments)?,
             _ => return Ok(()),
         }
         if matches!(event.kind, EventKind::ToolCallFinished { .. } | EventKind::ToolError { .. }) {
@@ -94,7 +94,7 @@ impl CallLog {
         } else {
             run.flush()?
         }
-        if !self.writers.values().any(|writer| matches!(writer, Writer::Recorded)) {
+        if !self.writers.values().any(|writer| matches!(writer, CallWriter::Recorded)) {
             run.release();
             self.is_claimed = false;
         }
@@ -104,13 +104,13 @@ impl CallLog {
     /// The run that records `call`, if one does.
     pub fn run_for(&mut self, call: CallId) -> Option<&mut ClaimedRun> {
         let writer = self.writers.get(self.origins.get(&call)?)?;
-        self.run.as_mut().filter(|_| matches!(writer, Writer::Recorded))
+        self.run.as_mut().filter(|_| matches!(writer, CallWriter::Recorded))
     }
 
     /// Records the user's call that `call` is part of: its events so far, and all that follow.
     pub fn begin_recording(&mut self, call: CallId) -> Result<()> {
         let Some(&origin) = self.origins.get(&call) else { return Ok(()) };
-        let Some(Writer::Holding(events)) = self.writers.get(&origin) else { return Ok(()) };
+        let Some(CallWriter::Holding(events)) = self.writers.get(&origin) else { return Ok(()) };
         // A run that has been undone or pruned stays as it is.
         let is_ours = self.is_claimed || self.run.as_mut().is_some_and(ClaimedRun::reclaim);
         let run = match self.run.take().filter(|_| is_ours) {
@@ -124,7 +124,7 @@ impl CallLog {
             run.journal.event(event, Attachments::default())?;
             run.journal.end_step(event.ts)?;
         }
-        self.writers.insert(origin, Writer::Recorded);
+        self.writers.insert(origin, CallWriter::Recorded);
         Ok(())
     }
 

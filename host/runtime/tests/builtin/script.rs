@@ -8,7 +8,7 @@ use std::{
 use futures::future::BoxFuture;
 use paddock_grants::Rights;
 use paddock_protocol::Content;
-use paddock_sandbox::{Call, CallError, Limits, NestedTools, Plugin, PluginSpec};
+use paddock_sandbox::{Call, CallError, CallLimits, NestedTools, Plugin, PluginSpec};
 use serde_json::json;
 
 use crate::{
@@ -16,9 +16,9 @@ use crate::{
     harness::{self, Project, SANDBOX, assert_fails},
 };
 
-pub static SCRIPT: LazyLock<Plugin> = LazyLock::new(|| load(Limits::default()));
+pub static SCRIPT: LazyLock<Plugin> = LazyLock::new(|| load(CallLimits::default()));
 
-fn load(limits: Limits) -> Plugin {
+fn load(limits: CallLimits) -> Plugin {
     let spec = harness::spec("script", include_bytes!("../../../config/components/script.wasm"));
     SANDBOX.load(PluginSpec { calls_tools: true, limits, ..spec }).unwrap()
 }
@@ -149,8 +149,8 @@ fn the_clock_runs_and_each_call_has_its_own_random_numbers() {
 
 #[test]
 fn a_script_that_never_ends_or_hoards_memory_meets_its_limit() {
-    let brief = Limits { timeout: Duration::from_millis(200), ..Limits::default() };
-    let small = Limits { max_memory: 8 << 20, ..Limits::default() };
+    let brief = CallLimits { timeout: Duration::from_millis(200), ..CallLimits::default() };
+    let small = CallLimits { max_memory: 8 << 20, ..CallLimits::default() };
     let hoard = "const all = []; for (;;) all.push(new Uint8Array(1 << 20))";
     for (limits, code) in [(brief, "for (;;);"), (small, hoard)] {
         let result = harness::run(&load(limits), script_call(Project::new(), code)).result;

@@ -1,12 +1,12 @@
 use wasmtime::ResourceLimiterAsync;
 
 use super::{attempt::PreparedCall, clock::Clock, commit::HeldLock};
-use crate::{Breach, Limits, capacity::MemoryShare, report::Report};
+use crate::{Breach, CallLimits, capacity::MemoryShare, report::Report};
 
 /// Holds the sum of a call's memories and tables to its `max_memory`, and makes it wait while
 /// other calls use what it needs.
 pub(super) struct MemoryMeter {
-    limits: Limits,
+    limits: CallLimits,
     used: u64,
     share: MemoryShare,
     lock_to_yield: Option<HeldLock>,

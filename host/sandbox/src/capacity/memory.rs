@@ -18,13 +18,13 @@ pub(crate) struct MemoryPool {
     size: u64,
     /// What each call may use without drawing on the pool.
     allowance: u64,
-    accounts: Mutex<HashMap<u64, Account>>,
+    accounts: Mutex<HashMap<u64, MemoryUse>>,
     next_id: AtomicU64,
     released: Notify,
 }
 
 #[derive(Clone, Copy)]
-struct Account {
+struct MemoryUse {
     held: u64,
     most: u64,
 }
@@ -33,7 +33,7 @@ struct Account {
 pub(crate) struct MemoryShare {
     pool: Arc<MemoryPool>,
     id: u64,
-    account: Account,
+    account: MemoryUse,
 }
 
 impl MemoryPool {
@@ -46,10 +46,10 @@ impl MemoryPool {
     pub fn share(self: &Arc<Self>, max_memory: u64) -> MemoryShare {
         let most = max_memory.saturating_sub(self.allowance).min(self.size);
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        MemoryShare { pool: self.clone(), id, account: Account { held: 0, most } }
+        MemoryShare { pool: self.clone(), id, account: MemoryUse { held: 0, most } }
     }
 
-    fn accounts(&self) -> MutexGuard<'_, HashMap<u64, Account>> {
+    fn accounts(&self) -> MutexGuard<'_, HashMap<u64, MemoryUse>> {
         self.accounts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -60,7 +60,7 @@ impl MemoryShare {
         if held <= self.account.held {
             return true;
         }
-        let (mut accounts, grown) = (self.pool.accounts(), Account { held, ..self.account });
+        let (mut accounts, grown) = (self.pool.accounts(), MemoryUse { held, ..self.account });
         let others = accounts.iter().filter(|(id, _)| **id != self.id).map(|(_, other)| *other);
         let is_safe = can_all_end(others.chain([grown]).collect(), self.pool.size);
         if is_safe {
@@ -91,10 +91,10 @@ impl Drop for MemoryShare {
     }
 }
 
-fn can_all_end(mut accounts: Vec<Account>, size: u64) -> bool {
+fn can_all_end(mut accounts: Vec<MemoryUse>, size: u64) -> bool {
     accounts.sort_unstable_by_key(|account| account.most - account.held);
     let free = size.checked_sub(accounts.iter().map(|account| account.held).sum());
-    let end = |free: u64, account: &Account| {
+    let end = |free: u64, account: &MemoryUse| {
         (account.most - account.held <= free).then_some(free + account.held)
     };
     free.and_then(|free| accounts.iter().try_fold(free, end)).is_some()

@@ -16,7 +16,7 @@ use wasmtime::{
 
 use crate::{
     Inspection, LoadError, Source,
-    cache::Entry,
+    cache::CacheEntry,
     call::Guest,
     engine::{self, Layout, WasmRuntime},
     inspect::Signature,
@@ -46,9 +46,12 @@ pub(crate) fn cache_entry(
     sandbox: &SandboxState,
     runtime: &WasmRuntime,
     inspection: &Inspection,
-) -> Entry {
+) -> CacheEntry {
     let hash = inspection.digest.trim_start_matches("sha256:");
-    Entry::new(sandbox.compiled_dir.clone(), format!("{hash}-{:016x}.cwasm", runtime.fingerprint))
+    CacheEntry::new(
+        sandbox.compiled_dir.clone(),
+        format!("{hash}-{:016x}.cwasm", runtime.fingerprint),
+    )
 }
 
 /// Loads a plugin's code from the cache, compiling it first if it is missing or damaged. Loading
@@ -123,7 +126,7 @@ fn compile(layout: Layout, wasm: &[u8]) -> anyhow::Result<Vec<u8>> {
 
 struct CodeCache {
     engine: Engine,
-    entry: Entry,
+    entry: CacheEntry,
 }
 
 #[expect(unsafe_code, reason = "loading native code cannot be checked by the compiler")]

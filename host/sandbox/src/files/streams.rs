@@ -9,18 +9,18 @@ use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, Stream
 /// The most that one write takes.
 const MAX_CHUNK: usize = 4 << 20;
 
-pub(super) struct Reader {
+pub(super) struct ReadStream {
     pub file: Arc<OpenFile>,
     pub offset: u64,
 }
 
-pub(super) struct Writer {
+pub(super) struct WriteStream {
     pub file: Arc<OpenFile>,
     /// `None` appends.
     pub offset: Option<u64>,
 }
 
-impl InputStream for Reader {
+impl InputStream for ReadStream {
     fn read(&mut self, size: usize) -> StreamResult<Bytes> {
         let (bytes, at_end) = self.file.read(size as u64, self.offset).map_err(stream_error)?;
         if bytes.is_empty() && at_end {
@@ -31,7 +31,7 @@ impl InputStream for Reader {
     }
 }
 
-impl OutputStream for Writer {
+impl OutputStream for WriteStream {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         self.file.write(&bytes, self.offset).map_err(stream_error)?;
         self.offset = self.offset.map(|offset| offset + bytes.len() as u64);
@@ -48,12 +48,12 @@ impl OutputStream for Writer {
 }
 
 #[wasmtime_wasi::async_trait]
-impl Pollable for Reader {
+impl Pollable for ReadStream {
     async fn ready(&mut self) {}
 }
 
 #[wasmtime_wasi::async_trait]
-impl Pollable for Writer {
+impl Pollable for WriteStream {
     async fn ready(&mut self) {}
 }
 

@@ -22,7 +22,7 @@ use wasmtime_wasi::p2::{
 use super::{
     FilesView,
     convert::{describe, descriptor_type, fs_error, hash, last_link, new_times, write_flags},
-    streams::{Reader, Writer},
+    streams::{ReadStream, WriteStream},
 };
 
 type Fd = Resource<Descriptor>;
@@ -72,7 +72,7 @@ impl FilesView<'_> {
         if !file.is_writable() {
             return Err(AsyncErrorCode::BadDescriptor.into());
         }
-        Ok(self.table.push(Box::new(Writer { file, offset }) as DynOutputStream)?)
+        Ok(self.table.push(Box::new(WriteStream { file, offset }) as DynOutputStream)?)
     }
 
     fn refuse_link(&self, fd: &Fd, path: &str) -> FsResult<()> {
@@ -130,7 +130,7 @@ impl types::HostDescriptor for FilesView<'_> {
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
         let file = self.file(&fd)?.clone();
-        Ok(self.table.push(Box::new(Reader { file, offset }) as DynInputStream)?)
+        Ok(self.table.push(Box::new(ReadStream { file, offset }) as DynInputStream)?)
     }
 
     fn write_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynOutputStream>> {

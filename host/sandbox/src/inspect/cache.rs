@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Inspection, Signature, docs::wit_files};
-use crate::{LoadError, Source, cache::Entry};
+use crate::{LoadError, Source, cache::CacheEntry};
 
 /// Inspections on disk, each good for as long as the files it came from are untouched.
 pub(crate) struct InspectionCache {
@@ -61,7 +61,7 @@ impl InspectionCache {
         Ok(inspection)
     }
 
-    fn locate(&self, source: &Source, wit: Option<&Path>) -> Option<(Entry, CacheKey)> {
+    fn locate(&self, source: &Source, wit: Option<&Path>) -> Option<(CacheEntry, CacheKey)> {
         let find_program = || {
             let path = std::env::current_exe().ok()?;
             FileStamp::of(&path).map(|stamp| (path, stamp))
@@ -86,12 +86,12 @@ impl InspectionCache {
             name.update([0]);
         }
         let files = files.iter().map(|file| FileStamp::of(file)).collect::<Option<_>>()?;
-        let entry = Entry::new(self.folder.clone(), hex::encode(name.finalize()));
+        let entry = CacheEntry::new(self.folder.clone(), hex::encode(name.finalize()));
         Some((entry, CacheKey { program: *program, offset, files }))
     }
 }
 
-fn load(entry: &Entry, inputs: &CacheKey) -> Option<Inspection> {
+fn load(entry: &CacheEntry, inputs: &CacheKey) -> Option<Inspection> {
     let mut json = Vec::new();
     entry.verify(|piece| json.extend_from_slice(piece)).ok()?;
     let (made_from, inspection, signatures): (CacheKey, Inspection, Vec<Signature>) =

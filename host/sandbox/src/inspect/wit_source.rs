@@ -21,14 +21,14 @@ struct Declaration<'a> {
 }
 
 /// An open brace or parenthesis.
-struct Scope<'a> {
+struct Bracket<'a> {
     name: &'a str,
     /// Where the paths of its items start: an interface inside a world goes by its own name.
     path_start: usize,
 }
 
 pub(super) fn read(source: &str, docs: &mut Docs) {
-    let mut scopes: Vec<Scope<'_>> = Vec::new();
+    let mut scopes: Vec<Bracket<'_>> = Vec::new();
     let mut item = Declaration::default();
     let mut tokens = Tokens(source);
     while let Some(token) = tokens.next() {
@@ -43,7 +43,7 @@ pub(super) fn read(source: &str, docs: &mut Docs) {
             "{" | "(" => {
                 let Declaration { name, is_interface, .. } = std::mem::take(&mut item);
                 let path_start = if is_interface { scopes.len() } else { path_start };
-                scopes.push(Scope { name: name.unwrap_or(IGNORED), path_start });
+                scopes.push(Bracket { name: name.unwrap_or(IGNORED), path_start });
             }
             "}" | ")" => {
                 scopes.pop();

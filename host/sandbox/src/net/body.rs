@@ -19,7 +19,7 @@ use super::{
     blank::{Blanker, StreamBlanker},
     failure::{cause, internal_error},
 };
-use crate::{Breach, Limits, report::Report};
+use crate::{Breach, CallLimits, report::Report};
 
 /// What one call has used of `max_requests` and `max_transfer`.
 pub(super) struct TrafficMeter {
@@ -32,7 +32,10 @@ pub(super) struct TrafficMeter {
 }
 
 impl TrafficMeter {
-    pub fn new(&Limits { max_requests, max_transfer, .. }: &Limits, report: Report) -> Self {
+    pub fn new(
+        &CallLimits { max_requests, max_transfer, .. }: &CallLimits,
+        report: Report,
+    ) -> Self {
         let (requests, bytes, closed) = Default::default();
         Self { max_requests, max_transfer, requests, bytes, closed, report }
     }

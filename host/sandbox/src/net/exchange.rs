@@ -13,7 +13,7 @@ use super::{
     failure::SendError,
     request, secrets,
 };
-use crate::{Limits, report::Report};
+use crate::{CallLimits, report::Report};
 
 /// What the requests of one call share.
 pub(super) struct CallClient {
@@ -36,7 +36,7 @@ impl CallClient {
     pub fn new(
         clients: Arc<ClientPool>,
         grant: CallGrant,
-        limits: &Limits,
+        limits: &CallLimits,
         secrets: Secrets,
         report: Report,
     ) -> Self {

@@ -22,7 +22,7 @@ use wasmtime_wasi_http::{
 };
 
 use self::{clients::ClientPool, exchange::CallClient};
-use crate::{Limits, report::Report};
+use crate::{CallLimits, report::Report};
 
 pub use resolve::Resolver;
 pub(crate) use secrets::Secrets;
@@ -53,7 +53,7 @@ impl Network {
     pub fn guard(
         &self,
         grant: CallGrant,
-        limits: &Limits,
+        limits: &CallLimits,
         secrets: Secrets,
         report: Report,
     ) -> NetGuard {

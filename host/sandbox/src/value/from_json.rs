@@ -16,7 +16,7 @@ struct Mismatch {
     problem: String,
 }
 
-type Converted<T> = Result<T, Mismatch>;
+type Conversion<T> = Result<T, Mismatch>;
 
 /// Checks the JSON object `text` against `parameters`. The error names the field at fault.
 pub(crate) fn parse_arguments(parameters: &[Field], text: &str) -> Result<Vec<Val>, String> {
@@ -31,7 +31,7 @@ pub(crate) fn parse_arguments(parameters: &[Field], text: &str) -> Result<Vec<Va
     })
 }
 
-fn convert(shape: &Shape, value: Value) -> Converted<Val> {
+fn convert(shape: &Shape, value: Value) -> Conversion<Val> {
     let converted = match (shape, value) {
         (Shape::String, Value::String(text)) => Val::String(text),
         (Shape::Option(_), Value::Null) => Val::Option(None),
@@ -66,7 +66,7 @@ fn convert(shape: &Shape, value: Value) -> Converted<Val> {
                     Mismatch::wrong(&format!("one of {}", names(cases)), value).in_item(index)
                 })
             };
-            Val::Flags(values.iter().enumerate().map(flag).collect::<Converted<_>>()?)
+            Val::Flags(values.iter().enumerate().map(flag).collect::<Conversion<_>>()?)
         }
         (_, value) => {
             scalar(shape, &value).ok_or_else(|| Mismatch::wrong(&expected(shape), &value))?
@@ -114,12 +114,12 @@ fn some(value: Val) -> Val {
     Val::Option(Some(Box::new(value)))
 }
 
-fn items<'a>(shapes: impl Iterator<Item = &'a Shape>, values: Vec<Value>) -> Converted<Vec<Val>> {
+fn items<'a>(shapes: impl Iterator<Item = &'a Shape>, values: Vec<Value>) -> Conversion<Vec<Val>> {
     let item = |(index, (shape, value))| convert(shape, value).map_err(|e| e.in_item(index));
     shapes.zip(values).enumerate().map(item).collect()
 }
 
-fn record(fields: &[Field], object: Map<String, Value>) -> Converted<Vec<Val>> {
+fn record(fields: &[Field], object: Map<String, Value>) -> Conversion<Vec<Val>> {
     let mut given = vec![None; fields.len()];
     for (key, value) in object {
         let Some(index) = fields.iter().position(|field| same_name(&field.name, &key)) else {
@@ -149,7 +149,7 @@ fn variant<'a>(
     shape: &Shape,
     cases: &'a [Case],
     mut value: Value,
-) -> Converted<(&'a str, Option<Box<Val>>)> {
+) -> Conversion<(&'a str, Option<Box<Val>>)> {
     let chosen = match &mut value {
         Value::String(name) => find(cases, name).map(|case| (case, None)),
         Value::Object(map) if map.len() == 1 => {

@@ -3,14 +3,14 @@
 use std::{fs, time::Duration};
 
 use futures::future::join_all;
-use paddock_sandbox::{Call, CallError, Limits, Plugin, Source};
+use paddock_sandbox::{Call, CallError, CallLimits, Plugin, Source};
 use serde_json::json;
 
 use crate::support::{Harness, NO_TIMEOUT, call};
 
 const SHORT: Duration = Duration::from_millis(100);
 
-fn rogue(harness: &Harness, adjust: impl FnOnce(&mut Limits)) -> Plugin {
+fn rogue(harness: &Harness, adjust: impl FnOnce(&mut CallLimits)) -> Plugin {
     harness.load_with("rogue_limits", |spec| adjust(&mut spec.limits))
 }
 

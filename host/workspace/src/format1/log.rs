@@ -24,7 +24,7 @@ const MAX_RECORD: usize = 1 << 16;
 const END: &[u8] = b"E";
 
 #[derive(Default)]
-pub(super) struct CallLog {
+pub(super) struct ChangeLog {
     pub before: BTreeMap<PathBuf, Entry>,
     /// Only what differs from `before`.
     pub after: BTreeMap<PathBuf, Entry>,
@@ -33,7 +33,7 @@ pub(super) struct CallLog {
     pub copies: HashMap<Digest, (u64, u64)>,
 }
 
-impl CallLog {
+impl ChangeLog {
     /// Reads up to a torn record.
     pub fn read(file: &File) -> io::Result<Self> {
         let (mut reader, mut records) = (BufReader::new(file), Self::default());

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use self::log::CallLog;
+use self::log::ChangeLog;
 use crate::{
     Change, Digest, Entry, Store,
     commit::{self, ChangePlan},
@@ -43,7 +43,7 @@ pub struct RolledBack {
 pub fn import(folder: &Path, store: &Store) -> io::Result<Saved> {
     let path = folder.join(LOG);
     let Some(log) = if_found(File::open(&path)).about(&path)? else { return Ok(Saved::Nothing) };
-    let mut records = CallLog::read(&log).about(&path)?;
+    let mut records = ChangeLog::read(&log).about(&path)?;
     if !records.is_finished {
         return Ok(Saved::Unfinished);
     }
@@ -56,7 +56,9 @@ pub fn import(folder: &Path, store: &Store) -> io::Result<Saved> {
 
 /// Whether the call with this `folder` needs [`roll_back`]. False if its log cannot be read.
 pub fn is_unfinished(folder: &Path) -> bool {
-    File::open(folder.join(LOG)).and_then(|log| CallLog::read(&log)).is_ok_and(|it| !it.is_finished)
+    File::open(folder.join(LOG))
+        .and_then(|log| ChangeLog::read(&log))
+        .is_ok_and(|it| !it.is_finished)
 }
 
 /// Puts back everything that the call with this `folder` changed, and removes its log.
@@ -71,7 +73,7 @@ pub fn roll_back(folder: &Path) -> io::Result<RolledBack> {
         return Err(io::Error::new(ErrorKind::ResourceBusy, "its call is still running"))
             .about(folder);
     }
-    let records = CallLog::read(&log).about(&path)?;
+    let records = ChangeLog::read(&log).about(&path)?;
     let scratch = folder.join(SCRATCH);
     private::create_folders(&scratch)?;
     let store = Store::new(scratch.join("store"));
@@ -90,7 +92,7 @@ pub fn copies_in(folder: &Path) -> Vec<PathBuf> {
     names.filter(|name| name != LOG && name != SCRATCH).map(|name| folder.join(name)).collect()
 }
 
-fn restore(folder: &Path, records: &CallLog, store: &Store) -> io::Result<RolledBack> {
+fn restore(folder: &Path, records: &ChangeLog, store: &Store) -> io::Result<RolledBack> {
     let wanted = records.before.iter().map(|(path, old)| Change {
         path: path.clone(),
         before: Entry::Absent,

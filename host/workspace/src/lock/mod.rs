@@ -22,7 +22,7 @@ use tracing::debug;
 use self::{
     paths::PathSet,
     queue::{Queue, QueuePlace},
-    ticket::{Claim, OtherTicket, Ticket},
+    ticket::{LockRequest, LockTicket, OtherTicket},
 };
 use crate::{
     Destination, Error, Status, Store, Time, commit,
@@ -45,9 +45,9 @@ pub struct Locks {
 /// The right to commit to some paths. Dropping it lets the next writer in.
 #[derive(Debug)]
 pub struct WriteLock {
-    claim: Arc<Claim>,
+    request: Arc<LockRequest>,
     // In this order, so that the next in memory does not find our ticket on disk.
-    _ticket: Ticket,
+    _ticket: LockTicket,
     _place: QueuePlace,
 }
 
@@ -59,7 +59,7 @@ pub struct Wait {
 }
 
 /// Reports a long wait, once for each process that holds it up.
-struct Waiter<'a> {
+struct WaitReporter<'a> {
     paths: Vec<&'a Path>,
     on_wait: &'a (dyn Fn(&Wait) + Sync),
     since: Instant,
@@ -81,7 +81,7 @@ impl Locks {
         on_wait: &(dyn Fn(&Wait) + Sync),
     ) -> Result<WriteLock, Error> {
         let staging = &destination.staging;
-        let claim = Arc::new(Claim {
+        let request = Arc::new(LockRequest {
             process: std::process::id(),
             since: Time::now(),
             commit: private::random_name(),
@@ -90,28 +90,32 @@ impl Locks {
             store: destination.store.folder().to_owned(),
             paths: PathSet::new(&paths),
         });
-        let mut waiter = Waiter { paths, on_wait, since: Instant::now(), reported: None };
-        let place = self.queue.join(claim.clone());
+        let mut waiter = WaitReporter { paths, on_wait, since: Instant::now(), reported: None };
+        let place = self.queue.join(request.clone());
         while let Some((ahead, left)) = place.nearest_ahead() {
             if timeout(REPORT_AFTER, left.cancelled()).await.is_err() {
                 waiter.report(&ahead);
             }
         }
-        let ticket = self.wait_on_disk(&claim, &mut waiter).await?;
-        Ok(WriteLock { claim, _ticket: ticket, _place: place })
+        let ticket = self.wait_on_disk(&request, &mut waiter).await?;
+        Ok(WriteLock { request, _ticket: ticket, _place: place })
     }
 
-    async fn wait_on_disk(&self, claim: &Claim, waiter: &mut Waiter<'_>) -> io::Result<Ticket> {
-        let mut ticket = Ticket::publish(&self.folder, claim)?;
+    async fn wait_on_disk(
+        &self,
+        request: &LockRequest,
+        waiter: &mut WaitReporter<'_>,
+    ) -> io::Result<LockTicket> {
+        let mut ticket = LockTicket::publish(&self.folder, request)?;
         loop {
-            match self.oldest_blocker(&ticket, claim)? {
+            match self.oldest_blocker(&ticket, request)? {
                 None if ticket.exists() => return Ok(ticket),
                 // Another writer took it for a dead process's before it was locked.
-                None => ticket = Ticket::publish(&self.folder, claim)?,
-                Some((other, theirs)) if theirs.rank() < claim.rank() => {
+                None => ticket = LockTicket::publish(&self.folder, request)?,
+                Some((other, theirs)) if theirs.rank() < request.rank() => {
                     drop(ticket);
                     waiter.wait_for(&other, &theirs).await;
-                    ticket = Ticket::publish(&self.folder, claim)?;
+                    ticket = LockTicket::publish(&self.folder, request)?;
                 }
                 Some((other, theirs)) => waiter.wait_for(&other, &theirs).await,
             }
@@ -121,15 +125,15 @@ impl Locks {
     /// Reads the other tickets, and settles those of dead processes.
     fn oldest_blocker(
         &self,
-        own: &Ticket,
-        claim: &Claim,
-    ) -> io::Result<Option<(OtherTicket, Claim)>> {
+        own: &LockTicket,
+        request: &LockRequest,
+    ) -> io::Result<Option<(OtherTicket, LockRequest)>> {
         let mut blockers = Vec::new();
         for name in private::names(&self.folder)?.into_iter().filter(|name| !own.has_name(name)) {
             let Some(mut other) = OtherTicket::open(self.folder.join(name))? else { continue };
             let is_dead = other.try_take();
-            match other.claim()? {
-                Some(theirs) if !theirs.paths.overlaps(&claim.paths) => {
+            match other.request()? {
+                Some(theirs) if !theirs.paths.overlaps(&request.paths) => {
                     let is_old = theirs.since.elapsed() > 30 * TAKEOVER_GRACE;
                     if is_dead && is_old && !commit::is_unfinished(&theirs.staging, &theirs.commit)
                     {
@@ -145,7 +149,7 @@ impl Locks {
                         // Its run is recovering it now, under a ticket that we have not seen.
                         Err(Error::Fenced) => {
                             other.release();
-                            return self.oldest_blocker(own, claim);
+                            return self.oldest_blocker(own, request);
                         }
                         _ => other.remove(),
                     }
@@ -172,18 +176,18 @@ impl Locks {
         let (inode, mut inherited) = (inode(staging)?, Vec::new());
         for name in if_found(private::names(&self.folder))?.unwrap_or_default() {
             if let Some(mut other) = OtherTicket::open(self.folder.join(name))?
-                && let Some(theirs) = other.claim()?
+                && let Some(theirs) = other.request()?
                 && theirs.staging_inode == inode
                 && (theirs.staging == staging || !theirs.staging.exists())
             {
                 debug!(process = theirs.process, "voiding a former owner's write lock");
                 let (staging, store) = (staging.to_owned(), store.folder().to_owned());
-                let claim = Claim { process: std::process::id(), staging, store, ..theirs };
-                inherited.push(Ticket::publish(&self.folder, &claim)?);
+                let request = LockRequest { process: std::process::id(), staging, store, ..theirs };
+                inherited.push(LockTicket::publish(&self.folder, &request)?);
                 other.remove();
             }
         }
-        self.queue.evict(|claim| claim.staging_inode == inode && !claim.staging.exists());
+        self.queue.evict(|request| request.staging_inode == inode && !request.staging.exists());
         Ok(inherited)
     }
 }
@@ -194,18 +198,18 @@ fn inode(folder: &Path) -> io::Result<u64> {
 
 impl WriteLock {
     pub fn covers<'a>(&self, mut paths: impl Iterator<Item = &'a Path>) -> bool {
-        paths.all(|path| self.claim.paths.covers(path))
+        paths.all(|path| self.request.paths.covers(path))
     }
 
     /// The name of the commit that is made under this lock.
     pub(crate) fn commit_name(&self) -> &str {
-        &self.claim.commit
+        &self.request.commit
     }
 }
 
-impl Waiter<'_> {
+impl WaitReporter<'_> {
     /// Polls, because a thread that waits for a lock cannot be cancelled.
-    async fn wait_for(&mut self, other: &OtherTicket, theirs: &Claim) {
+    async fn wait_for(&mut self, other: &OtherTicket, theirs: &LockRequest) {
         let (mut pause, mut staging_seen) = (Duration::from_millis(1), Instant::now());
         loop {
             sleep(pause).await;
@@ -225,7 +229,7 @@ impl Waiter<'_> {
         }
     }
 
-    fn report(&mut self, holder: &Claim) {
+    fn report(&mut self, holder: &LockRequest) {
         if self.since.elapsed() >= REPORT_AFTER
             && self.reported.replace(holder.process) != Some(holder.process)
             && let Some(path) = self.paths.iter().find(|path| holder.paths.touches(path))

@@ -10,11 +10,11 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::Claim;
+use super::LockRequest;
 use crate::locked;
 
-/// A writer's claim, and a token that is cancelled when it leaves.
-type Queued = (Arc<Claim>, CancellationToken);
+/// A writer's request, and a token that is cancelled when it leaves.
+type Queued = (Arc<LockRequest>, CancellationToken);
 
 #[derive(Debug, Default)]
 pub(super) struct Queue {
@@ -27,20 +27,20 @@ pub(super) struct Queue {
 pub(super) struct QueuePlace {
     queue: Arc<Queue>,
     number: u64,
-    claim: Arc<Claim>,
+    request: Arc<LockRequest>,
 }
 
 impl Queue {
-    pub fn join(self: &Arc<Self>, claim: Arc<Claim>) -> QueuePlace {
+    pub fn join(self: &Arc<Self>, request: Arc<LockRequest>) -> QueuePlace {
         let mut writers = locked(&self.writers);
         let number = self.next_number.fetch_add(1, Ordering::Relaxed);
-        writers.insert(number, (claim.clone(), CancellationToken::new()));
-        QueuePlace { queue: self.clone(), number, claim }
+        writers.insert(number, (request.clone(), CancellationToken::new()));
+        QueuePlace { queue: self.clone(), number, request }
     }
 
-    pub fn evict(&self, is_void: impl Fn(&Claim) -> bool) {
+    pub fn evict(&self, is_void: impl Fn(&LockRequest) -> bool) {
         let mut writers = locked(&self.writers);
-        let void = writers.extract_if(.., |_, (claim, _)| is_void(claim));
+        let void = writers.extract_if(.., |_, (request, _)| is_void(request));
         void.for_each(|(_, (_, left))| left.cancel());
     }
 }
@@ -50,7 +50,7 @@ impl QueuePlace {
     pub fn nearest_ahead(&self) -> Option<Queued> {
         let writers = locked(&self.queue.writers);
         let mut ahead = writers.range(..self.number).rev().map(|(_, other)| other);
-        ahead.find(|(theirs, _)| theirs.paths.overlaps(&self.claim.paths)).cloned()
+        ahead.find(|(theirs, _)| theirs.paths.overlaps(&self.request.paths)).cloned()
     }
 }
 

@@ -1,4 +1,4 @@
-//! A writer's claim on disk. The file is locked for as long as its process lives.
+//! A writer's request on disk. The file is locked for as long as its process lives.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -17,7 +17,7 @@ use crate::{
 
 /// What a writer locks, and where the next writer finds its commit if it is killed.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Claim {
+pub(super) struct LockRequest {
     pub process: u32,
     pub since: Time,
     pub commit: String,
@@ -32,7 +32,7 @@ pub(super) struct Claim {
 
 /// Our own ticket. Dropping it withdraws it.
 #[derive(Debug)]
-pub(super) struct Ticket {
+pub(super) struct LockTicket {
     path: PathBuf,
     file: File,
 }
@@ -42,15 +42,15 @@ pub(super) struct OtherTicket {
     file: File,
 }
 
-impl Claim {
+impl LockRequest {
     /// The lower goes first.
     pub fn rank(&self) -> (Time, &str) {
         (self.since, &self.commit)
     }
 }
 
-impl Ticket {
-    pub fn publish(folder: &Path, claim: &Claim) -> io::Result<Self> {
+impl LockTicket {
+    pub fn publish(folder: &Path, request: &LockRequest) -> io::Result<Self> {
         loop {
             let path = folder.join(private::random_name());
             let file = match private::create_file(&path) {
@@ -66,7 +66,7 @@ impl Ticket {
                 Err(TryLockError::WouldBlock) => continue,
                 locked => locked.about(&ticket.path)?,
             }
-            ticket.file.write_all(&serde_json::to_vec(claim)?).about(&ticket.path)?;
+            ticket.file.write_all(&serde_json::to_vec(request)?).about(&ticket.path)?;
             return Ok(ticket);
         }
     }
@@ -80,7 +80,7 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for LockTicket {
     fn drop(&mut self) {
         // After a panic the commit may be half done, and the ticket tells the next writer so.
         if !std::thread::panicking() {
@@ -99,7 +99,7 @@ impl OtherTicket {
     }
 
     /// `None` if it is not completely written.
-    pub fn claim(&mut self) -> io::Result<Option<Claim>> {
+    pub fn request(&mut self) -> io::Result<Option<LockRequest>> {
         let mut bytes = Vec::new();
         self.file.read_to_end(&mut bytes).about(&self.path)?;
         Ok(serde_json::from_slice(&bytes).ok())

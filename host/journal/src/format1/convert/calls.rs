@@ -21,7 +21,7 @@ pub struct StartedCall<'a> {
     pub agent: usize,
     pub tool: String,
     maker: Maker,
-    progress: Progress<'a>,
+    progress: CallState<'a>,
     /// The open calls that its guest made.
     nested: BTreeSet<u64>,
     is_repeatable: bool,
@@ -36,7 +36,7 @@ pub enum Maker {
 }
 
 #[derive(Clone, Copy)]
-enum Progress<'a> {
+enum CallState<'a> {
     /// The run answers it, at once or when a sub-agent ends.
     Internal,
     AwaitingApproval,
@@ -48,7 +48,7 @@ enum Progress<'a> {
 
 impl StartedCall<'_> {
     pub fn is_running(&self) -> bool {
-        matches!(self.progress, Progress::Running | Progress::Aborting)
+        matches!(self.progress, CallState::Running | CallState::Aborting)
     }
 }
 
@@ -78,7 +78,7 @@ impl<'a> Converter<'a> {
             Maker::Model(slot) => self.record(agent, Fact::Dispatched { call: call_id, slot }),
             Maker::Guest(caller) => self.update_call(caller, |it| _ = it.nested.insert(id)),
         }
-        let (progress, nested) = (Progress::Internal, BTreeSet::new());
+        let (progress, nested) = (CallState::Internal, BTreeSet::new());
         self.calls
             .insert(id, StartedCall { agent, tool, maker, progress, nested, is_repeatable: true });
         id
@@ -87,7 +87,7 @@ impl<'a> Converter<'a> {
     pub(super) fn nested_call(&mut self, caller: u64, name: &str, arguments: &str) -> Option<()> {
         let outer = self.calls.get(&caller).filter(|call| call.is_running())?;
         rights::tool(&self.config, &outer.tool).filter(|tool| tool.calls_tools)?;
-        if matches!(outer.progress, Progress::Aborting) {
+        if matches!(outer.progress, CallState::Aborting) {
             return Some(());
         }
         let agent = outer.agent;
@@ -110,11 +110,11 @@ impl<'a> Converter<'a> {
         }
         let (call_id, tool, arguments) = (CallId(id), tool.clone(), arguments.to_owned());
         self.emit(*agent, EventKind::ApprovalRequested { call_id, tool, arguments });
-        self.update_call(id, |call| call.progress = Progress::AwaitingApproval);
+        self.update_call(id, |call| call.progress = CallState::AwaitingApproval);
     }
 
     fn run_call(&mut self, id: u64) {
-        self.update_call(id, |call| call.progress = Progress::Running);
+        self.update_call(id, |call| call.progress = CallState::Running);
         if self.grant_of(&self.calls[&id]).is_some_and(|grant| grant.can_send()) {
             self.mark_unrepeatable(id);
         }
@@ -143,7 +143,7 @@ impl<'a> Converter<'a> {
 
     fn end_approval(&mut self, id: u64, approved: bool) -> Option<()> {
         let call =
-            self.calls.get(&id).filter(|it| matches!(it.progress, Progress::AwaitingApproval))?;
+            self.calls.get(&id).filter(|it| matches!(it.progress, CallState::AwaitingApproval))?;
         let (call_id, tool) = (CallId(id), call.tool.clone());
         self.emit(call.agent, EventKind::ApprovalAnswered { call_id, tool, approved });
         Some(())
@@ -154,7 +154,7 @@ impl<'a> Converter<'a> {
             self.aborted_approvals.insert(id);
             self.fail_call(id, "not run: it was stopped while it waited for approval", true);
         } else if self.calls.get(&id).is_some_and(StartedCall::is_running) {
-            self.update_call(id, |call| call.progress = Progress::Aborting);
+            self.update_call(id, |call| call.progress = CallState::Aborting);
         }
     }
 
@@ -205,7 +205,7 @@ impl<'a> Converter<'a> {
 
     pub(super) fn guest_ended(&mut self, id: u64, result: Option<&'a OldResult>) {
         let Some(call) = self.calls.get_mut(&id) else { return };
-        call.progress = Progress::Draining(result);
+        call.progress = CallState::Draining(result);
         call.nested.clone().into_iter().for_each(|nested| self.abort_call(nested));
         self.close_if_drained(id);
     }
@@ -213,14 +213,14 @@ impl<'a> Converter<'a> {
     fn close_if_drained(&mut self, id: u64) {
         let Some(call) = self.calls.get(&id).filter(|call| call.nested.is_empty()) else { return };
         match call.progress {
-            Progress::Draining(Some(result)) => {
+            CallState::Draining(Some(result)) => {
                 let answer = SlotAnswer::body(result.content, result.error.is_some());
                 self.close_call(id, answer, result.error.clone(), Some(result));
             }
-            Progress::Draining(None) if call.is_repeatable => {
+            CallState::Draining(None) if call.is_repeatable => {
                 self.fail_call(id, wording::NO_EFFECT, true)
             }
-            Progress::Draining(None) => self.fail_call(id, wording::UNKNOWN_OUTCOME, false),
+            CallState::Draining(None) => self.fail_call(id, wording::UNKNOWN_OUTCOME, false),
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 //! `write_file`, `move_file` and `delete_file`.
 
-use paddock_sandbox::{Limits, PluginSpec};
+use paddock_sandbox::{CallLimits, PluginSpec};
 use serde_json::json;
 
 use super::COMPONENT;
@@ -39,7 +39,7 @@ fn a_refused_change_leaves_the_file_as_it_was() {
 
 #[test]
 fn a_write_that_cannot_finish_leaves_the_old_content() {
-    let limits = Limits { max_write: 1 << 20, ..Limits::default() };
+    let limits = CallLimits { max_write: 1 << 20, ..CallLimits::default() };
     let small = SANDBOX.load(PluginSpec { limits, ..harness::spec("files", COMPONENT) }).unwrap();
     let project = Project::new().with("a", "old");
     let call = project.call("write_file", &json!({"path": "a", "content": "x".repeat(2 << 20)}));

@@ -1,4 +1,4 @@
-use paddock_sandbox::{Limits, PluginSpec};
+use paddock_sandbox::{CallLimits, PluginSpec};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -57,7 +57,7 @@ fn what_is_not_text_is_named_as_such() {
 
 #[test]
 fn a_file_far_larger_than_the_memory_limit_can_be_read() {
-    let limits = Limits { max_memory: 4 << 20, ..Limits::default() };
+    let limits = CallLimits { max_memory: 4 << 20, ..CallLimits::default() };
     let small = SANDBOX.load(PluginSpec { limits, ..harness::spec("files", COMPONENT) }).unwrap();
     let endless_line = "x".repeat(20 << 20);
     let project = Project::new().with("a", endless_line + &"\n".repeat(1 << 20) + "last");

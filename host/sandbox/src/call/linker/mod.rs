@@ -70,10 +70,10 @@ fn add_config(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         let mut store = linker.instance(&format!("wasi:config/store@0.2.0-{release}"))?;
         store.func_wrap("get", |guest: Context<'_>, (key,): (String,)| {
             let found = guest.data().plugin.env.iter().find(|(name, _)| *name == key);
-            Ok((Ok::<_, ConfigError>(found.map(|(_, value)| value.clone())),))
+            Ok((Ok::<_, StoreError>(found.map(|(_, value)| value.clone())),))
         })?;
         store.func_wrap("get-all", |guest: Context<'_>, (): ()| {
-            Ok((Ok::<_, ConfigError>(guest.data().plugin.env.clone()),))
+            Ok((Ok::<_, StoreError>(guest.data().plugin.env.clone()),))
         })?;
     }
     Ok(())
@@ -82,7 +82,7 @@ fn add_config(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 #[derive(wasmtime::component::ComponentType, wasmtime::component::Lower)]
 #[component(variant)]
 #[expect(dead_code, reason = "the interface has these errors, but a table in memory has none")]
-enum ConfigError {
+enum StoreError {
     #[component(name = "upstream")]
     Upstream(String),
     #[component(name = "io")]

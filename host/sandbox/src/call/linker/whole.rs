@@ -9,11 +9,11 @@ use serde_json::{Map, Value};
 use super::Guest;
 use crate::value::same_name;
 
-type Arguments = Map<String, Value>;
+type JsonObject = Map<String, Value>;
 
 /// For each tool that has cut a result, the arguments that ask it for its largest pieces. With
 /// them a loop over large files makes one call for each, not two.
-pub(in crate::call) type LargestPieces = HashMap<String, Arguments>;
+pub(in crate::call) type LargestPieces = HashMap<String, JsonObject>;
 
 /// The outer error stops the guest, and the inner one is returned to it.
 pub(super) async fn call_whole(
@@ -72,22 +72,22 @@ pub(super) async fn call_whole(
 async fn call(
     guest: &mut Guest,
     name: &str,
-    arguments: &Arguments,
+    arguments: &JsonObject,
 ) -> wasmtime::Result<Result<Content, String>> {
     guest.call_tool(name.to_owned(), serde_json::to_string(arguments)?).await
 }
 
-fn parse(arguments: &str) -> Option<Arguments> {
+fn parse(arguments: &str) -> Option<JsonObject> {
     serde_json::from_str(arguments).ok()
 }
 
 /// The value of an argument that is set, in either spelling of its name.
-fn given<'a>(arguments: &'a Arguments, name: &str) -> Option<&'a Value> {
+fn given<'a>(arguments: &'a JsonObject, name: &str) -> Option<&'a Value> {
     let found = arguments.iter().find(|(own, _)| same_name(own, name));
     found.map(|(_, value)| value).filter(|value| !value.is_null())
 }
 
-fn asks_for_less(arguments: &Arguments, largest: &Arguments) -> bool {
+fn asks_for_less(arguments: &JsonObject, largest: &JsonObject) -> bool {
     largest.iter().any(|(name, most)| {
         let asked = given(arguments, name).and_then(Value::as_f64);
         asked.zip(most.as_f64()).is_some_and(|(asked, most)| asked < most)
@@ -95,13 +95,13 @@ fn asks_for_less(arguments: &Arguments, largest: &Arguments) -> bool {
 }
 
 /// Adds those of `largest` that `arguments` leave unset. `None` if there are none.
-fn enlarge(arguments: Arguments, largest: &Arguments) -> Option<Arguments> {
+fn enlarge(arguments: JsonObject, largest: &JsonObject) -> Option<JsonObject> {
     let mut unset = largest.clone();
     unset.retain(|name, _| given(&arguments, name).is_none());
     (!unset.is_empty()).then(|| change(arguments, unset))
 }
 
-fn change(mut arguments: Arguments, changes: Arguments) -> Arguments {
+fn change(mut arguments: JsonObject, changes: JsonObject) -> JsonObject {
     arguments.retain(|name, _| !changes.keys().any(|changed| same_name(changed, name)));
     arguments.extend(changes.into_iter().filter(|(_, value)| !value.is_null()));
     arguments

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use paddock_sandbox::{CallError, Limits, Outcome};
+use paddock_sandbox::{CallError, CallLimits, Outcome};
 use serde_json::json;
 
 use super::{
@@ -14,7 +14,7 @@ use crate::support::NO_TIMEOUT;
 /// The head of a response whose body never comes.
 const UNFINISHED: &str = "HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\n";
 
-fn limited(server: &Server, limits: Limits) -> Rogue {
+fn limited(server: &Server, limits: CallLimits) -> Rogue {
     Rogue::with(&[&server.origin()], Vec::new(), limits).unwrap()
 }
 
@@ -35,7 +35,7 @@ fn assert_breach(outcome: &Outcome, key: &str) {
 #[tokio::test]
 async fn a_flood_of_requests_stops_at_max_requests() {
     let server = Server::hello().await;
-    let rogue = limited(&server, Limits { max_requests: 5, ..Limits::default() });
+    let rogue = limited(&server, CallLimits { max_requests: 5, ..CallLimits::default() });
     assert!(flood(&rogue, server.url("/"), 5).await.result.is_ok());
     assert_breach(&flood(&rogue, server.url("/"), 50).await, "max_requests");
     assert_eq!(server.seen().heads.len(), 10);
@@ -44,7 +44,7 @@ async fn a_flood_of_requests_stops_at_max_requests() {
 #[tokio::test]
 async fn downloads_together_stop_at_max_transfer() {
     let server = Server::start(|_| ok(&"d".repeat(1000))).await;
-    let rogue = limited(&server, Limits { max_transfer: 3000, ..Limits::default() });
+    let rogue = limited(&server, CallLimits { max_transfer: 3000, ..CallLimits::default() });
     assert!(flood(&rogue, server.url("/"), 3).await.result.is_ok());
     assert_breach(&flood(&rogue, server.url("/"), 50).await, "max_transfer");
     assert_eq!(server.seen().heads.len(), 3 + 4);
@@ -53,7 +53,7 @@ async fn downloads_together_stop_at_max_transfer() {
 #[tokio::test]
 async fn an_upload_stops_at_max_transfer() {
     let server = Server::hello().await;
-    let rogue = limited(&server, Limits { max_transfer: 2 << 20, ..Limits::default() });
+    let rogue = limited(&server, CallLimits { max_transfer: 2 << 20, ..CallLimits::default() });
     let upload = |size: u32| json!({ "method": "POST", "url": server.url("/"), "upload": size });
     assert_breach(&rogue.send(upload(8 << 20)).await, "max_transfer");
     assert!(server.until(|seen| seen.closed == 1).await.uploads.is_empty());
@@ -92,8 +92,10 @@ async fn an_upload_that_the_call_leaves_unfinished_does_not_look_whole() {
 #[tokio::test]
 async fn a_stalled_server_ends_at_the_timeout() {
     let server = Server::start(|_| String::new()).await;
-    let rogue =
-        limited(&server, Limits { timeout: Duration::from_millis(200), ..Limits::default() });
+    let rogue = limited(
+        &server,
+        CallLimits { timeout: Duration::from_millis(200), ..CallLimits::default() },
+    );
     assert_breach(&rogue.get(&server.url("/")).await, "timeout");
 }
 
@@ -111,7 +113,7 @@ async fn the_guests_own_timeouts_are_kept() {
 async fn a_request_ends_when_its_call_is_dropped() {
     for answer in ["", UNFINISHED] {
         let server = Server::start(move |_| answer.into()).await;
-        let rogue = limited(&server, Limits { timeout: NO_TIMEOUT, ..Limits::default() });
+        let rogue = limited(&server, CallLimits { timeout: NO_TIMEOUT, ..CallLimits::default() });
         let url = server.url("/");
         tokio::select! {
             outcome = rogue.get(&url) => panic!("{:?}", outcome.result),

@@ -9,7 +9,7 @@ use std::{
 use futures::future::BoxFuture;
 use paddock_grants::{CallGrant, Grant, Layer, Origin, Rights, Workspace};
 use paddock_sandbox::{
-    Call, Limits, LoadError, Outcome, Plugin, PluginSpec, Source,
+    Call, CallLimits, LoadError, Outcome, Plugin, PluginSpec, Source,
     net::{Resolver, Secret},
 };
 use serde_json::{Value, json};
@@ -42,10 +42,14 @@ pub struct Rogue {
 impl Rogue {
     /// The guest, with `network` in its plugin's table.
     pub fn new(network: &[&str]) -> Self {
-        Self::with(network, Vec::new(), Limits::default()).unwrap()
+        Self::with(network, Vec::new(), CallLimits::default()).unwrap()
     }
 
-    pub fn with(network: &[&str], secrets: Vec<Secret>, limits: Limits) -> Result<Self, LoadError> {
+    pub fn with(
+        network: &[&str],
+        secrets: Vec<Secret>,
+        limits: CallLimits,
+    ) -> Result<Self, LoadError> {
         let resolver = Arc::new(Loopback::default());
         let harness = Harness::with(|config| config.resolver = Some(resolver.clone()));
         let spec = PluginSpec::new("rogue", Source::File(component("rogue_net")));

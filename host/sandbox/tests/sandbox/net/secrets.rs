@@ -1,7 +1,7 @@
 //! Secrets reach their origin and nothing else.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use paddock_sandbox::{Limits, net::Secret};
+use paddock_sandbox::{CallLimits, net::Secret};
 use serde_json::json;
 
 use super::{
@@ -18,7 +18,7 @@ fn secret(origin: &str, value: &str) -> Secret {
 
 fn with_secret(server: &Server) -> Rogue {
     let secrets = vec![secret(&server.origin(), &format!("Bearer id=7;{TOKEN}"))];
-    Rogue::with(&[&server.origin()], secrets, Limits::default()).unwrap()
+    Rogue::with(&[&server.origin()], secrets, CallLimits::default()).unwrap()
 }
 
 /// What the guest sees when the origin of its secret answers with `answer`.
@@ -107,7 +107,7 @@ async fn the_password_inside_basic_credentials_is_blanked() {
     let server = Server::start(|_| ok("bot has the password hunter22")).await;
     let value = format!("Basic {}", BASE64_STANDARD.encode("bot:hunter22"));
     let secrets = vec![secret(&server.origin(), &value)];
-    let rogue = Rogue::with(&[&server.origin()], secrets, Limits::default()).unwrap();
+    let rogue = Rogue::with(&[&server.origin()], secrets, CallLimits::default()).unwrap();
     assert!(
         response_in(&rogue.get(&server.url("/")).await).ends_with("bot has the password ********")
     );
@@ -171,7 +171,8 @@ fn a_secret_that_cannot_work_is_refused_without_showing_it() {
     ] {
         let secret = secret(origin, value);
         assert!(!format!("{secret:?}").contains(TOKEN));
-        let error = Rogue::with(&[], vec![secret], Limits::default()).err().unwrap().to_string();
+        let error =
+            Rogue::with(&[], vec![secret], CallLimits::default()).err().unwrap().to_string();
         assert!(error.contains(cause) && !error.contains(TOKEN), "{error}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use paddock_sandbox::{CallError, Limits};
+use paddock_sandbox::{CallError, CallLimits};
 use serde_json::json;
 use tokio::{io::AsyncReadExt, net::TcpListener};
 
@@ -21,7 +21,7 @@ async fn server() -> Server {
 async fn a_request_is_listed_when_its_call_is_cancelled_on_a_new_or_a_kept_connection() {
     for is_kept in [false, true] {
         let server = server().await;
-        let limits = Limits { timeout: NO_TIMEOUT, ..Limits::default() };
+        let limits = CallLimits { timeout: NO_TIMEOUT, ..CallLimits::default() };
         let rogue = Rogue::with(&[&server.origin()], Vec::new(), limits).unwrap();
         if is_kept {
             rogue.get(&server.url("/")).await.result.unwrap();
@@ -43,7 +43,7 @@ async fn a_request_is_listed_when_its_call_is_cancelled_on_a_new_or_a_kept_conne
 async fn a_request_is_listed_when_the_call_or_the_guest_gives_up_waiting() {
     for (timeout, patience_ms) in [(Duration::from_secs(2), None), (NO_TIMEOUT, Some(2000))] {
         let server = server().await;
-        let limits = Limits { timeout, ..Limits::default() };
+        let limits = CallLimits { timeout, ..CallLimits::default() };
         let rogue = Rogue::with(&[&server.origin()], Vec::new(), limits).unwrap();
         let url = server.url("/silent?token=1");
         let outcome =
@@ -64,7 +64,7 @@ async fn a_request_is_listed_when_the_server_hangs_up_or_a_limit_stops_the_guest
     assert_eq!(outcome.urls, [url]);
 
     let server = server().await;
-    let limits = Limits { max_transfer: 2 << 20, ..Limits::default() };
+    let limits = CallLimits { max_transfer: 2 << 20, ..CallLimits::default() };
     let rogue = Rogue::with(&[&server.origin()], Vec::new(), limits).unwrap();
     let url = server.url("/silent");
     let outcome = rogue.send(json!({"method": "POST", "url": url, "upload": 8 << 20})).await;
