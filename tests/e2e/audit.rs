@@ -188,3 +188,33 @@ fn a_report_of_format_1_still_checks_what_it_holds_and_says_what_it_lacks() {
     project.paddock(&check).exits(1).stderr.has("by handing down").has("earlier Paddock");
     project.write("old.json", r#"{"format": 3}"#).paddock(&check).exits(2).stderr.has("format 3");
 }
+
+#[test]
+fn a_report_of_format_1_allows_a_private_host_unless_a_wildcard_may_have_been_its_grant() {
+    let project = Project::configured("[plugins.web]\nnetwork = ['http://localhost:8080']\n");
+    let check = |network: &[&str]| {
+        let fetch = json!({"name": "fetch_url", "plugin": "web", "read": [], "write": [],
+            "network": network, "unlocked": [], "needs_approval": false, "calls_tools": false});
+        let agents = json!([{"name": "root", "tools": [fetch]}]);
+        let report = json!({"agents": agents, "plugins": {}, "hide": [], "warnings": []});
+        project.write("old.json", report.to_string()).paddock(&["audit", "--check", "old.json"])
+    };
+    check(&["http://localhost:8080"]).ok();
+    check(&["*"]).exits(1).stderr.has("even at a private address");
+    check(&["*", "http://localhost:8080"]).exits(1).stderr.has("even at a private address");
+}
+
+#[test]
+fn a_models_new_address_or_variable_is_a_new_right_but_its_name_is_not() {
+    let model = |key: &str, host: &str, variable: &str| {
+        format!(
+            "[models.{key}]\nname = '{key}'\nbase_url = 'https://{host}/v1'\napi_key_env = '{variable}'\n"
+        )
+    };
+    let before = model("a", "a.test", "KEY_A") + &model("b", "b.test", "KEY_B");
+    check_edit(&before, &model("renamed", "a.test", "KEY_A")).1.ok();
+    for (host, variable) in [("c.test", "KEY_A"), ("a.test", "OTHER"), ("a.test", "KEY_B")] {
+        let checked = check_edit(&before, &model("a", host, variable)).1.exits(1);
+        checked.stderr.has(&format!("tool results to https://{host}")).has(variable);
+    }
+}

@@ -42,9 +42,12 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let saved = read_report(&file)?;
     if saved.format < FORMAT {
         terminal::note(&format!(
-            "warning: {0} is from an earlier Paddock, and records neither what agents hand down nor which hosts may be private.\n  Read `paddock audit`, then save it again: paddock audit --json > {0}",
+            "warning: {0} is from an earlier Paddock, and does not record what agents hand down, which hosts may be private, or models.\n  Read `paddock audit`, then save it again: paddock audit --json > {0}",
             format::quoted(&file)
         ));
+    }
+    for warning in audit.warnings.iter().filter(|warning| !saved.warnings.contains(warning)) {
+        terminal::note(&format!("warning: {}", safe_line(warning, usize::MAX)));
     }
     let grown = audit.growth_since(&saved);
     if grown.is_empty() {
@@ -92,6 +95,7 @@ fn report(audit: &Audit) -> Vec<String> {
         let gets = plugin.variables.iter().chain(&plugin.secrets);
         lines.extend(gets.map(|what| safe_line(&format!("plugin {name} gets {what}"), usize::MAX)));
     }
+    lines.extend(audit.models.iter().map(|model| safe_line(&model.to_string(), usize::MAX)));
     let warning =
         |text| format!("{} {}", style("warning:").yellow().bold(), safe_line(text, usize::MAX));
     lines.extend(audit.warnings.iter().map(|text| warning(text)));

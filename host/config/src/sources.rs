@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paddock_registry::{DownloadCache, LOCK_FILE, PluginAddress};
+use paddock_registry::{DownloadCache, LOCK_FILE, PluginAddress, PluginPin};
 use paddock_sandbox::{Inspection, MAX_COMPONENT_BYTES, Sandbox, Source};
 
 use crate::{
@@ -44,7 +44,7 @@ pub(crate) enum IfAbsent {
 }
 
 /// The component of the plugin `name` on this machine, and what it offers. A local file is taken
-/// as it is now, whatever the lock says: its author may be working on it.
+/// as it is now, since its author may be working on it, unless the lock has its digest and misstates it.
 pub(crate) async fn inspect(
     config: &Config,
     sandbox: &Sandbox,
@@ -61,13 +61,37 @@ pub(crate) async fn inspect(
             table.source.as_deref().unwrap_or(name)
         ))),
     };
+    let update = format!("paddock plugin update {name}");
+    // Else an edit of the lock could show a reviewer a new digest, and not the new text and requests
+    // that come with it. The lock holds the component's own text, which `wit` may only cover up.
+    let check = |pin: &PluginPin, (source, inspection): (Source, Arc<Inspection>)| -> Result<_> {
+        let own = match wit {
+            Some(_) => {
+                sandbox.inspect(&source, None).map_err(|error| source_error(error.to_string()))?
+            }
+            None => inspection.clone(),
+        };
+        if !pin.describes_same(&install::pin(name, &pin.source, &own)?) {
+            return Err(source_error(format!(
+                "the component is not as {LOCK_FILE} describes it; `{update}` shows how"
+            )));
+        }
+        Ok((source, inspection))
+    };
     let address = match table.source.as_deref() {
         None => return read(built_in(name).map_err(source_error)?),
         Some(address) if is_remote(address) => address,
-        Some(file) => return read(Source::File(resolve(&config.folder, file))),
+        Some(file) => {
+            let (source, inspection) = read(Source::File(resolve(&config.folder, file)))?;
+            return match config.lock.pin(name) {
+                Some(pin) if pin.digest.to_string() == inspection.digest => {
+                    check(pin, (source, inspection))
+                }
+                _ => Ok((source, inspection)),
+            };
+        }
     };
 
-    let update = format!("paddock plugin update {name}");
     let pin = config.lock.get()?.plugins.get(name).filter(|pin| pin.source == address);
     let pin = pin.ok_or_else(|| {
         source_error(format!("{LOCK_FILE} has no pin for this source; run `{update}`"))
@@ -103,18 +127,5 @@ pub(crate) async fn inspect(
             cached()?
         }
     };
-    // Else an edit of the lock could show a reviewer a new digest, and not the new text and requests
-    // that come with it. The lock holds the component's own text, which `wit` may only cover up.
-    let own = match wit {
-        Some(_) => {
-            sandbox.inspect(&source, None).map_err(|error| source_error(error.to_string()))?
-        }
-        None => inspection.clone(),
-    };
-    if !pin.describes_same(&install::pin(name, address, &own)?) {
-        return Err(source_error(format!(
-            "the component is not as {LOCK_FILE} describes it; `{update}` shows how"
-        )));
-    }
-    Ok((source, inspection))
+    check(pin, (source, inspection))
 }

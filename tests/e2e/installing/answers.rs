@@ -86,3 +86,45 @@ fn a_no_is_remembered_until_that_very_request_is_allowed() {
     granted(&project).has("read_only = [\".\"]").has("fs_write = [\"out\"]");
     project.read("paddock.lock").lacks("refused");
 }
+
+#[test]
+fn no_flag_but_allow_gives_back_a_part_of_what_was_taken_away() {
+    let (site, project) = installed(asking(FIRST));
+    let config = project.read("paddock.toml").replace(&granted(&project), "read_only = ['docs']\n");
+    project.configure(&config);
+    for part in [
+        "read_only = ['src']",
+        "fs_write = ['out/a']",
+        "fs_write = ['src']",
+        "network = ['POST a.test/*']",
+    ] {
+        site.file("/tool.wasm", asking(part));
+        update(&project, &["--grant-all"]).has("(part of what you refused earlier)").has("--allow");
+        update(&project, &["--grant-all"]);
+        assert_eq!(granted(&project), "read_only = ['docs']\n", "{part}");
+    }
+
+    site.file("/tool.wasm", asking("read_only = ['src']"));
+    let mut terminal = project.terminal(&["plugin", "update"]);
+    terminal.wait_for("[y/N]", 1);
+    terminal.type_in("y\n");
+    terminal.wait_for("[y/N]", 2);
+    terminal.type_in("y\n");
+    terminal.exits(0).has("WARNING: this is part of what you refused earlier");
+    granted(&project).has("\"src\"");
+}
+
+#[test]
+fn a_variable_that_was_refused_as_a_secret_is_not_granted_in_another_way() {
+    let secret =
+        |origin| format!("secrets = [{{ origin = '{origin}', header = 'A', value = '${{KEY}}' }}]");
+    let project = Project::configured("");
+    project.write("tool.wasm", asking(&secret("https://a.test")));
+    project.paddock(&["plugin", "add", "tool.wasm", "--grant-all"]).ok();
+    project.configure("[plugins.tool]\nsource = \"tool.wasm\"\n");
+    for other in ["env = ['KEY']".to_owned(), secret("https://b.test")] {
+        project.write("tool.wasm", asking(&other));
+        update(&project, &["--grant-all"]).has("(part of what you refused earlier)");
+        assert_eq!(granted(&project), "", "{other}");
+    }
+}

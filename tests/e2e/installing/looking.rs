@@ -35,6 +35,14 @@ fn each_tools_rights_are_shown_at_inspect_add_and_update() {
 }
 
 #[test]
+fn a_tool_with_the_network_and_other_tools_is_marked() {
+    let project = Project::configured("");
+    project.write("tool.wasm", component(1, "A.", "calls_tools = true\nnetwork = ['a.test']"));
+    let shown = project.paddock(&["plugin", "inspect", "tool.wasm"]).ok().stdout;
+    shown.has("! answer ").has("both other tools and network");
+}
+
+#[test]
 fn list_shows_each_plugin_what_it_lacks_and_which_is_broken() {
     let project = Project::new();
     project.paddock(&["plugin", "list"]).ok().stdout.has("files").has("built in");

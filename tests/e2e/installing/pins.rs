@@ -140,6 +140,44 @@ fn the_lock_spells_out_invisible_characters_and_one_that_does_not_is_pointed_out
 }
 
 #[test]
+fn a_local_file_that_the_lock_misstates_is_pointed_out_or_refused() {
+    let project = Project::configured("");
+    let digest = || {
+        let report = project.paddock(&["plugin", "inspect", "tool.wasm", "--json"]).ok().json();
+        report["digest"].as_str().unwrap().to_owned()
+    };
+    project.write("tool.wasm", with_parameter("A number."));
+    project.paddock(&["plugin", "add", "tool.wasm"]).ok();
+    project.write("rights.json", project.paddock(&["audit", "--json"]).ok().stdout);
+    let old = digest();
+
+    project.write("tool.wasm", with_parameter("Your key."));
+    let checked = project.paddock(&["audit", "--check", "rights.json"]).ok();
+    checked.stderr.has("plugin tool has changed since it was pinned");
+    project.write("paddock.lock", project.read("paddock.lock").replace(&old, &digest()));
+    project.paddock(&["tools"]).exits(2).stderr.has("not as paddock.lock describes it");
+
+    project.paddock(&["plugin", "update", "tool", "--yes"]).ok().stdout.has("Your key.");
+    project.paddock(&["audit"]).ok().stdout.lacks("warning");
+}
+
+#[test]
+fn audit_points_out_invisible_characters_that_the_lock_does_not_hold() {
+    let (_site, project) = installed(plain(1));
+    let config = project.read("paddock.toml");
+    let wit = "package a:b;\nworld w {\n/// A\u{e0041}.\nexport answer: func() -> u32;\n}";
+    project.write("tool.wit", wit).write("local.wasm", with_parameter("A\u{e0041}."));
+    for (added, warning) in [
+        ("wit = 'tool.wit'", "plugin tool hold invisible"),
+        ("[plugins.local]\nsource = 'local.wasm'\nprefix = 'l'", "plugin local hold invisible"),
+        ("[agents.a]\nprompt = 'A\u{e0041}.'", "of paddock.toml holds invisible"),
+    ] {
+        project.write("paddock.toml", format!("{config}{added}"));
+        project.paddock(&["audit"]).ok().stdout.has(warning);
+    }
+}
+
+#[test]
 fn update_goes_on_past_a_plugin_that_it_cannot_reach() {
     let (site, project) = installed(plain(1));
     let other = site.file("/other.wasm", plain(5));

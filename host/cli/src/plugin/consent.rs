@@ -62,14 +62,20 @@ impl Consent {
             return;
         }
         let (name, requests) = (&proposal.report.name, proposal.report.requests.iter());
-        let new = requests.filter(|it| it.is_grantable() && it.standing == Standing::New);
-        let (ordinary, sensitive): (Vec<_>, Vec<_>) = new.partition(|it| it.risk == Risk::Ordinary);
+        let new = requests.filter(|it| {
+            it.is_grantable() && matches!(it.standing, Standing::New | Standing::PartlyRefused)
+        });
+        let (ordinary, sensitive): (Vec<_>, Vec<_>) =
+            new.partition(|it| it.risk == Risk::Ordinary && it.standing.is_new());
         for group in [ordinary].into_iter().chain(sensitive.into_iter().map(|one| vec![one])) {
-            let warning = match group.first().map(|request| &request.risk) {
-                None => continue,
-                Some(Risk::Sensitive(why)) => format!("WARNING: {}\n", whole_line(why)),
-                Some(_) => String::new(),
+            let Some(first) = group.first() else { continue };
+            let mut warning = match &first.risk {
+                Risk::Sensitive(why) => format!("WARNING: {}\n", whole_line(why)),
+                _ => String::new(),
             };
+            if first.standing == Standing::PartlyRefused {
+                warning.push_str("WARNING: this is part of what you refused earlier\n");
+            }
             let question = format!("{warning}Allow {name} to {}?", actions(&group));
             match terminal::confirm(&question).await {
                 true => answers.granted.extend(group),
@@ -116,7 +122,7 @@ pub fn name_withheld(proposal: &Proposal, answers: &Answers) -> anyhow::Result<(
         let is_easy = |request: &&RightRequest| {
             proposal.old.is_none()
                 && request.risk == Risk::Ordinary
-                && request.standing != Standing::Refused
+                && request.standing.is_new()
                 && !answers.refused.contains(request)
         };
         let singly = withheld.iter().map(|request| format!("--allow {}", quoted(request.id())));

@@ -71,9 +71,16 @@ pub(super) fn rights(report: &PluginReport) -> Vec<String> {
 
     let is_open = |it: &RightRequest| it.is_grantable() && it.standing != Standing::Refused;
     let rows = report.rights.iter().map(|(name, tool)| {
-        let can_leak = !tool.reach.read.is_empty() && !tool.reach.network.is_empty();
-        let remark =
-            if can_leak { "(both files and network: it can send what it reads)" } else { "" };
+        let remark = if tool.reach.network.is_empty() {
+            ""
+        } else if !tool.reach.read.is_empty() {
+            "(both files and network: it can send what it reads)"
+        } else if tool.calls_tools {
+            "(both other tools and network: it can send what they return)"
+        } else {
+            ""
+        };
+        let can_leak = !remark.is_empty();
         let rights = format!("{} {}", audit::reach(tool), style(remark).red().bold());
         [format!("{} {}", if can_leak { "!" } else { " " }, whole_line(name)), rights]
     });
@@ -129,6 +136,7 @@ fn request_row(request: &RightRequest) -> [String; 3] {
     let granted = match request.standing {
         _ if request.granted => "(granted)",
         Standing::Refused => "(refused earlier)",
+        Standing::PartlyRefused => "(part of what you refused earlier)",
         Standing::New | Standing::Undecided => "",
     };
     [format!("{mark} {}", action(request)), remark, granted.to_owned()]

@@ -10,7 +10,7 @@ use crate::{
     terminal::{self, format},
 };
 
-/// List the project's plugins, with their sources and what they ask for in vain
+/// List the project's plugins, with their sources and the requests that were not granted
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  paddock plugin list")]
 pub struct Args {

@@ -2,7 +2,7 @@
 
 use paddock_grants::NetRule;
 
-use super::{ANY_SUB_AGENT, Audit, Reach, ToolReach, is_within};
+use super::{ANY_SUB_AGENT, Audit, ModelReach, Reach, ToolReach, is_within};
 
 impl Audit {
     /// One sentence for each right that this has and `saved` had not.
@@ -33,21 +33,38 @@ impl Audit {
                 added(&plugin.variables, variables).chain(added(&plugin.secrets, secrets));
             grown.extend(changes.map(|what| format!("plugin {name} now gets {what}")));
         }
+        // Each is compared whole, so that one server cannot be given another's key.
+        let models = self.models.iter().filter(|model| {
+            let is_within = |old: &ModelReach| added(&model.rights, &old.rights).next().is_none();
+            saved.format > 1 && !saved.models.iter().any(is_within)
+        });
+        grown.extend(models.map(ToString::to_string));
         grown
     }
 
     /// This report, with what format 1 left out filled in as far as its reader had reason to
-    /// expect it: an agent hands down its own tools, and a public name is reached wherever it is.
+    /// expect it: an agent hands down its own tools, and a listed host is reached wherever it is.
+    /// The exception is a private host that the root has a wildcard for: that may be all that granted it.
     fn upgraded(&self) -> Self {
         let mut audit = self.clone();
         for agent in audit.agents.iter_mut().filter(|_| self.format == 1) {
-            for ToolReach { reach, .. } in &mut agent.tools {
-                let public = |rule: &&NetRule| rule.names_one_host() && !rule.may_be_private();
-                reach.private_network = reach.network.iter().filter(public).cloned().collect();
+            for ToolReach { name, reach, .. } in &mut agent.tools {
+                let named = reach.network.iter().filter(|rule| {
+                    rule.names_one_host()
+                        && !(rule.may_be_private() && self.root_has_wildcard_for(name, rule))
+                });
+                reach.private_network = named.cloned().collect();
             }
             agent.hands_down = agent.tools.clone();
         }
         audit
+    }
+
+    fn root_has_wildcard_for(&self, tool: &str, rule: &NetRule) -> bool {
+        let root = self.agents.iter().filter(|agent| agent.name == "root");
+        let tools = root.flat_map(|root| &root.tools).filter(|own| own.name == tool);
+        let mut rules = tools.flat_map(|tool| &tool.reach.network);
+        rules.any(|own| !own.names_one_host() && own.contains(rule))
     }
 }
 

@@ -1,9 +1,10 @@
 //! What each agent can really reach, once every layer is applied.
 
 mod growth;
+mod unseen;
 mod warnings;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use paddock_agent::{ToolInfo, Toolbox};
 pub use paddock_grants::Reach;
@@ -25,11 +26,13 @@ fn first_format() -> u32 {
 /// A report that can be saved and compared. Paths in the workspace are relative to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Audit {
-    /// 1 had neither `hands_down` nor `private_network`, and did not state its number.
+    /// 1 had no `hands_down`, `private_network` or `models`, and did not state its number.
     #[serde(default = "first_format")]
     pub format: u32,
     pub agents: Vec<AgentReach>,
     pub plugins: BTreeMap<String, PluginReach>,
+    #[serde(default)]
+    pub models: Vec<ModelReach>,
     pub hide: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -63,6 +66,14 @@ pub struct PluginReach {
     pub secrets: Vec<String>,
 }
 
+/// A model that the configuration gives an address, a variable or a program of its own choosing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelReach {
+    pub name: String,
+    /// As the trust question words them, such as `sends prompts and tool results to ORIGIN`.
+    pub rights: Vec<String>,
+}
+
 impl Project {
     /// Needs no model and no secret, and runs nothing.
     pub fn audit(&self) -> Result<Audit> {
@@ -86,11 +97,17 @@ impl Project {
             let digest = plugin.inspection.digest.clone();
             (plugin.name.clone(), PluginReach { digest, variables, secrets: secrets.collect() })
         });
-        let hide = self.config().tables.hide.clone();
+        let config = self.config();
+        let models = config.models_in_file().map(|model| ModelReach {
+            rights: model.trust_concerns(&config.folder),
+            name: model.name,
+        });
+        let models = models.filter(|model| !model.rights.is_empty()).collect();
+        let hide = config.tables.hide.clone();
         let (plugins, warnings) = (plugins.collect(), Vec::new());
-        let mut audit = Audit { format: FORMAT, agents, plugins, hide, warnings };
+        let mut audit = Audit { format: FORMAT, agents, plugins, models, hide, warnings };
         audit.warnings = warnings::find(&audit);
-        audit.warnings.extend(self.config().lock.hidden_text());
+        audit.warnings.extend(unseen::warnings(config, &self.catalog.plugins));
         Ok(audit)
     }
 
@@ -107,6 +124,12 @@ impl Project {
             tools: reach(toolbox),
             hands_down: toolbox.widest_child(depth).as_ref().map(reach).unwrap_or_default(),
         }
+    }
+}
+
+impl fmt::Display for ModelReach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "model {} {}", self.name, self.rights.join(", and "))
     }
 }
 

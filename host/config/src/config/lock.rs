@@ -3,7 +3,7 @@ use std::{
     sync::OnceLock,
 };
 
-use paddock_registry::{LOCK_FILE, Lockfile};
+use paddock_registry::{LOCK_FILE, Lockfile, PluginPin};
 
 use crate::{Error, Result};
 
@@ -35,6 +35,11 @@ impl LazyLockfile {
         Some(format!(
             "line {line} of {LOCK_FILE} holds invisible characters, which a model may read; `paddock plugin update` spells them out"
         ))
+    }
+
+    /// The pin of `plugin`, if the file can be read and has one.
+    pub fn pin(&self, plugin: &str) -> Option<&PluginPin> {
+        self.get().ok()?.plugins.get(plugin)
     }
 
     pub fn get(&self) -> Result<&Lockfile> {

@@ -17,6 +17,8 @@ pub enum Standing {
     New,
     /// It was shown when nobody could be asked.
     Undecided,
+    /// It would give back a part of something that was refused.
+    PartlyRefused,
     /// The user said no, took it out of the plugin's table, or put something narrower there.
     Refused,
 }
@@ -51,6 +53,8 @@ pub(super) fn recall(
     for request in requests.iter_mut().filter(|request| request.is_grantable()) {
         if refused.iter().any(|id| gives_back(request, id, workspace)) {
             request.standing = Standing::Refused;
+        } else if refused.iter().any(|id| gives_back_part(request, id, workspace)) {
+            request.standing = Standing::PartlyRefused;
         } else if old.is_some() && was_left_open(&request.id()) {
             request.standing = Standing::Undecided;
         }
@@ -82,19 +86,48 @@ fn is_narrowed(
 
 /// Whether granting `request` would grant all of the refused request `id`, however it is spelled.
 fn gives_back(request: &RightRequest, id: &str, workspace: &Workspace) -> bool {
-    let value = |right: Right| id.strip_prefix(right.key())?.strip_prefix('=');
-    let has_path =
-        |right| value(right).is_some_and(|path| contains_path(&request.value, path, workspace));
     match request.right {
-        Right::ReadOnly => has_path(Right::ReadOnly),
-        Right::FsWrite => has_path(Right::ReadOnly) || has_path(Right::FsWrite),
+        Right::ReadOnly | Right::FsWrite => refused_path(request, id)
+            .is_some_and(|path| contains_path(&request.value, path, workspace)),
         Right::Network => {
-            let refused = value(Right::Network).and_then(|rule| rule.parse::<NetRule>().ok());
-            let asked = request.value.parse::<NetRule>().ok();
-            asked.zip(refused).is_some_and(|(asked, refused)| asked.contains(&refused))
+            rules(request, id).is_some_and(|(asked, refused)| asked.contains(&refused))
         }
         Right::Secrets | Right::Env | Right::CallsTools => request.id() == id,
     }
+}
+
+/// Whether granting `request` would grant some of the refused request `id`: a path below it, some
+/// of its HTTP requests, or its variable in another way.
+fn gives_back_part(request: &RightRequest, id: &str, workspace: &Workspace) -> bool {
+    match request.right {
+        Right::ReadOnly | Right::FsWrite => refused_path(request, id)
+            .is_some_and(|path| contains_path(path, &request.value, workspace)),
+        Right::Network => {
+            rules(request, id).is_some_and(|(asked, refused)| asked.intersect(&refused).is_some())
+        }
+        Right::Secrets | Right::Env => {
+            let in_secret = || Some(value_of(id, Right::Secrets)?.split_once('@')?.0);
+            let (refused, asked) =
+                (value_of(id, Right::Env).or_else(in_secret), request.variables());
+            refused.is_some_and(|names| names.split(',').any(|name| asked.contains(&name)))
+        }
+        Right::CallsTools => false,
+    }
+}
+
+/// The value of `id`, if it is a request for `right`.
+fn value_of(id: &str, right: Right) -> Option<&str> {
+    id.strip_prefix(right.key())?.strip_prefix('=')
+}
+
+/// The path in `id`, if it refused an access that `request` includes. Writing includes reading.
+fn refused_path<'a>(request: &RightRequest, id: &'a str) -> Option<&'a str> {
+    value_of(id, request.right).or_else(|| value_of(id, Right::ReadOnly))
+}
+
+/// The network rules of `request` and of `id`.
+fn rules(request: &RightRequest, id: &str) -> Option<(NetRule, NetRule)> {
+    Some((request.value.parse().ok()?, value_of(id, Right::Network)?.parse().ok()?))
 }
 
 /// A grant of `outer` does not open a hidden path below it, so it does not contain one.

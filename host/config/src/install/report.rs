@@ -116,7 +116,7 @@ async fn configured(config: &Config, name: &str, table: &PluginTable) -> Result<
         sources::inspect(config, &sandbox, name, table, IfAbsent::ReadLock).await?;
     let component =
         Candidate { origin: table.source.clone(), name: name.to_owned(), source, inspection };
-    let pin = config.lock.get().ok().and_then(|lock| lock.plugins.get(name));
+    let pin = config.lock.pin(name);
     let report = component.report(config, table, pin)?;
     let pinned_digest = pin.map(|pin| pin.digest).filter(|it| it.to_string() != report.digest);
     Ok(PluginReport { pinned_digest, ..report })
