@@ -71,6 +71,7 @@ fn a_write_by_call_is_listed_shown_and_undone() {
         .exits(2)
         .stderr
         .has("no agent");
+    project.paddock(&["resume", "last"]).exits(2).stderr.has("no run with an agent to resume");
     project.paddock(&["undo", "last"]).ok().stdout.has("restored note");
     assert_eq!(project.read("note"), "old\n");
 }
@@ -234,6 +235,28 @@ fn a_request_that_got_no_answer_is_among_the_runs_urls() {
     wait_until("the request is sent", || site.count("/hang") == 1);
     running.interrupt();
     assert_eq!(running.finish().exits(130).json()["artifacts"]["urls"], json!([url]));
+
+    // After a kill the call never reports, so the URL must be on record as the request leaves.
+    let running = project.start(&["run", "go"]);
+    wait_until("the request is sent again", || site.count("/hang") == 2);
+    running.kill();
+    project.paddock(&["show", "last"]).ok().stdout.has("root  interrupted, ").has(", 1 step, ");
+    let resumed = project.paddock(&["resume", "last", "--json"]).ok().json();
+    assert_eq!(resumed["artifacts"]["urls"], json!([url]));
+    assert_eq!(site.count("/hang"), 2);
+}
+
+#[test]
+fn a_run_of_single_calls_has_the_urls_that_they_reached() {
+    let site = Counter::start();
+    let url = format!("{}/page", site.origin);
+    let web = format!("[plugins.web]\nnetwork = [\"{}\"]", site.origin);
+    let project = Project::configured(&format!("{FILES}[plugins.script]\n{web}"));
+    let code =
+        format!("tools.write_file({{path: 'page', content: tools.fetch_url({{url: '{url}'}})}})");
+    project.paddock(&["call", "run_script", &json!({"code": code}).to_string()]).ok();
+    let replayed = project.paddock(&["replay", "last", "--json"]).ok().json();
+    assert_eq!(replayed["artifacts"]["urls"], json!([url]));
 }
 
 #[test]

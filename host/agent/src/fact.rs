@@ -49,6 +49,8 @@ pub enum Fact {
     },
     /// The call may have had an effect that lasts, so it must not run again.
     Unrepeatable(CallId),
+    /// The open call has sent a request to this URL.
+    UrlReached(CallId, String),
     Answered {
         slot: usize,
         answer: CallAnswer,

@@ -65,6 +65,11 @@ pub enum Input {
         name: String,
         arguments: String,
     },
+    /// A running call has sent a request. Its outcome will say so too, unless a crash comes first.
+    UrlReached {
+        call: CallId,
+        url: String,
+    },
     ToolFinished {
         call: CallId,
         outcome: ToolOutcome,

@@ -136,6 +136,7 @@ impl Tree {
             }
             Input::ModelFailed { request, error } => self.model_failed(request, error),
             Input::Call { caller, name, arguments } => self.direct_call(caller, &name, arguments),
+            Input::UrlReached { call, url } => self.url_reached(call, url),
             Input::ToolFinished { call, outcome } => self.tool_finished(call, outcome),
             Input::ApprovalAnswered { call, approved, reason } => {
                 self.approval_answered(call, approved, reason)

@@ -1,15 +1,21 @@
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    fmt,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use paddock_grants::Denial;
 
-use crate::Breach;
+use crate::{Breach, call::OnUrl};
 
 /// A guest that is refused in a loop must not fill the host's memory or the model's context.
 const MAX_DENIALS: usize = 20;
 
 /// What the guards saw during one call. Shared, since streams and requests outlive a host call.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Report(Arc<Mutex<Observations>>);
+#[derive(Clone, Default)]
+pub(crate) struct Report {
+    observations: Arc<Mutex<Observations>>,
+    on_url: Option<Arc<OnUrl>>,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Observations {
@@ -19,7 +25,18 @@ pub(crate) struct Observations {
     pub breach: Option<Breach>,
 }
 
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.observations.fmt(f)
+    }
+}
+
 impl Report {
+    /// A report that also gives `on_url` each new URL.
+    pub fn telling(on_url: Arc<OnUrl>) -> Self {
+        Self { on_url: Some(on_url), ..Self::default() }
+    }
+
     pub fn deny(&self, denial: Denial) {
         let denials = &mut self.observations().denials;
         if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
@@ -28,9 +45,14 @@ impl Report {
     }
 
     pub fn visit(&self, url: String) {
-        let urls = &mut self.observations().urls;
-        if !urls.contains(&url) {
-            urls.push(url);
+        let mut observations = self.observations();
+        if observations.urls.contains(&url) {
+            return;
+        }
+        observations.urls.push(url.clone());
+        drop(observations);
+        if let Some(on_url) = &self.on_url {
+            on_url(url);
         }
     }
 
@@ -48,6 +70,6 @@ impl Report {
     }
 
     fn observations(&self) -> MutexGuard<'_, Observations> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.observations.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

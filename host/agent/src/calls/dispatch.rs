@@ -20,6 +20,8 @@ pub(crate) struct OpenCall {
     pub nested: Vec<CallId>,
     /// False once it, or a call that its guest made, may have sent a request or changed a file.
     pub is_repeatable: bool,
+    /// Where it has sent requests so far.
+    pub urls: Vec<String>,
 }
 
 /// Who made a call.
@@ -47,8 +49,8 @@ pub(crate) enum Stage {
 
 impl OpenCall {
     pub fn new(agent: AgentId, source: CallSource, tool: &str) -> Self {
-        let (tool, nested) = (clip(tool, MOST_NAME_BYTES), Vec::new());
-        Self { agent, source, tool, stage: Stage::Internal, nested, is_repeatable: true }
+        let (tool, nested, urls) = (clip(tool, MOST_NAME_BYTES), Vec::new(), Vec::new());
+        Self { agent, source, tool, stage: Stage::Internal, nested, is_repeatable: true, urls }
     }
 
     /// The call whose guest made this one.

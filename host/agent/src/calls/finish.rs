@@ -3,7 +3,7 @@
 use paddock_grants::Denial;
 
 use crate::{
-    Action, AgentId, CallAnswer, CallId, EventKind, Text, ToolOutcome,
+    Action, AgentId, CallAnswer, CallId, EventKind, Fact, Text, ToolOutcome,
     calls::dispatch::{CallSource, OpenCall, Stage},
     tree::Tree,
 };
@@ -27,6 +27,13 @@ impl Tree {
         }
     }
 
+    pub fn url_reached(&mut self, id: CallId, url: String) {
+        let Some(call) = self.calls.get_mut(&id) else { return };
+        call.urls.push(url.clone());
+        let agent = call.agent;
+        self.record(agent, Fact::UrlReached(id, url));
+    }
+
     pub fn tool_finished(&mut self, id: CallId, outcome: ToolOutcome) {
         let Some(call) = self.calls.get(&id).filter(|call| call.is_with_driver()) else { return };
         let (agent, nested) = (call.agent, call.nested.clone());
@@ -47,8 +54,8 @@ impl Tree {
     /// Ends the calls that a driver which has died was running.
     pub fn close_lost_calls(&mut self) {
         let lost = self.calls.iter().filter(|(_, call)| call.is_with_driver());
-        for id in lost.map(|(id, _)| *id).collect::<Vec<_>>() {
-            self.tool_finished(id, ToolOutcome { aborted: true, ..ToolOutcome::default() });
+        for (id, urls) in lost.map(|(id, call)| (*id, call.urls.clone())).collect::<Vec<_>>() {
+            self.tool_finished(id, ToolOutcome { aborted: true, urls, ..ToolOutcome::default() });
         }
     }
 

@@ -227,6 +227,7 @@ impl Tree {
                 self.calls.get_mut(&call)?.source = CallSource::Model(slot);
             }
             Fact::Unrepeatable(call) => self.calls.get_mut(&call)?.is_repeatable = false,
+            Fact::UrlReached(call, url) => self.calls.get_mut(&call)?.urls.push(url),
             Fact::Answered { slot, answer } => {
                 agent.batch.slots.get_mut(slot)?.answer = Some(answer)
             }

@@ -74,6 +74,7 @@ pub fn find(name: &str, setup: &Setup, scope: Scope) -> anyhow::Result<SavedRun>
         last => last,
     };
     last.ok_or_else(|| {
-        exit::usage(format!("there is no run in {}; `paddock runs` lists all", here.display()))
+        let what = if scope == Scope::AgentsHere { "run with an agent to resume" } else { "run" };
+        exit::usage(format!("there is no {what} in {}; `paddock runs` lists all", here.display()))
     })
 }

@@ -1,8 +1,5 @@
 use console::style;
-use paddock_runtime::{
-    history::AgentView,
-    history::{SavedRun, TranscriptEntry},
-};
+use paddock_runtime::history::{AgentView, RunStatus, SavedRun, TranscriptEntry};
 use serde_json::json;
 
 use super::Which;
@@ -59,19 +56,22 @@ fn show_tree(saved: &SavedRun, as_json: bool) -> anyhow::Result<()> {
         summary.workspace.display()
     );
     let copies = set_aside.iter().map(|copy| safe_line(&copy.to_string(), usize::MAX));
-    let agents = tree.agents().flat_map(agent_lines);
+    let agents = tree.agents().flat_map(|agent| agent_lines(agent, summary.status));
     Ok(terminal::out_styled(std::iter::once(safe(&heading)).chain(agents).chain(copies))?)
 }
 
-fn agent_lines(agent: &AgentView) -> Vec<String> {
+fn agent_lines(agent: &AgentView, run: RunStatus) -> Vec<String> {
     let name = named_as(agent);
+    // A crash stops an agent with no event, so its own record still says that it is running.
+    let is_interrupted = run == RunStatus::Interrupted && agent.stop_reason.is_none();
+    let status = if is_interrupted { format::word(run) } else { format::word(agent.status) };
     let mut lines = vec![format!(
-        "{} {}{name}  {}, {}, {} steps, {}",
+        "{} {}{name}  {status}, {}, {} step{}, {}",
         status_mark(agent.status),
         style(agent.id()).bold(),
-        format::word(agent.status),
         format::millis(agent.duration_ms),
         agent.steps,
+        if agent.steps == 1 { "" } else { "s" },
         format::usage(&agent.token_usage),
     )];
     let mut detail = |label: &str, text: &str| {

@@ -1,5 +1,7 @@
 //! A run's events, from its start and as they come.
 
+use std::collections::BTreeSet;
+
 use paddock_protocol::{
     AgentResult, Artifacts, Event, EventKind, StopReason, TaskState, TokenUsage,
 };
@@ -28,12 +30,17 @@ impl SavedRun {
     ) -> Result<Option<AgentResult>> {
         let mut reader = self.reader()?;
         let mut calls = (reader.setup.kind == RunKind::Calls).then(TreeView::default);
-        let (mut result, mut last) = (None, None);
+        let (mut result, mut last, mut reached) = (None, None, BTreeSet::new());
         while let Some(step) = reader.next_step(Wanted::Events)? {
             for entry in step.entries {
                 let Entry::Event(event, attachments) = entry else { continue };
                 if let Some(tree) = &mut calls {
                     tree.apply(&event);
+                    if let EventKind::ToolCallFinished { urls, .. }
+                    | EventKind::ToolError { urls, .. } = &event.kind
+                    {
+                        reached.extend(urls.iter().cloned());
+                    }
                     last = Some(event.clone());
                 } else if &*event.trace_id == "root" {
                     note_result(&mut result, &event.kind);
@@ -42,7 +49,7 @@ impl SavedRun {
             }
         }
         if let Some((tree, last)) = calls.zip(last).filter(|_| !self.is_live()) {
-            let ending = result.insert(result_of_calls(&tree));
+            let ending = result.insert(result_of_calls(&tree, reached));
             let kind = EventKind::TaskCompleted(Box::new(ending.clone()));
             on_event(Event { kind, ..last }, Attachments::default());
         }
@@ -66,13 +73,13 @@ fn note_result(result: &mut Option<AgentResult>, of_root: &EventKind) {
 }
 
 /// A run of calls records no ending, since another call may always come.
-fn result_of_calls(tree: &TreeView) -> AgentResult {
+fn result_of_calls(tree: &TreeView, urls: BTreeSet<String>) -> AgentResult {
     let files = tree.agents().flat_map(|agent| &agent.files).cloned().collect();
     AgentResult {
         status: TaskState::Succeeded,
         stop_reason: StopReason::Finished,
         summary: String::new(),
-        artifacts: Artifacts { files, ..Artifacts::default() },
+        artifacts: Artifacts { files, urls: urls.into_iter().collect(), ..Artifacts::default() },
         denials: tree.agents().flat_map(|agent| &agent.denials).cloned().collect(),
         token_usage: TokenUsage::default(),
         error: None,

@@ -3,7 +3,7 @@
 use std::{io, sync::Arc};
 
 use futures::{FutureExt, future::BoxFuture};
-use paddock_agent::ToolRequest;
+use paddock_agent::{Input, ToolRequest};
 use paddock_protocol::{CallId, Content};
 use paddock_sandbox::{Call, NestedTools, Outcome};
 use paddock_workspace::{Destination, Seen, Wait};
@@ -44,6 +44,7 @@ impl Driver {
             seen,
             root: Some(self.root.clone()),
             on_wait: None,
+            on_url: None,
             nested: None,
             is_nested: caller.is_some(),
         };
@@ -55,6 +56,11 @@ impl Driver {
             let (driver, waiter) = (self.clone(), self.clone());
             call.destination = Some(Arc::new(move || driver.destination(id)));
             call.on_wait = Some(Arc::new(move |wait: &Wait| waiter.report_wait(wait.to_string())));
+        }
+        if grant.can_send() {
+            let driver = self.clone();
+            call.on_url =
+                Some(Arc::new(move |url| driver.apply(Input::UrlReached { call: id, url })));
         }
         Ok(tool.plugin.call(call).await)
     }

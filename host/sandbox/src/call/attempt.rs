@@ -84,6 +84,12 @@ impl PreparedCall {
         self.plugin.inspection.manifest.tools.get(name).is_some_and(|tool| tool.searches)
     }
 
+    fn new_report(&self) -> Report {
+        let Some(on_url) = self.call.on_url.clone() else { return Report::default() };
+        let secrets = self.plugin.secrets.clone();
+        Report::telling(Arc::new(move |url| on_url(secrets.blank(url))))
+    }
+
     async fn reserve_slots(&self) -> Result<OwnedSemaphorePermit, CallError> {
         if self.call.cancel.is_cancelled() {
             return Err(CallError::Cancelled);
@@ -108,7 +114,7 @@ impl PreparedCall {
         let mut instance = Instance { store: None, _slots: self.reserve_slots().await? };
 
         let signature = &plugin.inspection.signatures[*index];
-        let (report, clock) = (Report::default(), Clock::start(plugin.limits.timeout));
+        let (report, clock) = (self.new_report(), Clock::start(plugin.limits.timeout));
         let streams = StandardStreams::new(plugin, &report);
         let wasi = streams.context(plugin, &mut arguments);
         let guest = Guest::new(self, wasi, report.clone(), clock.clone());

@@ -41,6 +41,8 @@ pub struct Call {
     pub root: Option<Root>,
     /// Told when the call has waited for another writer for over a second.
     pub on_wait: Option<Arc<OnWait>>,
+    /// Told of each of [`Outcome::urls`] as its request leaves.
+    pub on_url: Option<Arc<OnUrl>>,
     /// What `paddock:host/tools` offers the guest.
     pub nested: Option<Arc<dyn NestedTools>>,
     /// Whether another guest is waiting for this call. If so, it gets no `nested` tools itself.
@@ -49,6 +51,7 @@ pub struct Call {
 
 type GetDestination = dyn Fn() -> io::Result<Destination> + Send + Sync;
 type OnWait = dyn Fn(&Wait) + Send + Sync;
+pub(crate) type OnUrl = dyn Fn(String) + Send + Sync;
 
 /// The tools that a guest may call.
 pub trait NestedTools: Send + Sync {
@@ -84,6 +87,7 @@ impl Call {
             seen: Seen::default(),
             root: None,
             on_wait: None,
+            on_url: None,
             nested: None,
             is_nested: false,
         }
