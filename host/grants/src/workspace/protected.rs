@@ -31,6 +31,7 @@ pub(super) fn children(parent: &str) -> &'static [&'static str] {
             "git", "fish", "nvim", "autostart", "systemd", "direnv", "mise", "mise.toml", "zed",
             "opencode", "goose",
         ],
+        "mise" => &["config.toml"],
         ".yarn" => &["plugins", "releases"],
         _ => &[],
     }
@@ -38,7 +39,10 @@ pub(super) fn children(parent: &str) -> &'static [&'static str] {
 
 #[rustfmt::skip]
 fn is_protected_dot_name(name: &str) -> bool {
-    let beginnings = [".aider.", ".roorules", ".lefthook", ".lintstagedrc", ".huskyrc", ".renovaterc"];
+    let beginnings = [
+        ".aider.", ".roorules", ".lefthook", ".lintstagedrc", ".huskyrc", ".renovaterc", ".drone.",
+        ".gitpod.", ".mise.", ".pnpmfile.",
+    ];
     beginnings.iter().any(|beginning| name.starts_with(beginning))
         || matches!(name,
             // Agents
@@ -46,7 +50,7 @@ fn is_protected_dot_name(name: &str) -> bool {
             | ".claude-plugin" | ".cline" | ".clinerules" | ".codex" | ".continue" | ".copilot"
             | ".crush" | ".crush.json" | ".cursor" | ".cursorrules" | ".devin" | ".factory"
             | ".gemini" | ".goose" | ".goosehints" | ".junie" | ".kilocode" | ".kiro" | ".mcp.json"
-            | ".opencode" | ".openhands" | ".qwen" | ".roo" | ".roomodes" | ".ruler" | ".rules"
+            | ".opencode" | ".openhands" | ".pi" | ".qwen" | ".roo" | ".roomodes" | ".ruler" | ".rules"
             | ".trae" | ".windsurf" | ".windsurfrules"
             // What keeps secrets from other agents
             | ".aiexclude" | ".aiderignore" | ".aiignore" | ".clineignore" | ".codeiumignore"
@@ -55,22 +59,21 @@ fn is_protected_dot_name(name: &str) -> bool {
             | ".vscode" | ".vs" | ".idea" | ".run" | ".fleet" | ".zed" | ".helix" | ".vim" | ".vimrc"
             | ".lvimrc" | ".exrc" | ".nvimrc" | ".nvim.lua" | ".lazy.lua" | ".emacs" | ".emacs.d"
             | ".dir-locals.el" | ".externaltoolbuilders" | ".devcontainer" | ".devcontainer.json"
-            | ".gitpod.yml" | ".replit" | ".idx"
+            | ".neoconf.json" | ".replit" | ".idx"
             // Version control and its hooks
             | ".git" | ".jj" | ".gitconfig" | ".gitmodules" | ".lfsconfig" | ".hgrc" | ".githooks"
             | ".husky" | ".pre-commit-config.yaml" | ".pre-commit-config.yml" | ".overcommit.yml"
             | ".simple-git-hooks.json"
             // Continuous integration
-            | ".circleci" | ".buildkite" | ".travis.yml" | ".drone.yml" | ".woodpecker"
+            | ".circleci" | ".buildkite" | ".travis.yml" | ".taskcluster.yml" | ".woodpecker"
             | ".woodpecker.yml" | ".woodpecker.yaml" | ".cirrus.yml" | ".cirrus.star"
             | ".appveyor.yml" | ".semaphore" | ".teamcity" | ".tekton" | ".azure-pipelines"
             | ".builds" | ".build.yml" | ".readthedocs.yaml" | ".readthedocs.yml"
             // Shells, and tools that run what they find in the current folder
             | ".profile" | ".bashrc" | ".bash_profile" | ".bash_login" | ".bash_logout"
             | ".bash_aliases" | ".zshrc" | ".zshenv" | ".zprofile" | ".zlogin" | ".zlogout"
-            | ".direnv" | ".mise" | ".mise.toml" | ".mise.local.toml" | ".ripgreprc" | ".gdbinit"
+            | ".direnv" | ".mise" | ".kshrc" | ".cshrc" | ".tmux.conf" | ".ripgreprc" | ".gdbinit"
             | ".lldbinit" | ".rprofile" | ".cargo" | ".mvn" | ".yarnrc" | ".yarnrc.yml"
-            | ".pnpmfile.cjs"
         )
 }
 
@@ -80,16 +83,22 @@ fn is_protected_plain_name(name: &str) -> bool {
     let yaml_beginnings = ["azure-pipelines", "cloudbuild", "buildspec", "lefthook"];
     yaml_beginnings.iter().any(|beginning| name.starts_with(beginning)) && is_yaml()
         || name.starts_with("lint-staged.config.")
-        || name.starts_with("jenkinsfile.")
+        || name.strip_prefix("jenkinsfile.").is_some_and(|extension| !is_source_code(extension))
+        || name.starts_with("mise.") && name.ends_with(".toml")
         || matches!(name,
             // Agents
             "agents.md" | "agents.override.md" | "agent.md" | "claude.md" | "claude.local.md"
             | "gemini.md" | "qwen.md" | "warp.md" | "crush.md" | "crush.json" | "opencode.json"
             | "opencode.jsonc"
             // Hooks
-            | "lefthook.toml" | "lefthook.json" | "prek.toml" | "mise.toml" | "mise.local.toml"
+            | "lefthook.toml" | "lefthook.json" | "prek.toml"
             // Continuous integration
             | "jenkinsfile" | "bitbucket-pipelines.yml" | "appveyor.yml" | "bitrise.yml"
             | "codemagic.yaml" | "renovate.json" | "renovate.json5"
         )
+}
+
+/// Tells `Jenkinsfile.java` from a pipeline such as `Jenkinsfile.release`.
+fn is_source_code(extension: &str) -> bool {
+    matches!(extension, "go" | "java" | "js" | "kt" | "md" | "py" | "rb" | "rs" | "ts")
 }

@@ -5,6 +5,11 @@
 
 /// Whether the file or folder `name`, in a folder called `parent`, usually holds credentials.
 pub(super) fn is_secret(parent: &str, name: &str) -> bool {
+    // Vim keeps the text of `id_rsa` in `.id_rsa.swp`.
+    let swapped = name.strip_prefix('.').and_then(|name| name.strip_suffix(".swp"));
+    if swapped.is_some_and(|original| is_secret(parent, original)) {
+        return true;
+    }
     let (name, stem, extension) = split_original(name);
     let is_listed =
         if name.starts_with('.') { is_secret_dot_name(name) } else { is_secret_plain_name(name) };
@@ -64,10 +69,11 @@ pub fn is_secret_if_data_file(name: &str) -> bool {
 
 #[rustfmt::skip]
 fn is_secret_dot_name(name: &str) -> bool {
-    let is_env = name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_']));
-    is_env && last_word(name) != "example"
+    let is_env = name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_']))
+        || name.starts_with(".envrc.")
+        || name.starts_with(".dev.vars");
+    is_env && !is_example(name) && !name.ends_with(".d.ts")
         || name.ends_with("_history")
-        || name.starts_with(".dev.vars") && !name.ends_with(".example")
         || matches!(name,
             // Environment variables
             ".env" | ".envrc" | ".flaskenv" | ".renviron" | ".secret" | ".secrets" | ".credentials"
@@ -78,6 +84,7 @@ fn is_secret_dot_name(name: &str) -> bool {
             | ".passwd-s3fs" | ".terraform.d" | ".terraformrc" | ".pulumi" | ".vault-token"
             | ".vault_pass" | ".vault-pass" | ".vault_password" | ".databrickscfg" | ".snowsql"
             | ".dbt" | ".cloudflared" | ".fly" | ".doppler" | ".sentryclirc" | ".kaggle"
+            | ".wakatime.cfg"
             // Package registries
             | ".npmrc" | ".pypirc" | ".dockercfg" | ".dockerconfigjson"
             // Logins to servers and databases
@@ -95,7 +102,7 @@ fn is_secret_dot_name(name: &str) -> bool {
 
 #[rustfmt::skip]
 fn is_secret_plain_name(name: &str) -> bool {
-    let is_ssh_key = name.starts_with("id_") && !name.contains('.')
+    let is_ssh_key = name.starts_with("id_") && !name.trim_end_matches(".txt").contains('.')
         && ["rsa", "dsa", "ecdsa", "ed25519"].iter().any(|kind| name[3..].starts_with(kind));
     is_ssh_key
         || name.starts_with("ssh_host_") && name.ends_with("_key")
@@ -121,21 +128,23 @@ fn is_secret_by_extension(parent: &str, stem: &str, extension: &str) -> bool {
         | "ovpn" | "kubeconfig" | "htpasswd" | "publishsettings" | "tfstate" | "tfvars"
         // Fossil's history
         | "fossil" => true,
-        "env" => !matches!(last_word(stem), "example" | "sample" | "template"),
-        "local" | "dev" | "development" | "staging" | "prod" | "production" => stem.ends_with(".env"),
+        "env" => !is_example(stem),
+        "local" | "dev" | "development" | "staging" | "prod" | "production" => last_word(stem) == "env",
         "key" => !is_public_key(stem),
         "pem" => !is_public_key(stem) && !is_certificate(stem),
         "asc" | "gpg" | "der" | "jwk" => says_private(stem),
+        "pass" => last_word(stem) == "vault",
         "txt" => names_a_secret(stem),
         "csv" => matches!(last_word(stem), "credentials" | "accesskeys" | "passwords" | "rootkey"),
         // A Helm template or a workflow only refers to secrets.
         "yaml" | "yml" if matches!(parent, "templates" | "workflows") => false,
+        // Android's screens and icons, such as `res/layout/activity_credentials.xml`.
+        "xml" if matches!(words(parent).next(), Some("layout" | "drawable")) => false,
         "json" => is_secret_settings(stem) || is_secret_json(stem),
         "yaml" | "yml" | "toml" | "ini" | "cfg" | "conf" | "properties" | "xml" => {
             is_secret_settings(stem)
         }
-        // Terraform numbers its backups: `terraform.tfstate.1700000000.backup`.
-        _ => extension.starts_with(|c: char| c.is_ascii_digit()) && stem.ends_with(".tfstate"),
+        _ => false,
     }
 }
 
@@ -145,7 +154,7 @@ fn is_secret_settings(stem: &str) -> bool {
     let last = last_word(stem);
     let first = stem.split('.').next().unwrap_or(stem);
     match last {
-        "example" | "sample" | "template" | "dist" | "schema" => false,
+        _ if is_example(stem) || last == "schema" => false,
         "credentials" | "creds" => true,
         "secret" | "secrets" => !stem.trim_end_matches(last).ends_with('-'),
         _ => matches!(first, "secret" | "secrets" | "credentials"),
@@ -164,7 +173,7 @@ fn is_secret_json(stem: &str) -> bool {
         ".tfvars",
     ];
     matches!(stem, "token" | "keyfile" | "accesstokens" | "msal_token_cache")
-        || stem.starts_with("client_secret") && last_word(stem) != "example"
+        || stem.starts_with("client_secret") && !is_example(stem)
         || stem.contains("-adminsdk-")
         || endings.iter().any(|ending| stem.ends_with(ending)) && !is_public_key(stem)
 }
@@ -172,6 +181,8 @@ fn is_secret_json(stem: &str) -> bool {
 /// For the name of a file that holds one value, such as `db_password` or `api-key`.
 fn names_a_secret(stem: &str) -> bool {
     match last_word(stem) {
+        // The text of an email, such as `reset_password.txt`.
+        "password" if matches!(words(stem).next(), Some("reset" | "forgot" | "change")) => false,
         "password" | "passwords" | "secrets" | "credentials" | "token" | "apikey" => true,
         // Alone, the word names an example more often than a credential.
         "secret" => stem != "secret",
@@ -179,6 +190,10 @@ fn names_a_secret(stem: &str) -> bool {
         "pass" => words(stem).any(|word| word == "vault"),
         _ => false,
     }
+}
+
+fn is_example(name: &str) -> bool {
+    matches!(last_word(name), "example" | "sample" | "template" | "dist")
 }
 
 fn says_private(stem: &str) -> bool {
@@ -200,18 +215,35 @@ fn is_certificate(stem: &str) -> bool {
     ))
 }
 
-/// The name without any suffix that marks a backup, and the stem and extension of that.
+/// The name without what marks it as a backup or a copy, and the stem and extension of that.
 fn split_original(mut name: &str) -> (&str, &str, &str) {
     loop {
-        name = name.trim_end_matches('~');
+        name = without_copy_mark(name.trim_end_matches('~').trim_matches('#'));
         let Some(dot) = name.bytes().rposition(|byte| byte == b'.') else {
             return (name, name, "");
         };
         match (&name[..dot], &name[dot + 1..]) {
-            (stem, "bak" | "backup" | "old" | "orig" | "save" | "swp") => name = stem,
-            (stem, extension) => return (name, stem, extension),
+            (stem, "bak" | "backup" | "old" | "orig" | "save" | "swp" | "swo") => name = stem,
+            (stem, extension) if is_number(extension) => name = stem,
+            (stem, extension) => return (name, without_copy_mark(stem), extension),
         }
     }
+}
+
+/// Browsers and file managers name copies `NAME (1)`, `NAME(1)`, `NAME copy 2` and `NAME - Copy`.
+fn without_copy_mark(mut name: &str) -> &str {
+    while let Some((start, mark)) = name.rsplit_once([' ', '(']) {
+        let mark = mark.trim_end_matches(')');
+        if !matches!(mark, "" | "-" | "copy") && !is_number(mark) {
+            break;
+        }
+        name = start;
+    }
+    name
+}
+
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn words(stem: &str) -> impl DoubleEndedIterator<Item = &str> {

@@ -24,7 +24,8 @@ const HIDDEN: &str = "
     application_default_credentials.json client_secret_1.apps.googleusercontent.com.json
     service-account.json serviceAccountKey.json app-firebase-adminsdk-x-1.json token.json
     config/secrets.yml secrets.prod.yaml .streamlit/secrets.toml secret.yaml db_password.txt
-    api-key.txt me_accessKeys.csv wp-config.php local.settings.json";
+    api-key.txt me_accessKeys.csv wp-config.php local.settings.json .envrc.local env.local #.env#
+    .id_rsa.swp id_rsa.1 id_rsa.txt prod.env.1 server.key.20240101 vault.pass .wakatime.cfg";
 
 const HISTORY: &str = "
     .git/objects .git/objects/ab/cdef .git/objects/pack/pack-1.pack .git/lfs/objects/ab/cd/ef
@@ -42,7 +43,9 @@ const PROTECTED: &str = "
     .devcontainer/devcontainer.json .pre-commit-config.yaml lefthook.yml .githooks/pre-push
     .lintstagedrc.json .gitmodules .gitlab-ci.yml ci/test.gitlab-ci.yml .github/actions/a/action.yml
     .circleci/config.yml Jenkinsfile azure-pipelines.yml .forgejo/workflows/a.yml .travis.yml
-    .bashrc mise.toml .yarnrc.yml .mvn/extensions.xml .git/HEAD .jj/working_copy";
+    .bashrc mise.toml .yarnrc.yml .mvn/extensions.xml .git/HEAD .jj/working_copy
+    Jenkinsfile.release mise.dev.toml mise/config.toml .mise.toml .drone.yaml .gitpod.Dockerfile
+    .taskcluster.yml .pnpmfile.mjs .pi/settings.json";
 
 const ORDINARY: &str = "
     credentials.py secrets.rs secret.go token.ts keys/mod.rs src/credentials/aws.go secrets/lib.rs
@@ -54,7 +57,9 @@ const ORDINARY: &str = "
     chart/templates/secrets.yaml external-secrets.yaml service-account.yaml .docker/Dockerfile
     config.json settings.xml gradle.properties auth.json src/objects/a.rs checkout.git/src/config
     Makefile package.json Cargo.toml README.md .gitignore .editorconfig .github/ISSUE_TEMPLATE/a.md
-    agents.py src/agents/mod.rs workflows/a.yml hooks/use_thing.ts docs/lefthook.md";
+    agents.py src/agents/mod.rs workflows/a.yml hooks/use_thing.ts docs/lefthook.md .env.sample
+    .env.template .env.dist .env.d.ts .envrc.example res/layout/activity_credentials.xml
+    res/drawable-v24/ic_secret.xml email/reset_password.txt src/Jenkinsfile.java git-credentials.1";
 
 /// The paths in `list` for which a grant of the whole workspace does not give `expected`, as
 /// whether it may read and whether it may write.
@@ -101,6 +106,17 @@ fn remedy(grant: &CallGrant, path: &Path, access: Access) -> Option<String> {
 #[test]
 fn credential_files_are_hidden() {
     assert_eq!(exceptions(HIDDEN, [false, false]), [""; 0]);
+}
+
+#[test]
+fn copies_that_browsers_and_file_managers_name_are_hidden() {
+    let grant = call(plugin(&[], &["."], &[]));
+    for name in
+        ["credentials (1).json", "token(2).json", ".env copy 2", ".env (1)", "secrets - Copy.yml"]
+    {
+        assert!(!grant.allows_path(&at(name), Read), "{name}");
+    }
+    assert!(grant.allows_path(&at("notes (1).json"), Read));
 }
 
 #[test]
