@@ -141,6 +141,22 @@ fn over_mcp_a_connection_is_the_agent_that_has_seen_a_file() {
 }
 
 #[test]
+fn a_file_that_the_agent_found_missing_and_someone_then_made_is_not_replaced_unread() {
+    let project = Project::configured(FILES);
+    let mut client = Client::start(&project, &[]);
+    for path in ["n.md", "still-missing"] {
+        failure(&client.call("read_file", json!({"path": path})));
+    }
+    project.write("n.md", "the user's");
+    failure(&client.call("write_file", write("n.md", "mine"))).has("Read it again");
+    assert_eq!(project.read("n.md"), "the user's");
+    success(&client.call("read_file", json!({"path": "n.md"})));
+    for path in ["n.md", "still-missing"] {
+        success(&client.call("write_file", write(path, "mine")));
+    }
+}
+
+#[test]
 fn eight_sub_agents_that_each_add_a_line_lose_none() {
     let all_have_read = Barrier::new(8);
     let model = ModelServer::start(move |request| {

@@ -41,7 +41,7 @@ impl SavedRun {
         let mut run =
             self.claim()?.open(collector.wanted(), |step, reader| collector.read(step, reader))?;
         let history = collector.finish()?;
-        if history.net().is_empty() && !self.has_half_written_files() {
+        if history.is_empty() && !self.has_half_written_files() {
             return Ok(UndoReport::default());
         }
         Root::open(&run.setup.workspace)?;

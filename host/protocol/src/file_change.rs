@@ -11,7 +11,8 @@ pub struct FileChange {
     pub is_folder: bool,
     /// Its content changed, but is not text, or too large to compare.
     pub is_binary: bool,
-    /// A unified diff of text, with its `---` and `+++` lines.
+    /// A unified diff of text, with its `---` and `+++` lines. Git's extended header comes first
+    /// where it is needed, as for a move, and may be all there is.
     pub patch: String,
 }
 

@@ -43,6 +43,8 @@ pub(crate) enum Version {
     Content(u64),
     /// The start of a digest of the inode number, size and dates.
     Stamp(u64),
+    /// The agent deleted the file, or looked for it in vain.
+    Missing,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -120,6 +122,10 @@ impl Seen {
     }
 }
 
+impl Known {
+    pub const MISSING: Self = Self { version: Version::Missing, status: None };
+}
+
 impl NestedWrite {
     pub fn left_a_file(&self) -> bool {
         self.left.is_some_and(|status| status.is_file())
@@ -139,6 +145,7 @@ impl Version {
         match self {
             Self::Content(short) => short == digest.short(),
             Self::Stamp(_) => self == Self::stamp(status),
+            Self::Missing => false,
         }
     }
 }

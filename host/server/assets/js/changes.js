@@ -27,7 +27,8 @@ function patch(lines) {
 
 /** @param {FileChange} change */
 function file({ kind, path, from, is_folder, is_binary, patch: text }) {
-  const lines = text.slice(text.search(/^@@/m)).split("\n").slice(0, -1);
+  const start = text.search(/^@@/m);
+  const lines = start < 0 ? [] : text.slice(start).split("\n").slice(0, -1);
   /** @param {string} sign */
   const tally = (sign) => {
     const count = lines.filter((line) => line.startsWith(sign)).length;

@@ -1,7 +1,7 @@
 //! Which of some changes can still be made, now that others may have been at work.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     io,
     path::{Path, PathBuf},
 };
@@ -44,15 +44,47 @@ impl ChangePlan {
                 _ => plan.leave_alone(change),
             }
         }
-        // Leaving one path alone can block others.
+        plan.drop_blocked()?;
+        Ok(plan)
+    }
+
+    /// Leaves a moved file where it is if its old place is not restored, even if it was edited or
+    /// moved on since. `moved_to` gives the places to which a path's file was moved.
+    pub fn keep_moved_files<'a>(
+        &mut self,
+        moved_to: impl Fn(&Path) -> Vec<&'a Path>,
+    ) -> io::Result<()> {
+        let mut kept = HashSet::new();
         loop {
-            let count = plan.pending.len();
-            plan.drop_those_without_a_folder();
-            plan.keep_stranded_files();
-            plan.keep_occupied_folders()?;
-            if plan.pending.len() == count {
-                plan.left_alone.sort();
-                return Ok(plan);
+            let count = self.pending.len();
+            let stuck = self.left_alone.iter().chain(&self.damaged);
+            let mut places: Vec<_> = stuck.flat_map(|path| moved_to(path)).collect();
+            while let Some(place) = places.pop() {
+                if kept.insert(place) {
+                    places.extend(moved_to(place));
+                    // A place that is empty again holds nothing to keep.
+                    if self.pending.get(place).is_some_and(|change| !change.before.is_absent()) {
+                        self.drop_change(place);
+                    }
+                }
+            }
+            if self.pending.len() == count {
+                return Ok(());
+            }
+            self.drop_blocked()?;
+        }
+    }
+
+    /// Leaving one path alone can block others.
+    fn drop_blocked(&mut self) -> io::Result<()> {
+        loop {
+            let count = self.pending.len();
+            self.drop_those_without_a_folder();
+            self.keep_stranded_files();
+            self.keep_occupied_folders()?;
+            if self.pending.len() == count {
+                self.left_alone.sort();
+                return Ok(());
             }
         }
     }

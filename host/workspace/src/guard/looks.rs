@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::LastLink;
 use crate::{
     Seen, Status,
     seen::{Known, digest_of},
@@ -24,6 +25,8 @@ pub(super) struct Looks {
     missing_bytes: usize,
     /// What the agent will count as having read.
     pub reads: HashMap<PathBuf, Known>,
+    /// The last path that a call which cannot write found missing, as it was spelled.
+    pub last_missing: Option<(PathBuf, LastLink)>,
     listed: HashSet<PathBuf>,
 }
 

@@ -18,7 +18,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use paddock_grants::{CallGrant, Denial};
+use paddock_grants::{Access, CallGrant, Denial};
 use rustix::io::Errno;
 
 pub use self::{
@@ -31,6 +31,7 @@ pub use self::{
 use self::{looks::Looks, meter::WriteMeter};
 use crate::{
     Identity, Seen, Sighting, locked,
+    seen::Known,
     stage::{PagePool, Stage, Staged},
 };
 
@@ -125,6 +126,11 @@ impl Transaction {
         // An edit that fails has read its file, but shows the agent nothing of it.
         if !has_succeeded && self.can_write() {
             self.looks.reads.clear();
+        }
+        // Programs probe many paths. Only one that made the call fail is news to the agent.
+        if let Some((spelled, last)) = self.looks.last_missing.take().filter(|_| !has_succeeded) {
+            let path = self.resolve(&spelled, last, Access::Read);
+            self.looks.reads.insert(path, Known::MISSING);
         }
         Writes::finish(self.stage, self.seen, self.looks.reads)
     }

@@ -100,8 +100,13 @@ impl Transaction {
     }
 
     fn note_missing(&mut self, spelled: &Path, last: LastLink, failure: &FileError) {
-        if self.can_write() && *failure == Errno::NOENT.into() {
+        if *failure != Errno::NOENT.into() {
+            return;
+        }
+        if self.can_write() {
             self.note_look(&self.resolve(spelled, last, Access::Read), None);
+        } else if !self.is_search {
+            self.looks.last_missing = Some((spelled.to_owned(), last));
         }
     }
 

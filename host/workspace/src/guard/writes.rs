@@ -174,8 +174,9 @@ impl Writes {
 
     /// What the agent knows once `changes` are made.
     fn sightings(&self, changes: &[Change], found: &Found<'_>) -> Vec<Sighting> {
-        let written = changes.iter().map(|Change { path, after, .. }| {
-            (path, after.digest().and_then(|digest| self.version_after(path, digest, found)))
+        let written = changes.iter().map(|Change { path, before, after }| match after.digest() {
+            Some(digest) => (path, self.version_after(path, digest, found)),
+            None => (path, before.digest().map(|_| Version::Missing)),
         });
         // What a writer read was input to its work, so it does not bring the agent up to date.
         let first_reads = self.reads.iter().filter(|(path, _)| self.seen.version(path).is_none());

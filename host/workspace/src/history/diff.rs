@@ -1,7 +1,7 @@
 //! A history as people read it.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     io,
     path::Path,
 };
@@ -9,24 +9,63 @@ use std::{
 use paddock_grants::Workspace;
 use paddock_protocol::{ChangeKind, FileChange};
 
-use super::{History, Span, text};
+use super::{History, Revision, Span, header, pair_by_content, text};
 use crate::{Entry, Store};
 
 /// Larger files are named as changed, like binary ones.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
 
+type OwnSpans<'a> = BTreeMap<&'a Path, Vec<Span<'a>>>;
+
 impl History {
     /// The selected changes that stand, without what others did to a file between them.
     pub fn diff(&self, store: &Store, workspace: &Workspace) -> io::Result<Vec<FileChange>> {
-        let paths: Vec<_> = self.spans().map(|(path, spans)| (path, own_spans(spans))).collect();
-        let moves = moves(&paths);
+        let paths: OwnSpans = self.spans().map(|(path, spans)| (path, own_spans(spans))).collect();
+        let moves = self.moves(&paths);
         let sources: HashSet<_> = moves.values().collect();
         let mut shown = Vec::new();
         for (path, spans) in paths.iter().filter(|(path, _)| !sources.contains(path)) {
-            let from = moves.get(path).map(|from| workspace.display(from));
+            let moved = moves.get(path).map(|from| (from, join(&paths[from], spans)));
+            let from = moved.as_ref().map(|(from, _)| workspace.display(from));
+            let spans = moved.as_ref().map_or(spans, |(_, spans)| spans);
             shown.extend(describe(workspace.display(path), from, spans, store)?);
         }
         Ok(shown)
+    }
+
+    /// For each created file that is a deleted one in a new place, where that one was.
+    fn moves<'a>(&'a self, paths: &OwnSpans<'a>) -> HashMap<&'a Path, &'a Path> {
+        let ends = |path: &Path| {
+            let spans = paths.get(path)?;
+            Some((spans.first()?.before, spans.last()?.after))
+        };
+        let is_created =
+            |path: &Path| matches!(ends(path), Some((Entry::Absent, Entry::File { .. })));
+        let is_deleted =
+            |path: &Path| matches!(ends(path), Some((Entry::File { .. }, Entry::Absent)));
+        let mut moves = HashMap::new();
+        for from in paths.keys().copied().filter(|path| is_deleted(path)) {
+            let last = self.paths[from].iter().rfind(|revision| revision.is_selected);
+            if let Some(Revision { before, moved_to: Some(to), .. }) = last
+                && is_created(to)
+                // Otherwise someone else's edit could lie between the two, and pass for the run's.
+                && self.paths[to].first().is_some_and(|it| it.after.digest() == before.digest())
+                && self.paths[to].iter().all(|it| it.is_selected && !it.after.is_absent())
+                && self.paths[to].iter().skip(1).all(|it| !it.before.is_absent())
+            {
+                moves.entry(to.as_path()).or_insert(from);
+            }
+        }
+        // Others have the same content, after several moves or a copy and a deletion.
+        let paired: HashSet<_> = moves.iter().flat_map(|(to, from)| [*to, *from]).collect();
+        let rest = paths.iter().filter_map(|(path, spans)| match spans[..] {
+            [Span { before, after }] if is_created(path) || is_deleted(path) => {
+                (!paired.contains(path)).then_some((*path, before, after))
+            }
+            _ => None,
+        });
+        moves.extend(pair_by_content(rest).into_iter().map(|(from, to)| (to, from)));
+        moves
     }
 }
 
@@ -37,24 +76,11 @@ fn own_spans(mut spans: Vec<Span<'_>>) -> Vec<Span<'_>> {
     spans.split_off(last_break.map_or(0, |index| index + 1))
 }
 
-/// For each created file that has the content of a deleted one, where that one was.
-fn moves<'a>(paths: &[(&'a Path, Vec<Span<'_>>)]) -> HashMap<&'a Path, &'a Path> {
-    let mut by_content = HashMap::<_, (Vec<_>, Vec<_>)>::new();
-    for (path, spans) in paths {
-        match spans[..] {
-            [Span { before: Entry::Absent, after: Entry::File { digest, .. } }] => {
-                by_content.entry(digest).or_default().0.push(*path);
-            }
-            [Span { before: Entry::File { digest, .. }, after: Entry::Absent }] => {
-                by_content.entry(digest).or_default().1.push(*path);
-            }
-            _ => {}
-        }
-    }
-    by_content
-        .into_values()
-        .flat_map(|(created, deleted)| created.into_iter().zip(deleted))
-        .collect()
+/// The spans of a file before and after its move, as if it had stayed in one place.
+fn join<'a>(old: &[Span<'a>], new: &[Span<'a>]) -> Vec<Span<'a>> {
+    let mut spans = [old, &new[1..]].concat();
+    spans[old.len() - 1].after = new[0].after;
+    spans
 }
 
 /// `None` if others have overwritten all that the spans did.
@@ -65,7 +91,9 @@ fn describe(
     store: &Store,
 ) -> io::Result<Option<FileChange>> {
     let (Some(first), Some(last)) = (spans.first(), spans.last()) else { return Ok(None) };
-    let texts = if from.is_some() { Some(Default::default()) } else { texts(spans, store)? };
+    let digests = first.before.digest().zip(last.after.digest());
+    let is_only_moved = from.is_some() && spans.len() == 1 && digests.is_some_and(|(a, b)| a == b);
+    let texts = if is_only_moved { Some(Default::default()) } else { texts(spans, store)? };
     let has_others_lines = texts.as_ref().is_some_and(|(old, _)| !old.is_empty());
     let kind = match (first.before, last.after) {
         _ if from.is_some() => ChangeKind::Moved,
@@ -74,23 +102,38 @@ fn describe(
         _ => ChangeKind::Changed,
     };
     let was_file = first.before.digest().is_some() || has_others_lines;
-    let old_name = was_file.then_some(path.as_str());
+    let old_path = from.as_deref().unwrap_or(&path);
+    let old_name = was_file.then_some(old_path);
     let new_name = last.after.digest().map(|_| path.as_str());
     let patch = texts.map(|(old, new)| text::patch((old_name, &old), (new_name, &new)));
     if spans.len() > 1 && kind == ChangeKind::Changed && patch.as_deref() == Some("") {
         return Ok(None);
     }
     // Text that reads the same but has other bytes has changed its encoding.
-    let digests = first.before.digest().zip(last.after.digest());
-    let patch = patch.filter(|patch| !patch.is_empty() || digests.is_none_or(|(a, b)| a == b));
+    let patch = patch.filter(|patch| {
+        !patch.is_empty() || spans.len() > 1 || digests.is_none_or(|(a, b)| a == b)
+    });
+    // The mode is the last span's, as others may have changed it before that.
+    let before = if was_file { last.before } else { first.before };
+    let patch = patch.map(|hunks| with_header(hunks, (old_path, before), (&path, last.after)));
     Ok(Some(FileChange {
         kind,
         from,
-        is_folder: [first.before, last.after].iter().all(|e| e.is_folder() || e.is_absent()),
+        is_folder: [last.before, last.after].iter().all(|e| e.is_folder() || e.is_absent()),
         is_binary: patch.is_none(),
         patch: patch.unwrap_or_default(),
         path,
     }))
+}
+
+fn with_header(hunks: String, old: (&str, &Entry), new: (&str, &Entry)) -> String {
+    let Entry::Link { target, .. } = old.1 else {
+        return header::extended(old, new, !hunks.is_empty()) + &hunks;
+    };
+    // To git, a link is a file that holds its target, and it is deleted before a file is made.
+    header::extended(old, (old.0, &Entry::Absent), true)
+        + &text::patch((Some(old.0), &target.to_string_lossy()), (None, ""))
+        + &with_header(hunks, (new.0, &Entry::Absent), new)
 }
 
 /// The file without and with the changes of `spans`, or `None` if it is not text.

@@ -7,6 +7,8 @@ use similar::{
     udiff::UnifiedHunkHeader,
 };
 
+use super::header;
+
 /// After this the diff of one file is still right, but may not be the shortest.
 const SEARCH_TIME: Duration = Duration::from_secs(1);
 const CONTEXT_LINES: usize = 3;
@@ -36,7 +38,7 @@ pub(super) fn patch(old: (Option<&str>, &str), new: (Option<&str>, &str)) -> Str
     if old.1 == new.1 {
         return String::new();
     }
-    let mut patch = format!("--- {}\n+++ {}\n", header('a', old.0), header('b', new.0));
+    let mut patch = header::names(old.0, new.0);
     let (old, new) = (lines(old.1), lines(new.1));
     for hunk in group_diff_ops(compare(&old, &new), CONTEXT_LINES) {
         patch += &format!("{}\n", UnifiedHunkHeader::new(&hunk));
@@ -53,20 +55,6 @@ pub(super) fn patch(old: (Option<&str>, &str), new: (Option<&str>, &str)) -> Str
         }
     }
     patch
-}
-
-/// Quoted as git does it, so that a name cannot pass for a further line of the patch.
-fn header(side: char, path: Option<&str>) -> String {
-    let Some(path) = path else { return "/dev/null".to_owned() };
-    let is_special = |letter: char| letter.is_ascii_control() || "\"\\".contains(letter);
-    if !path.contains(is_special) {
-        return format!("{side}/{path}");
-    }
-    let escape = |letter: char| match is_special(letter) {
-        true => format!("\\{:03o}", u32::from(letter)),
-        false => letter.to_string(),
-    };
-    format!("\"{side}/{}\"", path.chars().map(escape).collect::<String>())
 }
 
 /// What `theirs` would be without our change from `old` to `ours`, which they went on to edit.

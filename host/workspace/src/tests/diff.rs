@@ -1,6 +1,10 @@
 //! Showing a history.
 
-use std::{fs, process::Command};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, PermissionsExt, symlink},
+    process::Command,
+};
 
 use paddock_grants::Workspace;
 use paddock_protocol::{ChangeKind, FileChange};
@@ -11,6 +15,13 @@ use crate::{Change, Entry, History};
 impl Site {
     fn diff(&self, history: &History) -> Vec<FileChange> {
         history.diff(&self.destination.store, &Workspace::new(self.root.clone())).unwrap()
+    }
+
+    fn git_apply(&self, patch: &str) {
+        fs::write(self.state.join("patch"), patch).unwrap();
+        let mut git = Command::new("git");
+        git.args(["apply", "--whitespace=nowarn"]).arg(self.state.join("patch"));
+        assert!(git.current_dir(&self.root).status().unwrap().success(), "{patch}");
     }
 
     /// A call that changed `a` from one content to another.
@@ -109,11 +120,8 @@ fn git_applies_a_patch_whatever_the_line_ends_and_the_name() {
         let site = Site::new(&[]);
         site.write(name, before);
         let changes = site.run(&[&format!("write {name} {after}")]);
-        fs::write(site.state.join("patch"), &site.diff(&history(&[changes]))[0].patch).unwrap();
         site.write(name, before);
-        let mut git = Command::new("git");
-        git.args(["apply", "--whitespace=nowarn"]).arg(site.state.join("patch"));
-        assert!(git.current_dir(&site.root).status().unwrap().success(), "{before:?}");
+        site.git_apply(&site.diff(&history(&[changes]))[0].patch);
         assert_eq!(site.read(name), after);
     }
 }
@@ -132,4 +140,56 @@ fn text_in_utf_16_or_windows_1252_can_be_read() {
         assert_eq!(site.changed_lines(&history(&[site.edit(before, after)])), ["-café", "+5 €"]);
     }
     assert!(site.diff(&history(&[site.edit(b"\x89PNG\x01", b"\x89PNG\x02")]))[0].is_binary);
+}
+
+#[test]
+fn git_applies_moves_modes_links_and_empty_files() {
+    let start = || {
+        let site = Site::new(&["d/a", "d/with space", "script", "twice", "odd\"name"]);
+        site.write("d/binary", [0, 1]);
+        site.write("empty", "");
+        fs::set_permissions(site.path("script"), fs::Permissions::from_mode(0o755)).unwrap();
+        ["link", "replaced"].iter().for_each(|link| symlink("script", site.path(link)).unwrap());
+        site
+    };
+    for calls in [
+        &["rename d e", "append e/a !", "rename odd\"name other\"name", "write new 1"][..],
+        &["rename script s", "append s !", "rename s t", "unlink link", "unlink replaced"],
+        &["unlink empty", "unlink replaced", "write replaced file"],
+        &["write nothing ", "rename twice 1", "rename 1 2", "rename script d/a"],
+    ] {
+        let (site, copy) = (start(), start());
+        let calls: Vec<_> = calls.iter().map(|step| site.run(&[step])).collect();
+        let patch: String = site
+            .diff(&history(&calls))
+            .iter()
+            .map(|change| format!("changed {}\n{}", change.path, change.patch))
+            .collect();
+        copy.git_apply(&patch);
+        assert_eq!(copy.tree(), site.tree(), "{patch}");
+        for path in site.tree().keys() {
+            let mode = |site: &Site| site.root.join(path).symlink_metadata().unwrap().mode();
+            assert_eq!(mode(&copy), mode(&site), "{patch}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_was_moved_and_edited_is_one_change_without_the_users_lines() {
+    let site = Site::new(&[]);
+    site.write("a", "1\n");
+    let mut calls = vec![site.run(&["append a 2\n"])];
+    site.write("a", "1\n2\ntheirs\n");
+    calls.extend(["rename a b", "append b 3\n"].map(|step| site.run(&[step])));
+    let [change] = &site.diff(&history(&calls))[..] else { panic!("more than one change") };
+    assert_eq!((change.kind, change.from.as_deref()), (ChangeKind::Moved, Some("a")));
+    assert!(change.patch.ends_with("@@\n 1\n+2\n theirs\n+3\n"), "{}", change.patch);
+}
+
+#[test]
+fn a_file_that_was_made_then_changed_by_the_user_then_deleted_is_no_folder() {
+    let site = Site::new(&[]);
+    let made = site.run(&["write a mine"]);
+    site.write("a", "theirs");
+    assert!(!site.diff(&history(&[made, site.run(&["unlink a"])]))[0].is_folder);
 }

@@ -51,6 +51,20 @@ async fn a_file_that_was_never_seen_or_only_touched_or_deleted_may_be_written() 
 }
 
 #[tokio::test]
+async fn a_file_that_was_made_after_the_agent_deleted_or_moved_its_own_is_read_first() {
+    for first in ["unlink a", "rename a b"] {
+        let (site, seen) = (Site::writable(&["a"]), Seen::default());
+        site.run_as(&seen, &[first]).await.result.unwrap();
+        site.harness.write("a", "the user's");
+        assert!(site.is_refused(&seen, "write a new").await, "{first}");
+        site.run_as(&seen, &["read a"]).await;
+        for step in ["write a new", first, "write a again"] {
+            assert!(!site.is_refused(&seen, step).await, "{step}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_large_file_is_known_by_its_dates() {
     let (site, seen) = (Site::writable(&[]), Seen::default());
     for name in ["a", "b"] {

@@ -109,6 +109,38 @@ async fn a_moved_file_that_cannot_go_back_stays_where_it_is() {
 }
 
 #[tokio::test]
+async fn a_file_that_was_moved_and_edited_stays_too_if_it_cannot_go_back() {
+    let site = Site::writable(&["a"]);
+    let mut history = site.record(&[&["rename a b"], &["write b edited"], &["rename b c"]]).await;
+    site.harness.write("a", "theirs");
+    assert_eq!(site.undo(&mut history).await.left_alone, site.paths(&["a", "c"]));
+    assert_eq!([site.read("a"), site.read("c")], ["theirs", "edited"]);
+}
+
+#[tokio::test]
+async fn undo_keeps_what_the_user_wrote_in_a_file_that_was_then_moved_or_deleted() {
+    for (first, edited, then, kept_at) in [
+        (&["write a 1"][..], "a", &["rename a b"][..], "a"),
+        (&["write a 1"], "a", &["unlink a"], "a"),
+        (&["write new 1"], "new", &["rename new b"], "new"),
+        (&["write new 1"], "new", &["unlink new"], "new"),
+        (&["rename a b"], "b", &["rename b c"], "b"),
+        (&["write a 1"], "a", &["rename a b", "write a stub"], "b"),
+        (&["mkdir d", "write d/a 1"], "d/a", &["rename d e"], "e/a"),
+    ] {
+        let site = Site::writable(&["a"]);
+        let mut history = site.record(&[first]).await;
+        site.harness.write(edited, "theirs");
+        history.add_call(&site.run_as(&Seen::default(), then).await.changes, true);
+        for _ in 0..2 {
+            let left_alone = site.undo(&mut history).await.left_alone;
+            assert!(left_alone.contains(&site.path(kept_at)), "{first:?} {then:?}");
+            assert_eq!(site.read(kept_at), "theirs", "{first:?} {then:?}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn undo_follows_no_link() {
     let site = Site::writable(&["folder/a", "b"]);
     let steps = ["write folder/a new", "write folder/made made", "write b new"];
