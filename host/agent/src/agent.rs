@@ -146,11 +146,13 @@ impl Agent {
 
     /// Takes back its ending, and the answers that a resume can improve on. Returns whether it has
     /// calls to make, or results to add to its conversation.
-    pub fn reopen(&mut self) -> bool {
+    pub fn reopen(&mut self, kept: &BTreeSet<AgentId>) -> bool {
         let reason = self.task.result.take().map(|result| result.stop_reason);
-        let has_calls = self.batch.reopen();
+        let was_open = self.batch.is_open;
+        self.batch.reopen(kept);
+        let has_calls = self.batch.is_open;
         // An agent that was merely interrupted keeps its streaks.
-        if has_calls || reason.is_some_and(|reason| reason != StopReason::Cancelled) {
+        if has_calls && !was_open || reason.is_some_and(|reason| reason != StopReason::Cancelled) {
             self.streaks = Streaks::default();
         }
         (self.phase, self.wrap_up_at) = (Phase::Calling, None);

@@ -34,6 +34,8 @@ pub(crate) struct Tree {
     pub halted: Option<StopReason>,
     /// No agent moves on, unless the run is `halted`.
     pub is_paused: bool,
+    /// The latest resume was a takeover.
+    pub is_takeover: bool,
     /// The user's follow-ups that the root has yet to see.
     pub inbox: Vec<String>,
     /// Ended agents whose conversations are dropped at the start of the next step.
@@ -94,6 +96,7 @@ impl Tree {
             clock: RunClock::new(now_ms),
             halted: None,
             is_paused: false,
+            is_takeover: false,
             inbox: Vec::new(),
             to_forget: Vec::new(),
             to_advance: VecDeque::new(),

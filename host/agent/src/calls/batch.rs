@@ -1,5 +1,7 @@
 //! The calls of one reply: their order, and the one answer that each gets.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -21,7 +23,7 @@ pub(crate) struct CallBatch {
     /// The running call can write, so it runs alone.
     is_exclusive: bool,
     /// The answers are not in the conversation yet.
-    is_open: bool,
+    pub is_open: bool,
 }
 
 #[derive(Debug)]
@@ -77,12 +79,12 @@ impl CallBatch {
         Self { slots: calls.into_iter().map(slot).collect(), is_open: true, ..Self::default() }
     }
 
-    /// Takes back the provisional answers, and says whether the batch is open.
-    pub fn reopen(&mut self) -> bool {
-        for slot in self.slots.iter_mut().filter(|slot| slot.is_provisional()) {
+    /// Takes back the provisional answers, except those of the children in `kept`.
+    pub fn reopen(&mut self, kept: &BTreeSet<AgentId>) {
+        let is_kept = |slot: &Slot| slot.child.is_some_and(|child| kept.contains(&child));
+        for slot in self.slots.iter_mut().filter(|slot| slot.is_provisional() && !is_kept(slot)) {
             (slot.answer, self.next, self.is_open) = (None, 0, true);
         }
-        self.is_open
     }
 
     /// Counts an open batch in its agent's `streaks`, now that every call has its answer.

@@ -48,7 +48,7 @@ impl Restorer {
         }
         let (tree, id) = (self.tree.as_mut()?, *self.agents.get(&event.trace_id)?);
         match &event.kind {
-            EventKind::RunResumed { .. } => {}
+            EventKind::RunResumed { is_takeover } => tree.is_takeover = *is_takeover,
             EventKind::TaskStarted {} => tree.agents[id].task.state = TaskState::Running,
             EventKind::TaskCompleted(result)
             | EventKind::TaskFailed(result)
@@ -211,7 +211,8 @@ impl Tree {
             Fact::Compacted(compaction) => agent.conversation.restore_compaction(*compaction),
             Fact::WrapUp => agent.wrap_up_at = Some(agent.conversation.messages().len()),
             Fact::Reopened => {
-                agent.reopen();
+                let kept = self.kept_children(id);
+                self.agents[id].reopen(&kept);
                 self.halted = None;
             }
             Fact::Truncated(length) => {

@@ -1,6 +1,6 @@
 //! Going on with a run that was killed, stopped or finished.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
     Action, AgentId, EventKind, Fact, Message, RunConfig, StopReason, Toolbox, agent::Phase,
@@ -10,7 +10,7 @@ use crate::{
 
 impl Tree {
     pub fn resume(&mut self, config: &Arc<RunConfig>, message: Option<String>, is_takeover: bool) {
-        (self.is_restored, self.is_paused) = (false, false);
+        (self.is_restored, self.is_paused, self.is_takeover) = (false, false, is_takeover);
         let message = message.filter(|message| !message.trim().is_empty());
         let has_news = message.is_some() || !self.inbox.is_empty();
         if let Some(result) = &self.agents[AgentId::ROOT].task.result
@@ -112,7 +112,8 @@ impl Tree {
             self.truncate(id, length);
         }
         self.record(id, Fact::Reopened);
-        let has_calls = self.agents[id].reopen();
+        let kept = self.kept_children(id);
+        let has_calls = self.agents[id].reopen(&kept);
         let conversation = &self.agents[id].conversation;
         if has_calls {
             let is_batch = |message: &Message| matches!(message, Message::Assistant { calls, .. } if !calls.is_empty());
@@ -127,5 +128,16 @@ impl Tree {
         self.ledger.set_live(&self.agents[id].account, true);
         self.mark_running(id);
         self.to_advance.push_back(id);
+    }
+
+    /// The children whose endings stand when `id` is reopened. A takeover raises no limit, so it
+    /// goes on only with those that it interrupted.
+    pub fn kept_children(&self, id: AgentId) -> BTreeSet<AgentId> {
+        let children = self.agents[id].batch.slots.iter().filter_map(|slot| slot.child);
+        let ended_by_itself = |child: &AgentId| {
+            let result = self.agents[*child].task.result.as_ref();
+            result.is_some_and(|result| result.stop_reason != StopReason::Cancelled)
+        };
+        children.filter(|child| self.is_takeover && ended_by_itself(child)).collect()
     }
 }

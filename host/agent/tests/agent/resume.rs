@@ -272,15 +272,60 @@ fn write_that_was_committed_before_a_kill_is_not_made_again() {
     assert_eq!(driver.messages(ROOT)[3..], ["written", "text"]);
 }
 
+fn take_over(driver: &mut Driver, config: RunConfig) {
+    driver.kill();
+    driver.step(Input::Resume { config: config.into(), message: None, is_takeover: true });
+}
+
+#[test]
+fn takeover_leaves_failed_children_as_they_are_and_a_later_resume_goes_on_with_them() {
+    const THIRD: AgentId = AgentId(3);
+    let limited = || with(|config| config.limits.max_steps = 2);
+    let asking = |driver: &Driver| Vec::from_iter(driver.requests.values().map(|it| it.agent));
+    let mut driver = Driver::start(limited());
+    driver.reply(ROOT, calls([child("long", &["read"]), child("outage", &[]), child("slow", &[])]));
+    for page in ["one", "two"] {
+        driver.reply(FIRST, uses(&["read"]));
+        driver.finish("read", page);
+    }
+    driver.reply(FIRST, say("partial findings"));
+    driver.fail(SECOND, ModelErrorKind::Unavailable);
+    // The second takeover reads the record of the first.
+    for _ in 0..2 {
+        take_over(&mut driver, limited());
+        assert_eq!(asking(&driver), [THIRD]);
+    }
+    driver.reply(THIRD, say("late answer"));
+    let told = driver.messages(ROOT);
+    take_over(&mut driver, limited());
+    assert_eq!((asking(&driver), driver.messages(ROOT)), (vec![ROOT], told));
+    assert_has(&driver.text(ROOT), "partial findings");
+    assert_eq!(driver.payloads("sub_agent.summary_ready").len(), 3);
+
+    driver.resume(config(), None);
+    assert_eq!(asking(&driver), [FIRST, SECOND]);
+}
+
+#[test]
+fn takeover_in_the_middle_of_a_call_keeps_the_count_of_failed_turns() {
+    let mut driver = Driver::start(config());
+    for page in 0..config().limits.max_consecutive_failures {
+        driver.reply(ROOT, calls([call("read", json!({"page": page}))]));
+        take_over(&mut driver, config());
+        let read = driver.call("read").id;
+        driver.finish_with(read, "no such page", |outcome| outcome.error = Some("failed".into()));
+    }
+    let result = driver.play("", |_| say("nothing found"));
+    assert_eq!(result.stop_reason, StopReason::MaxConsecutiveFailures);
+}
+
 #[test]
 fn takeover_leaves_an_ending_as_it_is() {
-    let takeover = || Input::Resume { config: config().into(), message: None, is_takeover: true };
     let stops: [fn(&mut Driver); 2] = [Driver::cancel, |driver| drop(driver.step(Input::Cancel))];
     for stop in stops {
         let mut driver = busy_tree();
         stop(&mut driver);
-        driver.kill();
-        driver.step(takeover());
+        take_over(&mut driver, config());
         assert_eq!(driver.finished.unwrap().status, TaskState::Cancelled);
     }
 }

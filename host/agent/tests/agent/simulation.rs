@@ -1,5 +1,6 @@
-//! Random trees under random interleavings, failures, cancels, kills and resumes. The driver checks
-//! at every step that calls get one result and prompts are valid; this adds budgets and rights.
+//! Random trees under random interleavings, failures, cancels, kills, resumes and takeovers. The
+//! driver checks at every step that calls get one result and prompts are valid; this adds budgets
+//! and rights.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -82,6 +83,7 @@ impl Simulation {
                 5 if self.driver.finished.is_none() => {
                     drop(self.driver.step(Input::Message("also".into())))
                 }
+                6 if !has_ended => self.take_over(),
                 5..20 => self.driver.wait(Duration::ZERO),
                 _ => self.answer_something(),
             }
@@ -98,6 +100,15 @@ impl Simulation {
             limits.max_duration = limits.max_duration.map(|time| time * 2);
         }
         let input = resume(self.config.clone(), (self.rng.u8(..3) == 0).then_some("more"));
+        self.restart(input);
+    }
+
+    fn take_over(&mut self) {
+        let config = self.config.clone().into();
+        self.restart(Input::Resume { config, message: None, is_takeover: true });
+    }
+
+    fn restart(&mut self, input: Input) {
         let mut in_memory = self.driver.kill();
         self.check_restored(&in_memory);
         let expected = in_memory.step(self.driver.now, input.clone());
