@@ -148,16 +148,21 @@ impl Scheme {
 
 impl HostPattern {
     fn parse(text: &str) -> Result<Self, &'static str> {
-        let below = text.strip_prefix("*.");
-        let name = below.unwrap_or(text).trim_end_matches('.');
         if text == "*" {
             return Ok(Self::Any);
-        } else if name.contains('*') {
+        }
+        let below = text.strip_prefix("*.");
+        let parse = |name: &str| {
+            Host::parse(name.trim_end_matches('.')).map_err(|_| "that is not a host name")
+        };
+        // Parsing turns other spellings, such as `%2a` and `。`, into the characters checked here.
+        let name = parse(below.unwrap_or(text))?.to_string();
+        if name.contains('*') {
             return Err("a host's wildcard can only be `*` or a leading `*.`");
         } else if name.contains([',', ';']) {
             return Err("an entry names one host");
         }
-        match (below, Host::parse(name).map_err(|_| "that is not a host name")?) {
+        match (below, parse(&name)?) {
             (None, host) => Ok(Self::Exact(host.to_string())),
             (Some(_), Host::Domain(domain)) => Ok(Self::Below(format!(".{domain}"))),
             (Some(_), _) => Err("an address cannot follow `*.`"),
@@ -193,9 +198,9 @@ impl PathPattern {
         } else if climbs(path) {
             return Err("a path cannot hold `..`");
         }
-        // Spelled as it will be in the URL of a request.
-        let url = Url::parse(&format!("http://host{path}")).map_err(|_| "that is not a path")?;
-        match (url.path().to_owned(), prefix) {
+        // Spelled as it will be in the URL of a request. Without its `*`, `/a/.*` would become `/a/`.
+        let url = Url::parse(&format!("http://host{text}")).map_err(|_| "that is not a path")?;
+        match (url.path().trim_end_matches('*').to_owned(), prefix) {
             (path, _) if path == "/" => Err("leave the path out to allow every one"),
             (path, Some(_)) => Ok(Self::Prefix(path)),
             (path, None) => Ok(Self::Exact(path)),
@@ -235,7 +240,8 @@ fn parse(entry: &str) -> Result<NetRule, &'static str> {
         }
         _ => return Err("expected a host, or one method and a host"),
     };
-    let (scheme, rest) = match target.split_once("://") {
+    // A path may hold a URL of its own.
+    let (scheme, rest) = match target.split_once("://").filter(|(name, _)| !name.contains('/')) {
         None => (None, target),
         Some((name, rest)) if name.eq_ignore_ascii_case("http") => (Some(Scheme::Http), rest),
         Some((name, rest)) if name.eq_ignore_ascii_case("https") => (Some(Scheme::Https), rest),

@@ -130,8 +130,25 @@ fn an_entry_that_cannot_be_read_is_refused() {
         "a/../b",
         "u@a",
         "a.example,b.example",
+        "%2a.example",
+        "a%2cb",
+        "%2e",
     ] {
         assert!(entry.parse::<NetRule>().is_err(), "{entry}");
+    }
+}
+
+#[test]
+fn a_hosts_last_dot_is_dropped_in_every_spelling() {
+    for entry in ["a.example.", "a.example%2e", "a.example。"] {
+        assert_eq!(entry.parse::<NetRule>().unwrap().to_string(), "a.example");
+    }
+}
+
+#[test]
+fn a_path_that_holds_a_url_or_ends_in_a_dot_is_kept_as_written() {
+    for entry in ["a.example/copy/https://b.example/*", "a.example/a/.*"] {
+        assert_eq!(entry.parse::<NetRule>().unwrap().to_string(), entry);
     }
 }
 
