@@ -213,6 +213,7 @@ fn run_config(
         agents,
         ceiling: Grant::default(),
         instructions: None,
+        can_ask: false,
     };
     config.check(&run_config)?;
     Ok(run_config)

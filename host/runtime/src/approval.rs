@@ -40,6 +40,11 @@ impl Approver {
         Self::new(|_| pending::<Decision>())
     }
 
+    /// False for the default, which refuses without asking anybody.
+    pub fn can_answer(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub async fn decide(&self, request: ApprovalRequest) -> Decision {
         match &self.0 {
             Some(ask) => ask(request).await,
@@ -50,6 +55,6 @@ impl Approver {
 
 impl fmt::Debug for Approver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Approver").field("can_answer", &self.0.is_some()).finish()
+        f.debug_struct("Approver").field("can_answer", &self.can_answer()).finish()
     }
 }

@@ -26,6 +26,9 @@ pub struct RunConfig {
     /// Applies to the whole tree, above the root's own layer.
     pub ceiling: Grant,
     pub instructions: Option<Instructions>,
+    /// Somebody is there to answer questions.
+    #[serde(default)]
+    pub can_ask: bool,
 }
 
 impl RunConfig {

@@ -58,6 +58,7 @@ pub fn config() -> RunConfig {
         agents: Default::default(),
         ceiling: Grant::default(),
         instructions: None,
+        can_ask: true,
     }
 }
 

@@ -120,8 +120,11 @@ impl Driver {
         self: &Arc<Self>,
         mut state: MutexGuard<'_, State>,
         past: Option<Past>,
-        input: Input,
+        mut input: Input,
     ) -> Result<()> {
+        if let Input::Start { config, .. } | Input::Resume { config, .. } = &mut input {
+            Arc::make_mut(config).can_ask = self.approver.can_answer();
+        }
         state.is_working = true;
         self.bus.begin_turn(past);
         let begun = state.record.note_activity().and_then(|()| self.step(&mut state, input));
