@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use paddock_grants::Grant;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, AgentResult, CallId, Event, Fact, Message, RequestId, ToolSpec};
+use crate::{AgentId, AgentResult, CallId, Event, Fact, Message, Purpose, RequestId, ToolSpec};
 
 /// Something for the driver to do. It records a step's events and facts before it does the rest.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,7 +31,7 @@ pub enum Action {
     AbortApproval(CallId),
     /// Answer with `TimerFired` after this long. Replaces any earlier timer.
     SetTimer(Duration),
-    /// The agent has ended, so whatever the driver caches for it can go.
+    /// The agent has ended, so the driver can drop its caches. A follow-up may yet wake it.
     Release(AgentId),
     /// The root has ended and nothing is in flight.
     Finish(AgentResult),
@@ -45,8 +45,14 @@ pub struct ModelRequest {
     /// A key of [`RunConfig::models`](crate::RunConfig::models).
     pub model: String,
     pub max_output_tokens: u64,
-    /// False for a wrap-up, in which the model must answer in words.
-    pub tools_allowed: bool,
+    pub purpose: Purpose,
+}
+
+impl ModelRequest {
+    /// False if the model must answer in words.
+    pub fn tools_allowed(&self) -> bool {
+        self.purpose == Purpose::Step
+    }
 }
 
 /// An agent's conversation and tools, borrowed from the run.

@@ -9,9 +9,13 @@ use crate::{
     budget::{ledger::Account, window::Window},
     calls::{
         batch::CallBatch,
+        repeats::Repeats,
         toolbox::{ToolScope, Withheld},
     },
-    context::{conversation::Conversation, handles::Handles},
+    context::{
+        conversation::Conversation, handles::Handles, summary::SummaryRequest,
+        surroundings::Surroundings,
+    },
 };
 
 #[derive(Debug)]
@@ -37,6 +41,14 @@ pub(crate) struct Agent {
 
     pub phase: Phase,
     pub conversation: Conversation,
+    /// The messages from its user or parent that it has yet to read.
+    pub inbox: Vec<String>,
+    /// What its system prompt says, for all its life.
+    pub first_surroundings: Surroundings,
+    /// What it was told with its latest follow-up.
+    pub surroundings: Surroundings,
+    /// The summary to ask for before its next step.
+    pub pending_summary: Option<Box<SummaryRequest>>,
     /// Its latest calls, kept until a model has answered their results.
     pub batch: CallBatch,
     pub handles: Handles,
@@ -69,8 +81,7 @@ pub(crate) enum Phase {
 #[derive(Debug, Default)]
 pub(crate) struct Streaks {
     pub failed_batches: u32,
-    pub same_batches: u32,
-    pub batch_digest: u32,
+    pub repeats: Repeats,
     pub cut_offs: u32,
     pub overflows: u32,
     pub schema_failures: u32,
@@ -132,6 +143,10 @@ impl Agent {
             account: Account::default(),
             phase: Phase::Calling,
             conversation: Conversation::new(),
+            inbox: Vec::new(),
+            first_surroundings: Surroundings::default(),
+            surroundings: Surroundings::default(),
+            pending_summary: None,
             batch: CallBatch::default(),
             handles: Handles::new(id),
             effects: Effects::default(),
@@ -155,11 +170,5 @@ impl Agent {
         }
         (self.phase, self.wrap_up_at) = (Phase::Calling, None);
         has_calls
-    }
-
-    /// Adds a message from the user, which starts the count of its steps anew.
-    pub fn add_follow_up(&mut self, text: crate::Text) {
-        self.conversation.push_follow_up(text);
-        (self.steps, self.streaks, self.last_report) = (0, Streaks::default(), None);
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use paddock_grants::Grant;
 use serde::{Deserialize, Serialize};
 
-use crate::{CallAnswer, CallId, Message, RunConfig, StopReason, Text, Withheld};
+use crate::{CallAnswer, CallId, Memory, Message, RunConfig, StopReason, Text, Withheld};
 
 /// Something that became true of one agent, or of the whole run if that agent is the root.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -20,12 +20,20 @@ pub enum Fact {
     /// A message was added to the conversation. One with calls begins a batch, in which each call
     /// has a slot, counted from 0.
     Message(Message),
-    /// The user sent a message, which the root has yet to read.
+    /// A message from the user, or from its parent, which the agent has yet to read.
     Queued(String),
     /// The queued messages were added to the conversation, as this text.
     FollowUp(Text),
     /// The conversation was made shorter.
     Compacted(Box<Compaction>),
+    /// The model's summary took the place of compaction's notes.
+    Summarized {
+        summary: Text,
+        /// The new text of the message that follows the goal.
+        recall: Text,
+    },
+    /// The agent set its plan.
+    Plan(Text),
     /// The messages from here on ask for the agent's last report, and give it.
     WrapUp,
     /// The agent's ending was taken back, with the provisional answers of its batch.
@@ -77,7 +85,7 @@ pub struct AgentRights {
 }
 
 /// A conversation as compaction left it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Compaction {
     /// All that follow the system prompt and the goal.
     pub messages: Vec<Message>,
@@ -85,4 +93,9 @@ pub struct Compaction {
     pub notes: Vec<Text>,
     /// The place of the user's latest follow-up in the whole conversation.
     pub follow_up: Option<usize>,
+    /// The places of the follow-ups before that one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_follow_ups: Vec<usize>,
+    #[serde(default)]
+    pub memory: Memory,
 }

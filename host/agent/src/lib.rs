@@ -23,9 +23,11 @@ pub use calls::{
     toolbox::{AdmittedCall, Toolbox, UnknownTool, Withheld},
 };
 pub use config::{
-    AgentSpec, Instructions, Limits, ModelInfo, RunConfig, ToolInfo, check::ConfigError,
+    AgentSpec, Instructions, Limits, ModelInfo, RunConfig, ToolInfo, TopLevelEntry,
+    check::ConfigError,
 };
 pub use context::{
+    memory::Memory,
     message::{Message, ToolCall},
     text::{Bodies, Body, Text},
 };
@@ -33,7 +35,7 @@ pub use fact::{AgentRights, Compaction, Fact};
 pub use input::{Input, ModelError, ModelErrorKind, ModelReply, ToolOutcome};
 pub use lifecycle::{restore::Restorer, schema::check_schema};
 pub use paddock_protocol::{
-    AgentId, AgentResult, Artifacts, BodyId, CallId, Event, EventKind, Price, RequestId,
+    AgentId, AgentResult, Artifacts, BodyId, CallId, Event, EventKind, Price, Purpose, RequestId,
     StopReason, Task, TaskState, TokenUsage, ToolSpec,
 };
 pub use run::Run;
@@ -42,8 +44,15 @@ pub use run::Run;
 pub const CALL_SUB_AGENT: &str = "call_sub_agent";
 /// The name of the tool that reads a long result by its handle.
 pub const READ_ARTIFACT: &str = "read_artifact";
+/// The name of the tool that sets an agent's plan.
+pub const UPDATE_PLAN: &str = "update_plan";
 
 /// Whether the run answers calls of this tool itself, so that no plugin's tool may be called so.
 pub fn is_reserved(tool: &str) -> bool {
-    [CALL_SUB_AGENT, READ_ARTIFACT].contains(&tool)
+    tool == CALL_SUB_AGENT || is_implicit(tool)
+}
+
+/// Whether every agent that has a tool gets this one too, without its being listed.
+fn is_implicit(tool: &str) -> bool {
+    [READ_ARTIFACT, UPDATE_PLAN].contains(&tool)
 }

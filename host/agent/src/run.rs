@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Action, AgentId, AgentResult, CallId, Input, Prompt, RunConfig, Task, Toolbox, agent::Agent,
-    calls::dispatch::CallSource, tree::Tree,
+    Action, AgentId, AgentResult, CallId, Input, Memory, Prompt, RunConfig, Task, Toolbox,
+    agent::Agent, calls::dispatch::CallSource, tree::Tree,
 };
 
 /// A whole agent tree, as a state machine. Its first input is [`Input::Start`] or [`Input::Open`],
@@ -28,11 +28,15 @@ impl Run {
         }
     }
 
-    /// What `agent` sends its model. Once a sub-agent has ended for good, it is empty from the
-    /// next step on.
+    /// What `agent` sends its model. It is empty if there is no such agent.
     pub fn prompt(&self, agent: AgentId) -> Prompt<'_> {
         let empty = Prompt { epoch: 0, messages: &[], tools: &[] };
         self.agent(agent).map_or(empty, |agent| agent.conversation.prompt())
+    }
+
+    /// What `agent` keeps when its turns are removed.
+    pub fn memory(&self, agent: AgentId) -> Option<&Memory> {
+        Some(&self.agent(agent)?.conversation.memory)
     }
 
     /// The root's result, once it has ended.

@@ -32,10 +32,8 @@ pub(crate) struct Tree {
     pub clock: RunClock,
     /// Why everything is being stopped at once.
     pub halted: Option<StopReason>,
-    /// The user's follow-ups that the root has yet to see.
-    pub inbox: Vec<String>,
-    /// Ended agents whose conversations are dropped at the start of the next step.
-    pub to_forget: Vec<AgentId>,
+    /// What the run had spent when the root read the user's latest message.
+    pub tokens_before_message: u64,
     /// Agents whose batch may be able to move on. Empty between steps, as is `actions`.
     pub to_advance: VecDeque<AgentId>,
     pub actions: Vec<Action>,
@@ -91,8 +89,7 @@ impl Tree {
             estimators: BTreeMap::new(),
             clock: RunClock::new(now_ms),
             halted: None,
-            inbox: Vec::new(),
-            to_forget: Vec::new(),
+            tokens_before_message: 0,
             to_advance: VecDeque::new(),
             actions: Vec::new(),
             cache: PromptParts::default(),
@@ -117,7 +114,6 @@ impl Tree {
     }
 
     pub fn step(&mut self, now_ms: u64, input: Input) -> Vec<Action> {
-        self.forget_ended();
         let needs_timer = matches!(input, Input::Resume { .. } | Input::TimerFired);
         let was_stopped = matches!(input, Input::Resume { is_takeover: false, .. });
         self.clock.advance(now_ms, !was_stopped && !self.has_ended());
@@ -126,7 +122,7 @@ impl Tree {
             Input::Resume { config, message, is_takeover } => {
                 self.resume(&config, message, is_takeover)
             }
-            Input::Message(message) => self.queue_message(message),
+            Input::Message(message) => self.queue_message(AgentId::ROOT, message),
             Input::ModelReplied { request, reply } => self.model_replied(request, reply),
             Input::ModelRetrying { request, delay, reason, billed } => {
                 self.model_retrying(request, delay, reason, billed)

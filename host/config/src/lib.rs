@@ -16,6 +16,7 @@ mod process;
 mod project;
 mod safeguards;
 mod sources;
+mod top_level;
 mod trust;
 
 pub use config::{CONFIG_FILE, Config, ModelChoice, Options, read_schema};

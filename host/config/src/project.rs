@@ -214,6 +214,8 @@ fn run_config(
         ceiling: Grant::default(),
         instructions: None,
         can_ask: false,
+        top_level: Arc::default(),
+        scripted_models: Default::default(),
     };
     config.check(&run_config)?;
     Ok(run_config)

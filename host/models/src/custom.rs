@@ -116,7 +116,7 @@ impl LoadedMessages {
         Ok(PreparedCustom {
             messages: self.messages.clone(),
             tools: prompt.tools.to_vec(),
-            tools_allowed: request.tools_allowed,
+            tools_allowed: request.tools_allowed(),
             max_output_tokens: request.max_output_tokens,
         })
     }

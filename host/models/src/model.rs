@@ -53,6 +53,13 @@ pub struct Conversation {
     loaded: LoadedMessages,
 }
 
+impl Conversation {
+    /// Frees all that can be loaded again, for an agent that has ended.
+    pub fn release(&mut self) {
+        (self.encoded, self.loaded) = Default::default();
+    }
+}
+
 /// A request that borrows nothing from the run.
 pub struct Prepared(BackendRequest);
 
@@ -110,6 +117,11 @@ impl Model {
         &self.0.info
     }
 
+    /// Whether it plays replies from a file.
+    pub fn is_scripted(&self) -> bool {
+        matches!(self.0.backend, Backend::Scripted(_))
+    }
+
     /// Encodes what is new in `prompt`. Fails only if a body cannot be loaded.
     pub fn prepare(
         &self,
@@ -130,7 +142,7 @@ impl Model {
                 conversation.position.catch_up(prompt, bodies)?;
                 BackendRequest::Scripted(script.next_reply(
                     &conversation.position,
-                    request.tools_allowed,
+                    request.tools_allowed(),
                     bodies,
                 ))
             }

@@ -57,7 +57,14 @@ pub enum EventKind {
     #[serde(rename = "sub_agent.summary_ready")]
     SubAgentSummaryReady { call_id: CallId, child: Arc<str>, stop_reason: StopReason },
     #[serde(rename = "model.requested")]
-    ModelRequested { request_id: RequestId, model: String, provider: String, estimated_input: u64 },
+    ModelRequested {
+        request_id: RequestId,
+        model: String,
+        provider: String,
+        estimated_input: u64,
+        #[serde(default)]
+        purpose: Purpose,
+    },
     #[serde(rename = "model.retrying")]
     ModelRetrying { request_id: RequestId, delay_ms: u64, reason: String },
     #[serde(rename = "model.failed")]
@@ -126,8 +133,24 @@ pub enum EventKind {
     ContextOverBudget { tokens: u64, budget: u64 },
     #[serde(rename = "context.compacted")]
     ContextCompacted { before: u64, after: u64 },
+    /// Messages from the user are no longer whole in the agent's context, but behind `handle`.
+    #[serde(rename = "context.messages_moved")]
+    ContextMessagesMoved { count: usize, handle: Arc<str> },
     #[serde(rename = "budget.exhausted")]
     BudgetExhausted { limit: StopReason },
+}
+
+/// What a model is asked for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// Its next calls, or its answer.
+    #[default]
+    Step,
+    /// A summary of the turns that compaction has removed.
+    Summary,
+    /// The last report of an agent that is being stopped.
+    WrapUp,
 }
 
 impl EventKind {

@@ -9,7 +9,7 @@ mod tool;
 mod usage;
 
 pub use content::{Content, More, Part};
-pub use event::{Event, EventKind};
+pub use event::{Event, EventKind, Purpose};
 pub use file_change::{ChangeKind, FileChange};
 pub use ids::{AgentId, BodyId, CallId, RequestId};
 pub use task::{AgentResult, Artifacts, StopReason, Task, TaskState};

@@ -42,8 +42,8 @@ pub use paddock_journal as history;
 /// What it takes to supply a model of your own: see [`Paddock::with_model`].
 pub use paddock_models as models;
 pub use paddock_protocol::{
-    AgentResult, Artifacts, CallId, Content, Event, EventKind, FileChange, More, Part, StopReason,
-    TaskState, TokenUsage, ToolSpec,
+    AgentResult, Artifacts, CallId, Content, Event, EventKind, FileChange, More, Part, Purpose,
+    StopReason, TaskState, TokenUsage, ToolSpec,
 };
 pub use paddock_sandbox::Compiler;
 pub use paddock_text::visible;

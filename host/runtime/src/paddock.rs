@@ -127,8 +127,13 @@ impl Paddock {
     /// All that a run needs, checked now so that it cannot fail half way for want of a key.
     pub async fn prepare_run(&self) -> Result<RunConfig> {
         self.project.load_plugins()?;
-        let models =
-            self.models().await?.iter().map(|(key, model)| (key.clone(), model.info().clone()));
-        Ok(RunConfig { models: models.collect(), ..self.project.run_config_with_instructions()? })
+        let models = self.models().await?;
+        let scripted = models.iter().filter(|(_, model)| model.is_scripted());
+        Ok(RunConfig {
+            models: models.iter().map(|(key, model)| (key.clone(), model.info().clone())).collect(),
+            scripted_models: scripted.map(|(key, _)| key.clone()).collect(),
+            top_level: self.project.top_level(),
+            ..self.project.run_config_with_instructions()?
+        })
     }
 }

@@ -103,11 +103,16 @@ impl Estimator {
     }
 
     /// Learns from a reported count, and leaves what it believes of it in `known`.
-    pub fn learn(&mut self, reported: Sample, known: &mut Option<Sample>) {
+    pub fn learn(&mut self, reported: Sample, window: u64, known: &mut Option<Sample>) {
         /// In a prompt this short, a difference is mostly the provider's fixed part.
         const SHORT: u64 = 2000;
         const FADE: f64 = 0.75;
-        let tokens = reported.tokens.min(reported.weight * MOST_SCALE + SHORT);
+        let plausible = reported.weight * MOST_SCALE + SHORT;
+        // A count that neither the text nor the window could hold says nothing of the prompt.
+        let tokens = match reported.tokens > plausible.max(window) {
+            true => self.tokens(reported.weight, *known).min(reported.tokens),
+            false => reported.tokens.min(plausible),
+        };
         let sample = Sample { tokens, ..reported };
         self.surcharge = reported.tokens - tokens;
         let known = known.replace(sample);

@@ -150,6 +150,13 @@ impl Ledger {
         Account { budgets, depth, price }
     }
 
+    /// Sets how much is gone of the account's budget for `limit`.
+    pub fn set_spent(&mut self, account: &Account, limit: StopReason, spent: f64) {
+        if let Some(&id) = account.budgets.iter().find(|&&id| self.budgets[id].limit == limit) {
+            self.budgets[id].spent = spent;
+        }
+    }
+
     /// Counts an agent as started or as ended, in each budget above it.
     pub fn set_live(&mut self, account: &Account, is_live: bool) {
         for &id in &account.budgets {

@@ -1,14 +1,14 @@
 //! Deciding whether, when and with how much room an agent asks its model.
 
 use crate::{
-    Action, AgentId, EventKind, Fact, ModelRequest, RequestId, StopReason, TaskState, TokenUsage,
+    Action, AgentId, EventKind, ModelRequest, Purpose, RequestId, StopReason, TaskState,
+    TokenUsage,
     agent::Phase,
     budget::ledger::{BudgetId, Offer, RequestSize},
-    context::compaction::{Targets, compact},
     tree::Tree,
 };
 
-const MOST_SAME_BATCHES: u32 = 6;
+const MOST_REPEATS: u32 = 6;
 const MOST_CUT_OFFS: u32 = 3;
 const MOST_OVERFLOWS: u32 = 5;
 
@@ -17,6 +17,7 @@ const MOST_OVERFLOWS: u32 = 5;
 pub(crate) struct OpenRequest {
     pub agent: AgentId,
     pub size: RequestSize,
+    pub purpose: Purpose,
     /// For a wrap-up, why the agent is stopping.
     pub stop: Option<StopReason>,
     /// The run's elapsed time at which it goes out, which lies ahead while it waits for a retry.
@@ -26,9 +27,8 @@ pub(crate) struct OpenRequest {
 impl Tree {
     /// Lines up the next request of an agent that has no open call.
     pub fn enqueue(&mut self, id: AgentId) {
-        if id == AgentId::ROOT {
-            self.deliver_follow_ups();
-        }
+        self.agents[id].pending_summary = None;
+        self.deliver_follow_ups(id);
         let stop = self
             .limit_reached(id)
             .or_else(|| (!self.fit_context(id)).then_some(StopReason::ContextBudget));
@@ -43,57 +43,12 @@ impl Tree {
                 StopReason::MaxConsecutiveFailures,
                 agent.streaks.failed_batches >= limits.max_consecutive_failures,
             ),
-            (StopReason::RepeatedCalls, agent.streaks.same_batches >= MOST_SAME_BATCHES),
+            (StopReason::RepeatedCalls, agent.streaks.repeats.count() >= MOST_REPEATS),
             (StopReason::MaxOutputTokens, agent.streaks.cut_offs >= MOST_CUT_OFFS),
             (StopReason::ContextBudget, agent.streaks.overflows >= MOST_OVERFLOWS),
             (StopReason::MaxSteps, agent.steps >= limits.max_steps),
         ];
         reached.into_iter().find_map(|(reason, is_reached)| is_reached.then_some(reason))
-    }
-
-    /// Compacts the conversation if it is over budget, and says whether it can be sent.
-    fn fit_context(&mut self, id: AgentId) -> bool {
-        let estimator = self.estimator(id);
-        let (agent, limits) = (&mut self.agents[id], &self.config.limits);
-        let (before, weight) = (agent.conversation.tokens(&estimator), agent.conversation.weight());
-        let (mut budget, most) = (agent.window.budget(limits), agent.window.most_input(limits));
-        let overflowed = agent.streaks.overflows > 0;
-        if overflowed {
-            budget = budget.min(before / 10 * 7);
-        }
-        if before <= budget {
-            return true;
-        }
-        // By the model's general rate or by this conversation's own, whichever is stricter.
-        let weight_for =
-            |tokens: u64| estimator.weight_for(tokens).min(tokens.saturating_mul(weight) / before);
-        let pinned = agent.conversation.pinned_weight();
-        let all_room = weight_for(most).saturating_sub(pinned);
-        // A long goal or many tools must not leave a small window without room for any result.
-        let least_room = if overflowed { 0 } else { all_room / 2 };
-        let room = weight_for(budget).saturating_sub(pinned).max(least_room);
-        let targets =
-            Targets { after: pinned + room / 2, budget: pinned + room, most: pinned + all_room };
-        if weight > targets.budget {
-            let epoch = agent.conversation.prompt().epoch;
-            let keeps_batch = compact(&mut agent.conversation, &mut agent.handles, &targets);
-            let compaction = (agent.conversation.prompt().epoch != epoch)
-                .then(|| agent.conversation.compaction());
-            self.record_handles(id);
-            if let Some(compaction) = compaction {
-                self.record(id, Fact::Compacted(Box::new(compaction)));
-            }
-            if !keeps_batch {
-                self.retire_batch(id);
-            }
-        }
-        let conversation = &self.agents[id].conversation;
-        let (after, is_lighter) = (conversation.tokens(&estimator), conversation.weight() < weight);
-        self.emit(id, EventKind::ContextOverBudget { tokens: before, budget });
-        if is_lighter {
-            self.emit(id, EventKind::ContextCompacted { before, after });
-        }
-        after <= most
     }
 
     /// Serves one waiting agent if a slot is free, first those that waited for a budget.
@@ -114,17 +69,19 @@ impl Tree {
 
     /// Sends the agent's request or ends the agent, unless it must wait for a budget.
     fn ask(&mut self, id: AgentId) -> Result<(), BudgetId> {
-        let agent = &self.agents[id];
-        let Phase::Queued(stop) = agent.phase else { return Ok(()) };
+        let Phase::Queued(stop) = self.agents[id].phase else { return Ok(()) };
         if let Some(reason) = stop.or(self.stop_on_calls()) {
             return self.wrap_up(id, reason);
         }
-        let estimator = self.estimator(id);
+        if self.ask_for_summary(id)? {
+            return Ok(());
+        }
+        let (agent, estimator) = (&self.agents[id], self.estimator(id));
         let mut wanted = agent.window.request(agent.conversation.tokens(&estimator));
         wanted.input = wanted.input.saturating_add(estimator.surcharge);
         match self.ledger.offer(&agent.account, wanted) {
             Offer::Go(size) => {
-                self.send(id, size, None);
+                self.send(id, size, Purpose::Step, None);
                 Ok(())
             }
             Offer::Wait(budget) => Err(budget),
@@ -132,20 +89,33 @@ impl Tree {
         }
     }
 
-    pub fn send(&mut self, id: AgentId, size: RequestSize, stop: Option<StopReason>) {
+    pub fn send(
+        &mut self,
+        id: AgentId,
+        size: RequestSize,
+        purpose: Purpose,
+        stop: Option<StopReason>,
+    ) {
         if self.agents[id].task.state == TaskState::Pending {
             self.mark_running(id);
         }
         self.requests_made += 1;
         let request_id = RequestId(self.requests_made);
         let sent_at_ms = self.clock.elapsed_ms;
-        self.requests.insert(request_id, OpenRequest { agent: id, size, stop, sent_at_ms });
+        self.requests
+            .insert(request_id, OpenRequest { agent: id, size, purpose, stop, sent_at_ms });
         let model = self.model_name(id);
         let info = self.config.models.get(&self.agents[id].model);
         let provider = info.map(|info| info.provider.clone()).unwrap_or_default();
         self.emit(
             id,
-            EventKind::ModelRequested { request_id, model, provider, estimated_input: size.input },
+            EventKind::ModelRequested {
+                request_id,
+                model,
+                provider,
+                estimated_input: size.input,
+                purpose,
+            },
         );
         let agent = &mut self.agents[id];
         agent.phase = Phase::Asking;
@@ -155,7 +125,7 @@ impl Tree {
             agent: id,
             model: agent.model.clone(),
             max_output_tokens: size.output,
-            tools_allowed: stop.is_none(),
+            purpose,
         }));
     }
 
@@ -194,6 +164,15 @@ impl Tree {
             EventKind::ModelUnanswered { request_id, usage, agent_usage, tree_usage },
         );
         Some(request)
+    }
+
+    /// Leaves out of a default `max_total_tokens` all that came before the user's latest message.
+    pub fn count_tokens_from_message(&mut self) {
+        if self.config.limits.tokens_per_message {
+            let root = &self.agents[AgentId::ROOT];
+            let spent = root.usage.total.saturating_sub(self.tokens_before_message);
+            self.ledger.set_spent(&root.account, StopReason::MaxTotalTokens, spent as f64);
+        }
     }
 
     /// Adds `used` to the totals of the agent and all above it.

@@ -1,14 +1,11 @@
 //! The last request of an agent that is being stopped, in which it reports what it has.
 
 use crate::{
-    AgentId, EventKind, Fact, Message, StopReason, Text,
-    budget::{
-        estimate::weigh,
-        ledger::{BudgetId, Offer},
-    },
+    AgentId, EventKind, Fact, Message, Purpose, StopReason,
+    budget::ledger::{BudgetId, Offer},
     context::{
-        compaction::{entries, fair_share},
         conversation::{Conversation, PINNED},
+        notes::{briefing, entries},
         prompts,
     },
     tree::Tree,
@@ -61,7 +58,7 @@ impl Tree {
         self.add_message(id, notice);
         self.agents[id].conversation.set_brief(brief);
         self.note_exhausted(id, reason);
-        self.send(id, size, Some(reason));
+        self.send(id, size, Purpose::WrapUp, Some(reason));
         Ok(())
     }
 
@@ -76,43 +73,22 @@ impl Tree {
             self.add_message(id, Message::said(report));
             self.agents[id].last_report = Some(report.to_owned());
         }
+        // A message that came meanwhile starts the agent's steps, and the default budget, anew.
+        let is_renewed = !reason.is_budget()
+            || reason == StopReason::MaxTotalTokens && self.config.limits.tokens_per_message;
+        if is_renewed && !self.agents[id].inbox.is_empty() {
+            return self.to_advance.push_back(id);
+        }
         self.end_unreported(id, reason, None);
     }
 }
 
 /// The task and the start of each recent finding, as a prompt of at most `room` with no tools.
 fn brief(conversation: &Conversation, reason: StopReason, room: u64) -> Option<Vec<Message>> {
-    /// A finding cut shorter than this says nothing.
-    const LEAST_SHARE: u64 = 40;
-    /// For the mark where a finding is cut, and for rounding.
-    const SLACK: u64 = 4;
-    let task = conversation.pinned().filter_map(|message| match message {
-        Message::User(text) => Some(text.clone().and("\n\n")),
-        _ => None,
-    });
-    let opening = task.fold(Text::default(), Text::and).and("Notes on the work so far:");
-    let closing = format!("\n\n{}", prompts::wrap_up(reason));
-    let system = Message::System(prompts::BRIEF.into());
-    let mut left = room
-        .checked_sub(system.weight() + Message::User(opening.clone()).weight() + weigh(&closing))?;
-
-    let mut findings = Vec::new();
-    let mut promised = 0;
-    for entry in entries(conversation.messages(), PINNED, conversation.follow_up).into_iter().rev()
-    {
-        let (frame, least) = (weigh(&entry.label) + SLACK, entry.content.weight().min(LEAST_SHARE));
-        if frame + promised + least > left {
-            break;
-        }
-        (left, promised) = (left - frame, promised + least);
-        findings.push(entry);
-    }
-    let share = fair_share(findings.iter().map(|entry| entry.content.weight()).collect(), left);
-    let has_findings = !findings.is_empty();
-    let text = findings
-        .into_iter()
-        .rev()
-        .fold(opening, |text, entry| text.and(entry.label).and(entry.content.head(share)));
-    let messages = vec![system, Message::User(text.and(closing))];
-    (has_findings && messages.iter().map(Message::weight).sum::<u64>() <= room).then_some(messages)
+    let closing = prompts::wrap_up(reason);
+    // The user's earlier messages are left out only if there is no room for them.
+    [true, false].into_iter().find_map(|is_whole| {
+        let findings = entries(conversation.messages(), PINNED, conversation.follow_ups());
+        briefing(conversation.task(is_whole), findings, &closing, room)
+    })
 }

@@ -6,11 +6,11 @@ use serde_json::{Map, Value};
 use crate::{
     AgentId, Fact, Message, ModelReply, READ_ARTIFACT, Text, ToolCall,
     agent::{Phase, Streaks},
-    context::{prompts, text::clip},
+    context::{memory::Report, prompts, text::clip},
     tree::Tree,
 };
 
-const SAME_BATCHES_BEFORE_NOTICE: u32 = 3;
+const REPEATS_BEFORE_NOTICE: u32 = 3;
 
 #[derive(Debug, Default)]
 pub(crate) struct CallBatch {
@@ -43,7 +43,8 @@ pub struct CallAnswer {
     /// A resume may take the call further, as long as no model has read this.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_provisional: bool,
-    /// What to compare with earlier answers, where `content` holds figures that always differ.
+    /// A sub-agent's summary. It is compared with earlier answers in place of `content`, whose
+    /// figures always differ.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat_key: Option<Text>,
 }
@@ -92,23 +93,7 @@ impl CallBatch {
         }
         let all_failed = self.slots.iter().flat_map(|slot| &slot.answer).all(|it| it.is_error);
         streaks.failed_batches = if all_failed { streaks.failed_batches + 1 } else { 0 };
-        let digest = self.digest();
-        streaks.same_batches =
-            if digest == streaks.batch_digest { streaks.same_batches + 1 } else { 1 };
-        streaks.batch_digest = digest;
-    }
-
-    /// Equal for batches that made the same calls and got the same answers.
-    fn digest(&self) -> u32 {
-        let mut hasher = crc32fast::Hasher::new();
-        for Slot { call, answer, .. } in &self.slots {
-            hasher.update(call.name.as_bytes());
-            hasher.update(call.arguments.as_bytes());
-            if let Some(answer) = answer {
-                answer.repeat_key.as_ref().unwrap_or(&answer.content).hash_into(&mut hasher);
-            }
-        }
-        hasher.finalize()
+        streaks.repeats.add(&self.slots);
     }
 }
 
@@ -191,7 +176,7 @@ impl Tree {
         // Calls that fail because the run is stopping are not the agent's fault.
         let mut uncounted = Streaks::default();
         agent.batch.close(if is_stopping { &mut uncounted } else { &mut agent.streaks });
-        let is_repeating = agent.streaks.same_batches >= SAME_BATCHES_BEFORE_NOTICE;
+        let is_repeating = agent.streaks.repeats.count() >= REPEATS_BEFORE_NOTICE;
         let count = agent.batch.slots.len();
         for at in 0..count {
             let agent = &mut self.agents[id];
@@ -209,13 +194,37 @@ impl Tree {
         }
     }
 
-    /// Makes the answers of the last batch final, so its sub-agents can never be resumed.
+    /// Makes the answers of the last batch final, so that no resume takes its sub-agents further,
+    /// and remembers what they said.
     pub fn retire_batch(&mut self, id: AgentId) {
         let slots = std::mem::take(&mut self.agents[id].batch).slots;
         // Retiring any other batch changes nothing that a resume would notice.
         if slots.iter().any(|slot| slot.child.is_some() || slot.is_provisional()) {
             self.record(id, Fact::BatchRetired);
         }
-        self.to_forget.extend(slots.iter().filter_map(|slot| slot.child));
+        for Slot { child, answer, .. } in slots {
+            let (Some(child), Some(CallAnswer { repeat_key: Some(summary), is_error, .. })) =
+                (child, answer)
+            else {
+                continue;
+            };
+            let (child, failed) = (&self.agents[child], if is_error { ", failed" } else { "" });
+            let label =
+                format!("\n- {} ({:?}{failed}): ", child.agent_id, clip(&child.task.goal, 40));
+            self.agents[id].conversation.memory.reports.push(Report { label, summary });
+        }
+    }
+
+    /// Closes a batch that a crash left open and no resume took up, without making its calls.
+    pub fn abandon_batch(&mut self, id: AgentId) {
+        if !self.agents[id].batch.is_open {
+            return;
+        }
+        for at in 0..self.agents[id].batch.slots.len() {
+            if self.agents[id].batch.slots[at].answer.is_none() {
+                self.set_answer(id, at, CallAnswer::new("not run: interrupted", true));
+            }
+        }
+        self.close_batch(id);
     }
 }

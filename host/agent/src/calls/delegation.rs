@@ -6,11 +6,12 @@ use paddock_grants::{Rights, normalize};
 
 use crate::calls::arguments::Arguments;
 
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 9] = [
     "goal",
     "tool_names",
     "expected_output",
     "agent",
+    "agent_id",
     "read_only",
     "fs_write",
     "network",
@@ -25,6 +26,8 @@ pub(crate) struct Delegation {
     /// Empty, with `agent`, stands for all that its table lists.
     pub tool_names: Vec<String>,
     pub agent: Option<String>,
+    /// The child that this is a follow-up to. Only `goal` and `expected_output` count then.
+    pub agent_id: Option<String>,
     pub rights: Rights,
     pub token_budget: Option<u64>,
 }
@@ -47,9 +50,10 @@ impl Delegation {
         };
         let goal = words("goal")?.ok_or("`goal` is required: say what the sub-agent is to do")?;
         let (expected_output, agent) = (words("expected_output")?, words("agent")?);
+        let agent_id = words("agent_id")?;
         let mut list = |key| fields.take::<Vec<String>>(key, "an array of strings");
         let tool_names = list("tool_names")?;
-        if tool_names.is_none() && agent.is_none() {
+        if tool_names.is_none() && agent.is_none() && agent_id.is_none() {
             return Err(
                 "`tool_names` is required: list the sub-agent's tools, or [] for none".into()
             );
@@ -68,13 +72,35 @@ impl Delegation {
         let network = network.transpose().map_err(|error| format!("`network`: {error}"))?;
         let token_budget =
             fields.take::<std::num::NonZeroU64>("token_budget", "a whole number above 0")?;
-        Ok(Self {
+        let request = Self {
             goal,
             expected_output: expected_output.unwrap_or_default(),
             tool_names: tool_names.unwrap_or_default(),
             agent,
+            agent_id,
             rights: Rights { read_only, fs_write, network },
             token_budget: token_budget.map(Into::into),
-        })
+        };
+        match request.first_setting().filter(|_| request.agent_id.is_some()) {
+            Some(key) => Err(format!(
+                "a sub-agent keeps its tools, rights and budget: leave out `{key}`, or `agent_id` to start a new one"
+            )),
+            None => Ok(request),
+        }
+    }
+
+    /// The first argument that only a new child can be given. An empty list is not counted, since
+    /// some models fill in every argument.
+    fn first_setting(&self) -> Option<&'static str> {
+        let Rights { read_only, fs_write, network } = &self.rights;
+        let given = [
+            ("tool_names", !self.tool_names.is_empty()),
+            ("agent", self.agent.is_some()),
+            ("read_only", read_only.iter().flatten().next().is_some()),
+            ("fs_write", fs_write.iter().flatten().next().is_some()),
+            ("network", network.iter().flatten().next().is_some()),
+            ("token_budget", self.token_budget.is_some()),
+        ];
+        given.into_iter().find_map(|(key, is_given)| is_given.then_some(key))
     }
 }

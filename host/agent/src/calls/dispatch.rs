@@ -3,7 +3,8 @@
 
 use crate::{
     Action, AdmittedCall, AgentId, CALL_SUB_AGENT, CallAnswer, CallId, EventKind, Fact,
-    READ_ARTIFACT, ToolOutcome, ToolRequest, UnknownTool, context::text::clip, tree::Tree,
+    READ_ARTIFACT, ToolOutcome, ToolRequest, UPDATE_PLAN, UnknownTool, context::text::clip,
+    tree::Tree,
 };
 
 /// Room for the longest name that a component can export, behind a long prefix.
@@ -77,6 +78,10 @@ impl Tree {
             (None, READ_ARTIFACT) => {
                 let page = self.agents[agent].handles.read(&arguments, self.result_room(agent));
                 page.map(|page| self.answer_call(id, CallAnswer::new(page, false), None))
+            }
+            (None, UPDATE_PLAN) => {
+                let saved = self.update_plan(agent, &arguments);
+                saved.map(|saved| self.answer_call(id, CallAnswer::new(saved, false), None))
             }
             (None, _) => self.submit(id, arguments, false).map_err(|_| {
                 let offered =

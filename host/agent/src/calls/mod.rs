@@ -6,5 +6,8 @@ pub mod batch;
 pub mod delegation;
 pub mod dispatch;
 mod finish;
+mod follow_up;
+mod plan;
+pub mod repeats;
 mod sub_agent;
 pub mod toolbox;

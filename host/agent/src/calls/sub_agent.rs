@@ -14,7 +14,8 @@ use crate::{
 };
 
 impl Tree {
-    /// Starts the child that the call in `slot` asks for, or goes on with the one it had started.
+    /// Starts or wakes the child that the call in `slot` asks for,
+    /// or goes on with the one it had started.
     pub fn delegate(
         &mut self,
         call_id: CallId,
@@ -30,7 +31,10 @@ impl Tree {
                 self.reopen(child);
                 child
             }
-            None => self.spawn(parent, request)?,
+            None => match &request.agent_id {
+                Some(name) => self.follow_up(parent, name, prompts::goal(&request))?,
+                None => self.spawn(parent, request)?,
+            },
         };
         self.agents[parent].batch.slots[slot].child = Some(id);
         let child = &mut self.agents[id];
@@ -81,7 +85,9 @@ impl Tree {
 
         let summary = Text::from(result.summary.as_str());
         let most = (room / 200).clamp(3, 20) as usize;
+        let agent_id = self.agents[id].agent_id.clone();
         let mut report = json!({
+            "agent_id": agent_id,
             "status": status,
             "stop_reason": stop_reason,
             "summary": self.agents[parent].handles.shorten(&summary, room).inline(),

@@ -7,8 +7,8 @@ use paddock_text::hint;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentRights, AgentSpec, CALL_SUB_AGENT, DelegationError, READ_ARTIFACT, RunConfig, ToolInfo,
-    calls::delegation::Delegation, context::text::clip,
+    AgentRights, AgentSpec, CALL_SUB_AGENT, DelegationError, RunConfig, ToolInfo,
+    calls::delegation::Delegation, context::text::clip, is_implicit,
 };
 
 /// An agent's tools and rights. Cheap to clone.
@@ -237,7 +237,7 @@ impl Toolbox {
         }
 
         let (mut tools, mut delegates, mut withheld) = (Vec::new(), false, Vec::new());
-        for name in asked.into_iter().filter(|name| *name != READ_ARTIFACT) {
+        for name in asked.into_iter().filter(|name| !is_implicit(name)) {
             let mut withhold = |reason: &str| {
                 withheld.push(Withheld { tool: clip(name, 100), reason: reason.into() })
             };

@@ -17,6 +17,7 @@ impl RunConfig {
             max_depth: own.max_depth.min(outer.max_depth),
             max_steps: own.max_steps.min(outer.max_steps),
             max_total_tokens: own.max_total_tokens.min(outer.max_total_tokens),
+            tokens_per_message: own.tokens_per_message && outer.tokens_per_message,
             max_consecutive_failures: (own.max_consecutive_failures)
                 .min(outer.max_consecutive_failures),
             max_agents: own.max_agents.min(outer.max_agents),

@@ -3,7 +3,12 @@
 pub mod check;
 pub mod merge;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use paddock_grants::{Grant, Rights};
 use serde::{Deserialize, Serialize};
@@ -29,6 +34,12 @@ pub struct RunConfig {
     /// Somebody is there to answer questions.
     #[serde(default)]
     pub can_ask: bool,
+    /// What the workspace's own folder held when the turn began, in the order to show it.
+    #[serde(default)]
+    pub top_level: Arc<[TopLevelEntry]>,
+    /// The keys of the models that play a script, and so cannot be asked for a summary.
+    #[serde(default)]
+    pub scripted_models: BTreeSet<String>,
 }
 
 impl RunConfig {
@@ -42,6 +53,9 @@ pub struct Limits {
     pub max_depth: u32,
     pub max_steps: u32,
     pub max_total_tokens: u64,
+    /// `max_total_tokens` counts from the user's latest message, as it does unless the user set it.
+    #[serde(default)]
+    pub tokens_per_message: bool,
     pub max_consecutive_failures: u32,
     pub max_agents: u32,
     pub max_parallel_requests: u32,
@@ -59,6 +73,7 @@ impl Default for Limits {
             max_depth: 3,
             max_steps: 100,
             max_total_tokens: 5_000_000,
+            tokens_per_message: true,
             max_consecutive_failures: 3,
             max_agents: 200,
             max_parallel_requests: 16,
@@ -68,6 +83,15 @@ impl Default for Limits {
             max_duration: None,
         }
     }
+}
+
+/// A file or folder directly in the workspace.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TopLevelEntry {
+    pub name: String,
+    pub is_folder: bool,
+    /// The plugins that may read it. It may be hidden from others that are granted its folder.
+    pub plugins: Vec<String>,
 }
 
 /// What budgeting needs to know of a model.

@@ -1,12 +1,9 @@
 //! One agent's messages and tools, and their running weight.
 
-use std::{
-    collections::{BTreeSet, VecDeque},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
-    Compaction, Message, Prompt, Text, ToolSpec,
+    Compaction, Memory, Message, Prompt, Text, ToolSpec,
     budget::estimate::{Estimator, Sample},
 };
 
@@ -23,12 +20,13 @@ pub(crate) struct Conversation {
     epoch: u64,
     /// The provider's count for the last request of this epoch.
     pub known: Option<Sample>,
-    /// Stands in for the messages and tools during a wrap-up that cannot afford them.
+    /// Stands in for the messages and tools during a summary, or a wrap-up that cannot afford them.
     brief: Option<Vec<Message>>,
-    /// What compaction recalls of the turns that it dropped. If any, they follow the goal.
-    pub notes: VecDeque<Text>,
-    /// Where the user's latest follow-up is, which is pinned like the goal.
-    pub follow_up: Option<usize>,
+    pub memory: Memory,
+    /// A line for each thing said or called in the latest removed turns that no summary covers.
+    pub notes: Vec<Text>,
+    /// Where the user's messages are, after the goal. The latest is pinned like the goal.
+    follow_ups: Vec<usize>,
     call_ids: BTreeSet<String>,
 }
 
@@ -60,13 +58,46 @@ impl Conversation {
         self.tools_weight + self.messages_weight
     }
 
-    /// The messages that compaction must keep.
-    pub fn pinned(&self) -> impl Iterator<Item = &Message> {
-        self.messages.iter().take(PINNED).chain(self.follow_up.and_then(|at| self.messages.get(at)))
+    /// The place of the first message after the goal and the recall.
+    pub fn first_turn(&self) -> usize {
+        PINNED + usize::from(self.memory.is_shown)
     }
 
+    pub fn follow_ups(&self) -> &[usize] {
+        &self.follow_ups
+    }
+
+    pub fn latest_follow_up(&self) -> Option<usize> {
+        self.follow_ups.last().copied()
+    }
+
+    /// The follow-ups before the latest, as far as their turns have not been removed.
+    pub fn earlier_follow_ups(&self) -> impl Iterator<Item = &Text> {
+        let earlier = self.follow_ups.split_last().map_or(&[][..], |(_, earlier)| earlier);
+        earlier.iter().filter_map(|at| self.user_text(*at))
+    }
+
+    pub fn user_text(&self, at: usize) -> Option<&Text> {
+        if let Message::User(text) = self.messages.get(at)? { Some(text) } else { None }
+    }
+
+    /// The goal and the latest follow-up, and if it `is_whole`, the user's messages between them.
+    pub fn task(&self, is_whole: bool) -> Text {
+        let between = self.memory.messages.iter().chain(self.earlier_follow_ups());
+        let latest = self.latest_follow_up().and_then(|at| self.user_text(at));
+        let all = self
+            .user_text(PINNED - 1)
+            .into_iter()
+            .chain(between.filter(|_| is_whole))
+            .chain(latest);
+        all.fold(Text::default(), |task, text| task.and(text.clone()).and("\n\n"))
+    }
+
+    /// The weight of the tools, the system prompt, the goal and the latest follow-up.
     pub fn pinned_weight(&self) -> u64 {
-        self.tools_weight + self.pinned().map(Message::weight).sum::<u64>()
+        let latest = self.latest_follow_up().and_then(|at| self.messages.get(at));
+        self.tools_weight
+            + self.messages.iter().take(PINNED).chain(latest).map(Message::weight).sum::<u64>()
     }
 
     pub fn tokens(&self, estimator: &Estimator) -> u64 {
@@ -79,12 +110,12 @@ impl Conversation {
     }
 
     pub fn push_follow_up(&mut self, words: Text) {
-        self.follow_up = Some(self.messages.len());
+        self.follow_ups.push(self.messages.len());
         self.push(Message::User(words));
     }
 
     /// Any change other than a push starts a new epoch.
-    pub fn rewrite(&mut self, messages: Vec<Message>) {
+    fn rewrite(&mut self, messages: Vec<Message>) {
         self.messages_weight = messages.iter().map(Message::weight).sum();
         self.messages = messages;
         self.epoch += 1;
@@ -94,6 +125,7 @@ impl Conversation {
     pub fn truncate(&mut self, length: usize) {
         self.messages_weight -=
             self.messages.drain(length..).map(|gone| gone.weight()).sum::<u64>();
+        self.follow_ups.retain(|at| *at < length);
         self.epoch += 1;
         self.known = self.known.filter(|known| known.weight <= self.weight());
     }
@@ -118,18 +150,24 @@ impl Conversation {
         differs
     }
 
-    /// Its state beyond the system prompt and the goal, to be recorded after a compaction.
-    pub fn compaction(&self) -> Compaction {
-        Compaction {
-            messages: self.messages[PINNED..].to_vec(),
-            notes: self.notes.iter().cloned().collect(),
-            follow_up: self.follow_up,
-        }
+    /// Replaces all that follows the goal.
+    pub fn set_compaction(&mut self, compaction: Compaction) {
+        let Compaction { messages, notes, follow_up, earlier_follow_ups, mut memory } = compaction;
+        self.rewrite(self.messages.iter().take(PINNED).cloned().chain(messages).collect());
+        // A compaction that was recorded with no memory has a recall if it has notes.
+        memory.is_shown |= !notes.is_empty();
+        (self.notes, self.memory) = (notes, memory);
+        self.follow_ups = earlier_follow_ups.into_iter().chain(follow_up).collect();
     }
 
-    pub fn restore_compaction(&mut self, Compaction { messages, notes, follow_up }: Compaction) {
-        self.rewrite(self.messages.iter().take(PINNED).cloned().chain(messages).collect());
-        (self.notes, self.follow_up) = (notes.into(), follow_up);
+    /// Puts `summary` in place of the notes, and `recall` in place of the one that showed them.
+    pub fn set_summary(&mut self, summary: Text, recall: Text) {
+        (self.memory.summary, self.notes) = (Some(summary), Vec::new());
+        let mut messages = std::mem::take(&mut self.messages);
+        if let Some(message) = messages.get_mut(PINNED) {
+            *message = Message::User(recall);
+        }
+        self.rewrite(messages);
     }
 
     pub fn set_brief(&mut self, brief: Option<Vec<Message>>) {
@@ -149,7 +187,8 @@ impl Conversation {
         id
     }
 
-    pub fn forget(&mut self) {
-        *self = Self { epoch: self.epoch + 1, ..Self::default() };
+    /// Frees spare capacity, since an agent that has ended keeps its conversation for follow-ups.
+    pub fn shrink_to_fit(&mut self) {
+        self.messages.shrink_to_fit();
     }
 }

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Body, Text, budget::estimate::weigh};
+use crate::{Body, Text, budget::estimate::weigh, context::prompts};
 
 /// A call that a model asked for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +50,12 @@ impl Message {
                         + reasoning.as_ref().map_or(0, |body| body.tokens)
                 }
             }
+    }
+
+    /// Whether the run put this between tools' results and a follow-up, where some providers insist
+    /// that the assistant speaks. It answers no request.
+    pub fn is_filler(&self) -> bool {
+        matches!(self, Self::Assistant { text, calls, .. } if calls.is_empty() && text == prompts::FILLER)
     }
 
     /// An assistant's message of words alone.

@@ -1,9 +1,15 @@
 //! What an agent's model reads: its prompt and messages, and how they are kept within the window.
 
-pub mod compaction;
+mod compaction;
 pub mod conversation;
+mod fit;
 pub mod handles;
+pub mod memory;
 pub mod message;
+pub mod notes;
+mod own_tools;
 pub mod prompts;
+pub mod summary;
+pub mod surroundings;
 pub mod text;
 mod update;

@@ -1,12 +1,11 @@
-//! The end of an agent: its result, and freeing its memory.
+//! The end of an agent: its result. It keeps its conversation, for a resume or a follow-up.
 
 use crate::{
     Action, AgentId, AgentResult, Artifacts, EventKind, StopReason, TaskState,
     agent::{Agent, Phase},
     context::{
-        compaction::{Note, entries},
         conversation::PINNED,
-        handles::Handles,
+        notes::{Note, entries},
         text::clip,
     },
     tree::Tree,
@@ -37,7 +36,7 @@ impl Tree {
         self.actions.push(Action::Release(id));
         match parent {
             Some(parent) => {
-                self.to_forget.extend((!reason.is_resumable()).then_some(id));
+                self.agents[id].conversation.shrink_to_fit();
                 self.report_to_parent(id, parent, &result);
             }
             None => self.actions.push(Action::Finish(result)),
@@ -75,18 +74,6 @@ impl Tree {
         self.ledger.set_live(&agent.account, false);
         result
     }
-
-    /// Frees the conversations of agents that can never be resumed.
-    pub fn forget_ended(&mut self) {
-        while let Some(id) = self.to_forget.pop() {
-            let agent = &mut self.agents[id];
-            let batch = std::mem::take(&mut agent.batch);
-            self.to_forget.extend(batch.slots.iter().filter_map(|slot| slot.child));
-            agent.conversation.forget();
-            (agent.handles, agent.effects, agent.last_report) =
-                (Handles::new(id), Default::default(), None);
-        }
-    }
 }
 
 /// The latest things that the agent said and called. The run cannot read a tool's result, so it
@@ -95,7 +82,8 @@ fn host_summary(agent: &mut Agent, reason: StopReason) -> String {
     const MOST_ENTRIES: usize = 8;
     let messages = agent.conversation.messages();
     let work = &messages[..agent.wrap_up_at.unwrap_or(messages.len())];
-    let entries = entries(work, agent.conversation.follow_up.map_or(PINNED, |at| at + 1), None);
+    let entries =
+        entries(work, agent.conversation.latest_follow_up().map_or(PINNED, |at| at + 1), &[]);
     let mut summary = format!("Stopped with no report: {}.", reason.explain());
     if !entries.is_empty() {
         summary += " Its last steps, as recorded by the host:";

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    AgentId, AgentRights, EventKind, Fact, Message, READ_ARTIFACT, RunConfig, StopReason, Text,
-    Toolbox,
+    AgentId, AgentRights, EventKind, Fact, Message, RunConfig, StopReason, Text, Toolbox,
     agent::{Agent, Phase},
     budget::{estimate::weigh_tool, window::Window},
     context::prompts::PromptBuilder,
+    is_implicit,
     tree::Tree,
 };
 
@@ -21,14 +21,23 @@ pub(crate) struct PromptParts {
 impl Tree {
     /// Adds `agent` to the tree and sets it going, with `first_message` from its user or parent.
     pub fn launch(&mut self, agent: Agent, first_message: &str) {
-        let id = self.next_agent_id();
-        self.agents.push(agent);
-        let system = self.configure(id);
+        let id = self.add_agent(agent);
+        self.configure(id);
         self.ledger.set_live(&self.agents[id].account, true);
         self.announce(id);
-        self.set_system_prompt(id, system);
-        self.add_message(id, Message::User(first_message.into()));
+        self.write_system_prompt(id);
+        let goal = match id {
+            AgentId::ROOT => self.fit_goal(first_message.into()),
+            _ => first_message.into(),
+        };
+        self.add_message(id, Message::User(goal));
         self.to_advance.push_back(id);
+    }
+
+    pub fn add_agent(&mut self, agent: Agent) -> AgentId {
+        let (id, surroundings) = (self.next_agent_id(), self.present_surroundings());
+        self.agents.push(Agent { first_surroundings: surroundings.clone(), surroundings, ..agent });
+        id
     }
 
     /// Adds a root that has no model.
@@ -70,7 +79,14 @@ impl Tree {
         self.record(id, Fact::Rights(Box::new(rights)));
     }
 
-    pub fn set_system_prompt(&mut self, id: AgentId, system: Text) {
+    /// It comes out the same all through an agent's life, unless the configuration is changed.
+    pub fn write_system_prompt(&mut self, id: AgentId) {
+        if let Some(file) = &self.config.instructions {
+            self.cache.instructions.get_or_insert_with(|| file.text.as_str().into());
+        }
+        let room = self.agents[id].window.budget(&self.config.limits) / 4;
+        let instructions = self.cache.instructions.as_ref().map(|text| text.head(room));
+        let system = self.prompt_builder(id, &self.toolbox(id)).system(instructions);
         if self.agents[id].conversation.set_system(&system) {
             self.record(id, Fact::SystemPrompt(system));
         }
@@ -84,9 +100,8 @@ impl Tree {
             .min()
     }
 
-    /// Gives an agent the model, account and tools that the configuration calls for, and returns
-    /// the system prompt that goes with them.
-    pub fn configure(&mut self, id: AgentId) -> Text {
+    /// Gives an agent the model, account and tools that the configuration calls for.
+    pub fn configure(&mut self, id: AgentId) {
         let parent = self.agents[id].parent.map(|parent| &self.agents[parent]);
         let named = self.spec(id).and_then(|spec| spec.model.as_deref());
         let key = named
@@ -117,37 +132,30 @@ impl Tree {
             agent.conversation.known = None;
         }
         (agent.model, agent.account, agent.window) = (key, account, window.unwrap_or_default());
-        self.equip(id)
+        if id == AgentId::ROOT {
+            self.count_tokens_from_message();
+        }
+        self.offer_tools(id);
     }
 
-    fn equip(&mut self, id: AgentId) -> Text {
-        if let Some(file) = &self.config.instructions {
-            self.cache.instructions.get_or_insert_with(|| file.text.as_str().into());
-        }
-        let room = self.agents[id].window.budget(&self.config.limits) / 4;
-        let instructions = self.cache.instructions.as_ref().map(|text| text.head(room));
-        let toolbox = self.toolbox(id);
-        let prompt = self.prompt_builder(id, &toolbox);
-        let (system, tools) = (prompt.system(instructions), prompt.tools());
+    fn offer_tools(&mut self, id: AgentId) {
+        let tools = self.prompt_builder(id, &self.toolbox(id)).tools();
         let weights = tools.iter().map(|tool| {
             *self.cache.tool_weights.entry(tool.name.clone()).or_insert_with(|| weigh_tool(tool))
         });
         let (weight, agent) = (weights.sum(), &mut self.agents[id]);
-        agent.task.tool_names = tools
-            .iter()
-            .map(|tool| tool.name.clone())
-            .filter(|name| name != READ_ARTIFACT)
-            .collect();
+        agent.task.tool_names =
+            tools.iter().map(|tool| tool.name.clone()).filter(|name| !is_implicit(name)).collect();
         agent.conversation.set_tools(tools, weight);
-        system
     }
 
-    fn prompt_builder<'a>(&'a self, id: AgentId, toolbox: &'a Toolbox) -> PromptBuilder<'a> {
+    pub fn prompt_builder<'a>(&'a self, id: AgentId, toolbox: &'a Toolbox) -> PromptBuilder<'a> {
         PromptBuilder {
             config: &self.config,
             toolbox,
             spec: self.spec(id),
             depth: self.agents[id].task.depth,
+            surroundings: &self.agents[id].first_surroundings,
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    Action, AgentId, EventKind, Message, ModelError, ModelErrorKind, ModelReply, RequestId,
-    StopReason, TokenUsage,
+    Action, AgentId, EventKind, Message, ModelError, ModelErrorKind, ModelReply, Purpose,
+    RequestId, StopReason, TokenUsage,
     agent::Phase,
     budget::{estimate::Sample, ledger::Offer, request::OpenRequest},
     context::prompts,
@@ -18,9 +18,9 @@ const REPAIRS: u32 = 2;
 impl Tree {
     pub fn model_replied(&mut self, request_id: RequestId, reply: ModelReply) {
         let closed = self.close_request(request_id, |tree, request| tree.usage_of(request, &reply));
-        let Some((OpenRequest { agent: id, stop, .. }, usage)) = closed else { return };
+        let Some((OpenRequest { agent: id, purpose, stop, .. }, usage)) = closed else { return };
         let agent = &mut self.agents[id];
-        agent.steps += u32::from(stop.is_none());
+        agent.steps += u32::from(purpose == Purpose::Step);
         let (step, agent_usage, tree_usage) =
             (agent.steps, agent.own_usage, self.agents[AgentId::ROOT].usage);
         let text = reply.text.clone();
@@ -30,6 +30,8 @@ impl Tree {
         );
         if let Some(reason) = stop {
             return self.wrapped_up(id, reason, reply.text.trim());
+        } else if purpose == Purpose::Summary {
+            return self.summarized(id, &reply);
         }
 
         self.retire_batch(id);
@@ -55,9 +57,9 @@ impl Tree {
         let mut usage = reply.usage.unwrap_or_default();
         if usage.input == 0 {
             usage.input = request.size.input;
-        } else if request.stop.is_none() {
+        } else if request.purpose == Purpose::Step {
             let sample = Sample { weight: agent.conversation.weight(), tokens: usage.input };
-            estimator.learn(sample, &mut agent.conversation.known);
+            estimator.learn(sample, agent.window.size, &mut agent.conversation.known);
         }
         if usage.output == 0 {
             let ModelReply { text, calls, reasoning, .. } = reply.clone();
@@ -96,10 +98,11 @@ impl Tree {
             id,
             Message::Assistant { text: text.clone(), calls: Vec::new(), reasoning },
         );
+        let has_messages = !self.agents[id].inbox.is_empty();
         let streaks = &mut self.agents[id].streaks;
         match checked {
             // The user has written meanwhile, so this answer is not the last.
-            _ if id == AgentId::ROOT && !self.inbox.is_empty() => self.to_advance.push_back(id),
+            _ if has_messages => self.to_advance.push_back(id),
             Ok(answer) => self.end(id, StopReason::Finished, answer.to_owned(), None),
             Err(faults) if streaks.schema_failures < REPAIRS => {
                 streaks.schema_failures += 1;
@@ -164,6 +167,8 @@ impl Tree {
         self.emit(id, EventKind::ModelFailed { request_id, error: error.message.clone() });
         match (request.stop, error.kind) {
             (Some(reason), _) => self.end_unreported(id, reason, None),
+            // Compaction's notes stand in for it.
+            _ if request.purpose == Purpose::Summary => self.to_advance.push_back(id),
             (None, ModelErrorKind::ContextOverflow) => {
                 self.agents[id].streaks.overflows += 1;
                 self.agents[id].window.shrink(request.size);

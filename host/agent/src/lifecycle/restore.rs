@@ -4,8 +4,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use crate::{
-    AgentId, AgentRights, CallId, Event, EventKind, Fact, Message, RequestId, Run, StopReason,
-    TaskState, TokenUsage, Toolbox,
+    AgentId, AgentRights, CallId, Event, EventKind, Fact, Message, Purpose, RequestId, Run,
+    StopReason, TaskState, TokenUsage, Toolbox,
     agent::{Agent, Phase},
     budget::{estimate::Sample, ledger::RequestSize, request::OpenRequest},
     calls::{
@@ -22,8 +22,8 @@ use crate::{
 pub struct Restorer {
     tree: Option<Tree>,
     agents: HashMap<Arc<str>, AgentId>,
-    /// The estimated input of each agent's latest request.
-    estimates: HashMap<AgentId, u64>,
+    /// The estimated input and the purpose of each agent's latest request.
+    requests: HashMap<AgentId, (u64, Purpose)>,
     /// The time of the step being read, until it is known whether the gap before it counts.
     step_time: Option<u64>,
 }
@@ -35,7 +35,6 @@ impl Restorer {
         self.step_time = Some(now_ms);
         if let Some(tree) = &mut self.tree {
             tree.actions.clear();
-            tree.forget_ended();
         }
     }
 
@@ -56,9 +55,6 @@ impl Restorer {
                 let agent = &mut tree.agents[id];
                 (agent.phase, agent.task.state) = (Phase::Ended, result.status);
                 agent.task.result = Some((**result).clone());
-                if id != AgentId::ROOT && !result.stop_reason.is_resumable() {
-                    tree.to_forget.push(id);
-                }
             }
             EventKind::SubAgentLaunched { call_id, child, .. } => {
                 tree.restore_delegation(*call_id, *self.agents.get(child)?)?;
@@ -66,12 +62,12 @@ impl Restorer {
             EventKind::SubAgentSummaryReady { child, .. } => {
                 tree.adopt_handles(*self.agents.get(child).filter(|child| **child > id)?, id);
             }
-            EventKind::ModelRequested { request_id, estimated_input, .. } => {
-                self.estimates.insert(id, *estimated_input);
-                tree.restore_request(*request_id, id, *estimated_input, 0);
+            EventKind::ModelRequested { request_id, estimated_input, purpose, .. } => {
+                self.requests.insert(id, (*estimated_input, *purpose));
+                tree.restore_request(*request_id, id, (*estimated_input, *purpose), 0);
             }
             EventKind::ModelRetrying { request_id, delay_ms, .. } => {
-                tree.restore_request(*request_id, id, *self.estimates.get(&id)?, *delay_ms);
+                tree.restore_request(*request_id, id, *self.requests.get(&id)?, *delay_ms);
             }
             EventKind::ModelFailed { request_id, .. } => drop(tree.requests.remove(request_id)),
             EventKind::ModelUnanswered { request_id, usage, .. } => {
@@ -79,8 +75,8 @@ impl Restorer {
                 tree.charge(id, *usage);
             }
             EventKind::LoopStep { request_id, step, usage, .. } => {
-                tree.requests.remove(request_id);
-                tree.restore_reply(id, *step, *usage);
+                let purpose = tree.requests.remove(request_id).map(|request| request.purpose);
+                tree.restore_reply(id, purpose.unwrap_or_default(), *step, *usage);
             }
             other => tree.restore_call_event(id, other),
         }
@@ -126,28 +122,34 @@ impl Restorer {
         let toolbox = Toolbox::recorded(&tree.config, trace_id.clone(), &AgentRights::default());
         let parent = parent.map(|parent| (parent, &tree.agents[parent].task));
         let agent = Agent { table, ..Agent::new(id, parent, goal.to_owned(), &toolbox) };
-        tree.agents.push(agent);
+        tree.add_agent(agent);
         self.agents.insert(trace_id.clone(), id);
         Some(())
     }
 }
 
 impl Tree {
-    fn restore_request(&mut self, id: RequestId, agent: AgentId, input: u64, delay_ms: u64) {
+    fn restore_request(
+        &mut self,
+        id: RequestId,
+        agent: AgentId,
+        (input, purpose): (u64, Purpose),
+        delay_ms: u64,
+    ) {
         self.requests_made = self.requests_made.max(id.0);
         let sent_at_ms = self.clock.elapsed_ms.saturating_add(delay_ms);
         let size = RequestSize { input, output: 0 };
-        self.requests.insert(id, OpenRequest { agent, size, stop: None, sent_at_ms });
+        self.requests.insert(id, OpenRequest { agent, size, purpose, stop: None, sent_at_ms });
     }
 
-    fn restore_reply(&mut self, id: AgentId, step: u32, usage: TokenUsage) {
+    fn restore_reply(&mut self, id: AgentId, purpose: Purpose, step: u32, usage: TokenUsage) {
         self.charge(id, usage);
         let agent = &mut self.agents[id];
         agent.steps = step;
-        if agent.wrap_up_at.is_none() && usage.input > 0 {
+        if purpose == Purpose::Step && agent.wrap_up_at.is_none() && usage.input > 0 {
             let sample = Sample { weight: agent.conversation.weight(), tokens: usage.input };
             let estimator = self.estimators.entry(agent.model.clone()).or_default();
-            estimator.learn(sample, &mut agent.conversation.known);
+            estimator.learn(sample, agent.window.size, &mut agent.conversation.known);
         }
     }
 
@@ -203,12 +205,11 @@ impl Tree {
             }
             Fact::SystemPrompt(system) => drop(agent.conversation.set_system(&system)),
             Fact::Message(message) => restore_message(agent, message),
-            Fact::Queued(message) => self.inbox.push(message),
-            Fact::FollowUp(text) => {
-                agent.add_follow_up(text);
-                self.inbox.clear();
-            }
-            Fact::Compacted(compaction) => agent.conversation.restore_compaction(*compaction),
+            Fact::Queued(message) => agent.inbox.push(message),
+            Fact::FollowUp(text) => self.add_follow_up(id, text),
+            Fact::Compacted(compaction) => agent.conversation.set_compaction(*compaction),
+            Fact::Summarized { summary, recall } => agent.conversation.set_summary(summary, recall),
+            Fact::Plan(plan) => agent.conversation.memory.plan = Some(plan),
             Fact::WrapUp => agent.wrap_up_at = Some(agent.conversation.messages().len()),
             Fact::Reopened => {
                 agent.reopen();

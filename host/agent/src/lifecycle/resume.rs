@@ -12,7 +12,7 @@ impl Tree {
     pub fn resume(&mut self, config: &Arc<RunConfig>, message: Option<String>, is_takeover: bool) {
         self.is_restored = false;
         let message = message.filter(|message| !message.trim().is_empty());
-        let has_news = message.is_some() || !self.inbox.is_empty();
+        let has_news = message.is_some() || !self.agents[AgentId::ROOT].inbox.is_empty();
         if let Some(result) = &self.agents[AgentId::ROOT].task.result
             && (is_takeover || result.stop_reason == StopReason::Finished && !has_news)
         {
@@ -36,14 +36,22 @@ impl Tree {
         self.reconfigure(config);
 
         if let Some(message) = message {
-            self.queue_message(message);
+            self.queue_message(AgentId::ROOT, message);
             if was_stopped {
-                // The user has seen how it ended and moves on, so that ending stands.
-                self.retire_batch(AgentId::ROOT);
-                self.agents[AgentId::ROOT].wrap_up_at = None;
+                self.accept_ending(AgentId::ROOT);
             }
         }
         self.reopen(AgentId::ROOT);
+    }
+
+    /// Its user or parent has seen how the agent ended and moves on, so that ending stands.
+    pub fn accept_ending(&mut self, id: AgentId) {
+        self.retire_batch(id);
+        self.agents[id].wrap_up_at = None;
+        // Some providers insist that the assistant speaks before the user does again.
+        if !self.agents[id].conversation.ends_with_assistant() {
+            self.add_message(id, Message::said(prompts::INTERRUPTED));
+        }
     }
 
     /// After a crash, closes every request and call. The agents stop with no event, since they
@@ -70,10 +78,7 @@ impl Tree {
         }
         self.ledger = Ledger::default();
         for id in (0..self.next_agent_id().0).map(AgentId) {
-            if !self.agents[id].conversation.messages().is_empty() {
-                let system = self.configure(id);
-                self.set_system_prompt(id, system);
-            }
+            self.configure(id);
         }
     }
 
@@ -111,6 +116,7 @@ impl Tree {
         if let Some(length) = self.agents[id].wrap_up_at {
             self.truncate(id, length);
         }
+        self.write_system_prompt(id);
         self.record(id, Fact::Reopened);
         let has_calls = self.agents[id].reopen();
         let conversation = &self.agents[id].conversation;
@@ -119,9 +125,7 @@ impl Tree {
             if let Some(at) = conversation.messages().iter().rposition(is_batch) {
                 self.truncate(id, at + 1);
             }
-        } else if conversation.ends_with_assistant()
-            && (id != AgentId::ROOT || self.inbox.is_empty())
-        {
+        } else if conversation.ends_with_assistant() && self.agents[id].inbox.is_empty() {
             self.add_message(id, Message::User(prompts::GO_ON.into()));
         }
         self.ledger.set_live(&self.agents[id].account, true);

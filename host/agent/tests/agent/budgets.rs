@@ -155,7 +155,7 @@ fn max_duration_stops_calls_in_time_for_a_wrap_up() {
     driver.reply(ROOT, uses(&["read"]));
     driver.wait(Duration::from_secs(80));
     driver.end_aborted_calls();
-    assert!(!driver.request(ROOT).tools_allowed);
+    assert!(!driver.request(ROOT).tools_allowed());
     driver.reply(ROOT, say("so far"));
     assert_eq!(
         (driver.result(ROOT).stop_reason, &*driver.result(ROOT).summary),
@@ -291,4 +291,46 @@ fn turn_that_reads_much_base64_stays_within_its_budget() {
             result.token_usage
         );
     }
+}
+
+#[test]
+fn default_token_limit_counts_from_the_latest_message_and_a_set_one_covers_the_run() {
+    let turns_answered = |tokens_per_message, is_restored| {
+        let config =
+            with(|config| config.limits = Limits { tokens_per_message, ..Limits::default() });
+        let mut driver = Driver::start(config.clone());
+        let answered = (0..20).take_while(|_| {
+            let result =
+                driver.play("", |_| ModelReply { usage: usage(1000, 900_000), ..say("done") });
+            if is_restored {
+                driver.resume(config.clone(), Some("more"))
+            } else {
+                driver.send("more")
+            }
+            result.status == TaskState::Succeeded
+        });
+        answered.count()
+    };
+    for is_restored in [false, true] {
+        assert_eq!(
+            [true, false].map(|is_default| turns_answered(is_default, is_restored)),
+            [20, 6]
+        );
+    }
+}
+
+#[test]
+fn default_token_limit_stays_spent_until_the_user_says_something() {
+    let config =
+        with(|config| config.limits = Limits { max_total_tokens: 20_000, ..Limits::default() });
+    let mut driver = Driver::start(config.clone());
+    driver.reply(ROOT, say("first"));
+    let before = driver.result(ROOT).token_usage.total;
+    driver.send("read it all");
+    let spent = driver.play(&prose(1000), read_on).token_usage.total;
+    assert!((15_000..=20_000).contains(&(spent - before)));
+    driver.resume(config.clone(), None);
+    assert_eq!(driver.play("", read_on).token_usage.total, spent);
+    driver.resume(config, Some("go on"));
+    assert_eq!(driver.play("", |_| say("done")).status, TaskState::Succeeded);
 }

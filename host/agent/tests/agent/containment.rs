@@ -21,7 +21,7 @@ fn max_consecutive_failures_counts_turns_in_which_every_call_failed() {
     driver.reply(ROOT, uses(&["b", "read"]));
     driver.finish("read", "fine");
     driver.reply(ROOT, uses(&["c"]));
-    assert!(driver.request(ROOT).tools_allowed);
+    assert!(driver.request(ROOT).tools_allowed());
     driver.reply(ROOT, uses(&["d", "e"]));
     driver.reply(ROOT, uses(&["read"]));
     assert_eq!(driver.result(ROOT).stop_reason, StopReason::MaxConsecutiveFailures);
@@ -31,13 +31,53 @@ fn max_consecutive_failures_counts_turns_in_which_every_call_failed() {
 fn agent_that_repeats_itself_is_told_at_three_and_stopped_at_six() {
     let mut driver = Driver::start(config());
     for turn in 1..=6 {
-        assert!(driver.request(ROOT).tools_allowed);
+        assert!(driver.request(ROOT).tools_allowed());
         driver.reply(ROOT, uses(&["read"]));
         driver.finish("read", "same");
         assert_eq!(driver.text(ROOT).contains("same calls"), turn >= 3);
     }
     driver.reply(ROOT, say("stuck"));
     assert_eq!(driver.result(ROOT).stop_reason, StopReason::RepeatedCalls);
+}
+
+#[test]
+fn repeats_are_noticed_whatever_the_order_of_keys_and_calls() {
+    let written = [r#"{"a":1,"b":{"x":1,"y":2}}"#, r#"{ "b": {"y":2,"x":1}, "a": 1 }"#];
+    let mut driver = Driver::start(config());
+    let result = driver.play("same", |asked| {
+        let read =
+            ToolCall { arguments: written[asked.turn % 2].into(), ..call("read", json!({})) };
+        let mut both = [read, call("fetch", json!({}))];
+        both.rotate_left(asked.turn / 2 % 2);
+        calls(both)
+    });
+    assert_eq!(
+        (result.stop_reason, driver.payloads("loop.step").len()),
+        (StopReason::RepeatedCalls, 7)
+    );
+}
+
+#[test]
+fn cycle_of_several_turns_is_told_on_its_third_round_and_stopped_after_its_sixth() {
+    for length in 2..=6 {
+        let mut driver = Driver::start(config());
+        let result = driver.play("same", |asked| {
+            assert_eq!(asked.text.contains("same calls with"), asked.turn >= 3 * length);
+            calls([call("read", json!({"page": asked.turn % length}))])
+        });
+        assert_eq!(result.stop_reason, StopReason::RepeatedCalls);
+        assert_eq!(driver.payloads("tool.call_started").len(), 6 * length);
+    }
+}
+
+#[test]
+fn same_check_after_each_new_edit_is_no_repeat() {
+    let result = Driver::start(config()).play("same", |asked| match asked.turn {
+        40 => say("done"),
+        turn if turn % 2 == 0 => calls([call("write", json!({"edit": turn}))]),
+        _ => uses(&["read"]),
+    });
+    assert_eq!(result.stop_reason, StopReason::Finished);
 }
 
 #[test]

@@ -3,10 +3,6 @@ use serde_json::{Value, json};
 
 use crate::{driver::*, fixtures::*};
 
-fn window(size: u64) -> RunConfig {
-    with(|config| model(config).context_window = size)
-}
-
 /// A page's own text, and the arguments that read the next one.
 fn split(page: &str) -> (&str, Option<Value>) {
     match page.split_once("\n[cut, ") {
@@ -65,7 +61,9 @@ fn long_task_stays_within_any_window_and_keeps_its_goal() {
             assert!(asked.request.max_output_tokens >= size.min(8192) / 8);
             assert_has(&asked.text, "\nthe goal");
             assert!(
-                asked.turn == 0 || asked.text.contains(&page[..900]),
+                asked.turn == 0
+                    || !asked.request.tools_allowed()
+                    || asked.text.contains(&page[..900]),
                 "the newest result is missing"
             );
             if asked.turn < 60 { read_on(asked) } else { say("done") }
@@ -120,10 +118,13 @@ fn agent_recovers_when_the_real_window_is_smaller_than_configured() {
             overflows += 1;
             driver.fail(ROOT, ModelErrorKind::ContextOverflow);
         }
+        if driver.request(ROOT).purpose == Purpose::Summary {
+            driver.reply(ROOT, say("a summary"));
+        }
         driver.reply(ROOT, calls([call("read", json!({"page": page}))]));
         driver.finish("read", &prose(4000));
     }
-    assert!((1..=2).contains(&overflows) && driver.request(ROOT).tools_allowed);
+    assert!((1..=2).contains(&overflows) && driver.request(ROOT).tools_allowed());
 }
 
 #[test]

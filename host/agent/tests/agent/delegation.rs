@@ -42,7 +42,7 @@ fn child_sees_only_its_goal_and_parent_only_its_result() {
         delegated(config(), child_with("count", &["read"], json!({"expected_output": "a number"})));
     assert_eq!(driver.run.trace_id(FIRST), "root/sub_8aa1");
     assert_eq!(driver.messages(FIRST)[1..], ["count\n\nExpected output: a number"]);
-    assert_eq!(driver.offered(FIRST), ["read", READ_ARTIFACT]);
+    assert_eq!(driver.offered(FIRST), ["read", READ_ARTIFACT, UPDATE_PLAN]);
     assert_has(&driver.messages(FIRST)[0], "You may only read \".\".");
     driver.reply(FIRST, uses(&["read"]));
     driver.finish("read", "raw detail");
@@ -55,9 +55,7 @@ fn child_sees_only_its_goal_and_parent_only_its_result() {
     assert_has(&driver.messages(ROOT)[0], "second-hand");
     assert_eq!(driver.messages(ROOT)[1], "the goal");
 
-    assert_eq!(driver.last(FIRST), "twelve");
     driver.reply(ROOT, say("done"));
-    assert!(driver.messages(FIRST).is_empty());
     assert_eq!(driver.result(ROOT).status, TaskState::Succeeded);
 }
 
@@ -77,7 +75,7 @@ fn tool_outside_the_whitelist_never_reaches_the_driver() {
 #[test]
 fn parent_is_told_what_was_withheld() {
     let mut driver = delegated(config(), child("look", &["read", "private", "shell"]));
-    assert_eq!(driver.offered(FIRST), ["read", READ_ARTIFACT]);
+    assert_eq!(driver.offered(FIRST), ["read", READ_ARTIFACT, UPDATE_PLAN]);
     driver.reply(FIRST, say("seen"));
     let withheld =
         json!(["private: not safe_for_sub_agent", "shell: not a tool that you may hand down"]);
@@ -147,14 +145,14 @@ fn named_agent_brings_its_prompt_model_tools_and_rights() {
     assert_has(&driver.messages(FIRST)[0], "Be terse.");
     assert_has(&driver.messages(FIRST)[0], "write \"out/a\"");
     assert_eq!(driver.request(FIRST).model, "cheap");
-    assert_eq!(driver.offered(FIRST), ["read", "write", READ_ARTIFACT]);
+    assert_eq!(driver.offered(FIRST), ["read", "write", READ_ARTIFACT, UPDATE_PLAN]);
 }
 
 #[test]
 fn named_agents_table_is_a_ceiling_and_each_layer_answers_for_its_own_refusals() {
     let asked = json!({"agent": "writer", "read_only": ["src/x", "docs"], "fs_write": ["out"]});
     let driver = delegated(with_writer(), child_with("report", &["write", "fetch"], asked));
-    assert_eq!(driver.offered(FIRST), ["write", READ_ARTIFACT]);
+    assert_eq!(driver.offered(FIRST), ["write", READ_ARTIFACT, UPDATE_PLAN]);
     let grant = driver.run.toolbox(FIRST).unwrap().grant().clone();
     assert_eq!(refuser(&grant, "/w/out/a/r.md", Access::Write), None);
     assert!(matches!(refuser(&grant, "/w/out/b", Access::Write), Some(Origin::Agent { .. })));
@@ -168,9 +166,9 @@ fn coordinator_with_no_tools_directs_workers() {
         (config.root.tools, config.root.may_delegate) = (names(&[]), names(&["read"]))
     });
     let driver = delegated(config, child("look", &["read", "fetch"]));
-    assert_eq!(driver.offered(ROOT), [CALL_SUB_AGENT, READ_ARTIFACT]);
+    assert_eq!(driver.offered(ROOT), [CALL_SUB_AGENT, READ_ARTIFACT, UPDATE_PLAN]);
     assert_has(&driver.messages(ROOT)[0], "read (The read tool.)");
-    assert_eq!(driver.offered(FIRST), ["read", READ_ARTIFACT]);
+    assert_eq!(driver.offered(FIRST), ["read", READ_ARTIFACT, UPDATE_PLAN]);
 }
 
 #[test]

@@ -32,6 +32,9 @@ pub struct Driver {
     pub timer: Option<u64>,
     pub events: Vec<Event>,
     pub finished: Option<AgentResult>,
+    /// What the run had spent each time that the root read a follow-up.
+    pub spent_at_follow_ups: Vec<u64>,
+    spent: u64,
     bodies: Vec<Arc<str>>,
     results: BTreeMap<CallId, String>,
     open_calls: BTreeSet<CallId>,
@@ -49,7 +52,7 @@ pub struct Asked {
     pub request: ModelRequest,
     pub text: String,
     pub tokens: u64,
-    /// How many requests this agent made before.
+    /// How many requests this agent made before, besides summaries.
     pub turn: usize,
 }
 
@@ -64,7 +67,7 @@ pub fn usage(input: u64, output: u64) -> Option<TokenUsage> {
 
 /// A model that reads until it is stopped, and then reports.
 pub fn read_on(asked: &Asked) -> ModelReply {
-    if asked.request.tools_allowed {
+    if asked.request.tools_allowed() {
         calls([call("read", json!({"page": asked.turn}))])
     } else {
         say("partial findings")
@@ -130,6 +133,7 @@ impl Driver {
             }
             Action::AbortApproval(id) => assert!(self.approvals.remove(&id).is_some()),
             Action::SetTimer(delay) => self.timer = Some(self.now + delay.as_millis() as u64),
+            Action::Record(ROOT, Fact::FollowUp(_)) => self.spent_at_follow_ups.push(self.spent),
             Action::Release(_) | Action::Record(..) => {}
             Action::Emit(event) => {
                 match event.kind {
@@ -140,6 +144,8 @@ impl Driver {
                     | EventKind::ToolError { call_id, .. } => {
                         assert!(self.open_calls.remove(&call_id), "a second result");
                     }
+                    EventKind::LoopStep { usage, .. }
+                    | EventKind::ModelUnanswered { usage, .. } => self.spent += usage.total,
                     _ => {}
                 }
                 self.events.push(event);
@@ -216,6 +222,12 @@ impl Driver {
     pub fn resume(&mut self, config: RunConfig, message: Option<&str>) {
         self.kill();
         self.step(resume(config, message));
+    }
+
+    /// Begins the next turn of a chat, in the run that is in memory.
+    pub fn send(&mut self, message: &str) {
+        self.finished = None;
+        self.step(resume(self.run.config().unwrap().as_ref().clone(), Some(message)));
     }
 
     pub fn cancel(&mut self) {
@@ -311,7 +323,7 @@ impl Driver {
             let (agent, turn) = (request.agent, turns.entry(request.agent).or_insert(0));
             let asked =
                 Asked { request, text: self.text(agent), tokens: self.tokens(agent), turn: *turn };
-            *turn += 1;
+            *turn += usize::from(asked.request.purpose != Purpose::Summary);
             let mut reply = model(&asked);
             let written = count(&reply.text)
                 + reply.calls.iter().map(|call| 5 + count(&call.arguments)).sum::<u64>();

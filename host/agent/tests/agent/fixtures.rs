@@ -51,7 +51,7 @@ pub fn config() -> RunConfig {
     };
     RunConfig {
         workspace: "/w".into(),
-        limits: Limits::default(),
+        limits: Limits { tokens_per_message: false, ..Limits::default() },
         models: [(RunConfig::DEFAULT_MODEL.into(), model)].into(),
         tools: tools.map(Arc::new).into(),
         root: AgentSpec::default(),
@@ -59,6 +59,8 @@ pub fn config() -> RunConfig {
         ceiling: Grant::default(),
         instructions: None,
         can_ask: true,
+        top_level: Arc::default(),
+        scripted_models: Default::default(),
     }
 }
 
@@ -66,6 +68,10 @@ pub fn with(change: impl FnOnce(&mut RunConfig)) -> RunConfig {
     let mut config = config();
     change(&mut config);
     config
+}
+
+pub fn window(size: u64) -> RunConfig {
+    with(|config| model(config).context_window = size)
 }
 
 pub fn model(config: &mut RunConfig) -> &mut ModelInfo {
@@ -96,6 +102,14 @@ pub fn child(goal: &str, tools: &[&str]) -> ToolCall {
 pub fn child_with(goal: &str, tools: &[&str], mut more: Value) -> ToolCall {
     (more["goal"], more["tool_names"]) = (json!(goal), json!(tools));
     call(CALL_SUB_AGENT, more)
+}
+
+pub fn follow_up(agent: AgentId, goal: &str) -> ToolCall {
+    call(CALL_SUB_AGENT, json!({"agent_id": agent.name(), "goal": goal}))
+}
+
+pub fn plan(plan: &str) -> ToolCall {
+    call(UPDATE_PLAN, json!({"plan": plan}))
 }
 
 pub fn prose(bytes: usize) -> String {

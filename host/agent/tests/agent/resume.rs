@@ -106,7 +106,7 @@ fn spent_budget_stays_spent_until_it_is_raised() {
     );
 
     driver.resume(limited(1_000_000), None);
-    assert!(driver.request(FIRST).tools_allowed && !driver.text(FIRST).contains("Stop now"));
+    assert!(driver.request(FIRST).tools_allowed() && !driver.text(FIRST).contains("Stop now"));
     assert_has(&driver.text(FIRST), &prose(1000));
     let result = driver.play("", |_| say("finished"));
     assert!(driver.run.tasks().all(|(_, task)| task.state == TaskState::Succeeded));
@@ -127,8 +127,8 @@ fn rights_and_tools_are_what_both_configurations_allow() {
     new.tools.reverse();
     new.tools.push(Arc::new(tool("novel", &["."], &[], &[])));
     driver.resume(new, None);
-    assert_eq!(driver.offered(ROOT), ["read", CALL_SUB_AGENT, READ_ARTIFACT]);
-    assert_eq!(driver.offered(FIRST), ["read", READ_ARTIFACT]);
+    assert_eq!(driver.offered(ROOT), ["read", CALL_SUB_AGENT, READ_ARTIFACT, UPDATE_PLAN]);
+    assert_eq!(driver.offered(FIRST), ["read", READ_ARTIFACT, UPDATE_PLAN]);
     driver.reply(FIRST, uses(&["read"]));
     assert_eq!(driver.call("read").grant.roots(Access::Read), paths(&["b"]));
 }
@@ -144,7 +144,7 @@ fn follow_up_gets_its_steps_anew_and_keeps_the_prompt_cache() {
     assert_eq!(driver.finished.take().unwrap().summary, "one");
     driver.step(resume(config, Some("and?")));
     assert_eq!(driver.messages(ROOT)[1..], ["the goal", "one", "and?"]);
-    assert!(driver.request(ROOT).tools_allowed && driver.run.prompt(ROOT).epoch == epoch);
+    assert!(driver.request(ROOT).tools_allowed() && driver.run.prompt(ROOT).epoch == epoch);
 }
 
 #[test]

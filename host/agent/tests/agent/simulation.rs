@@ -26,14 +26,17 @@ struct Simulation {
     resumes_left: u32,
     /// The provider bills sub-agents for all that was reserved.
     is_greedy: bool,
+    /// The user's messages, each of them different.
+    messages: Vec<String>,
 }
 
 fn random_config(rng: &mut Rng) -> RunConfig {
     with(|config| {
         config.limits = Limits {
             max_depth: rng.u32(0..4),
-            max_steps: rng.u32(1..9),
+            max_steps: [rng.u32(1..9), 14][usize::from(rng.u8(..4) == 0)],
             max_total_tokens: [3000, 12_000, 60_000, 5_000_000][rng.usize(..4)],
+            tokens_per_message: rng.u8(..3) == 0,
             max_consecutive_failures: rng.u32(1..4),
             max_agents: rng.u32(1..10),
             max_parallel_requests: rng.u32(1..6),
@@ -42,8 +45,9 @@ fn random_config(rng: &mut Rng) -> RunConfig {
             max_cost_usd: (rng.u8(..4) == 0).then(|| rng.f64() * 0.2 + 0.001),
             max_duration: (rng.u8(..4) == 0).then(|| Duration::from_millis(rng.u64(1..400))),
         };
+        config.can_ask = rng.bool();
         let model = model(config);
-        model.context_window = [2500, 8000, 128_000][rng.usize(..3)];
+        model.context_window = [2500, 4000, 8000, 128_000][rng.usize(..4)];
         model.max_output_tokens = [100, 1000, 8192][rng.usize(..3)];
         model.price =
             Some(Price { input: 3.0, output: 15.0, cached_input: None, cache_write: Some(4.0) });
@@ -64,6 +68,7 @@ impl Simulation {
             seen_calls: BTreeSet::new(),
             resumes_left,
             is_greedy: seed.is_multiple_of(3),
+            messages: Vec::new(),
         }
     }
 
@@ -74,19 +79,27 @@ impl Simulation {
             let has_ended = self.driver.finished.is_some();
             if has_ended {
                 self.check_budgets();
+                self.check_messages();
             }
             match self.rng.u32(..150) {
                 _ if has_ended && self.resumes_left == 0 => return,
                 roll if (has_ended || roll < 4) && self.resumes_left > 0 => self.resume(),
                 4 => drop(self.driver.step(Input::Cancel)),
-                5 if self.driver.finished.is_none() => {
-                    drop(self.driver.step(Input::Message("also".into())))
+                5..8 if !has_ended => {
+                    let message = self.message();
+                    self.driver.step(Input::Message(message));
                 }
-                5..20 => self.driver.wait(Duration::ZERO),
+                8..20 => self.driver.wait(Duration::ZERO),
                 _ => self.answer_something(),
             }
         }
         panic!("the run did not end");
+    }
+
+    fn message(&mut self) -> String {
+        let length = [0, 40, 600, 9000][self.rng.usize(..4)];
+        self.messages.push(format!("message {}. {}", self.messages.len(), prose(length)));
+        self.messages.last().cloned().unwrap()
     }
 
     fn resume(&mut self) {
@@ -97,7 +110,8 @@ impl Simulation {
                 (limits.max_total_tokens * 2, limits.max_steps + 2);
             limits.max_duration = limits.max_duration.map(|time| time * 2);
         }
-        let input = resume(self.config.clone(), (self.rng.u8(..3) == 0).then_some("more"));
+        let message = (self.rng.u8(..3) == 0).then(|| self.message());
+        let input = resume(self.config.clone(), message.as_deref());
         let mut in_memory = self.driver.kill();
         self.check_restored(&in_memory);
         let expected = in_memory.step(self.driver.now, input.clone());
@@ -125,7 +139,8 @@ impl Simulation {
                 restored.toolbox(id).unwrap().grant(),
                 in_memory.toolbox(id).unwrap().grant()
             );
-            // A wrap-up may be sent as a brief, which is no part of the conversation.
+            assert_eq!(restored.memory(id), in_memory.memory(id));
+            // A summary or a wrap-up may be sent as a brief, which is no part of the conversation.
             let is_brief = self
                 .driver
                 .messages_of(in_memory, id)
@@ -156,9 +171,17 @@ impl Simulation {
             1 => return self.driver.fail(request.agent, ModelErrorKind::ContextOverflow),
             2 => say(""),
             3 => ModelReply { cut_off: true, ..uses(&["write"]) },
+            _ if request.purpose == Purpose::Summary => say(&prose(self.rng.usize(1..3000))),
             4..10 => say(&prose(self.rng.usize(1..600))),
-            _ if !request.tools_allowed => say("partial"),
-            _ => calls((0..self.rng.u8(1..4)).map(|_| self.random_call()).collect::<Vec<_>>()),
+            _ if !request.tools_allowed() => say("partial"),
+            _ => ModelReply {
+                text: prose([0, 0, 1500][self.rng.usize(..3)]),
+                ..calls(
+                    (0..self.rng.u8(1..4))
+                        .map(|_| self.random_call(request.agent))
+                        .collect::<Vec<_>>(),
+                )
+            },
         };
         let estimate = self.driver.events.iter().rev().find_map(|event| match event.kind {
             EventKind::ModelRequested { request_id, estimated_input, .. }
@@ -179,10 +202,15 @@ impl Simulation {
         self.driver.reply(request.agent, reply);
     }
 
-    fn random_call(&mut self) -> ToolCall {
+    fn random_call(&mut self, agent: AgentId) -> ToolCall {
         self.serial += 1;
-        let rng = &mut self.rng;
-        let call = match rng.u8(..16) {
+        let (rng, parent) = (&mut self.rng, Some(agent.task_id()));
+        let children = self.driver.run.tasks().filter(|(_, task)| task.parent_task_id == parent);
+        let children: Vec<_> = children.map(|(id, _)| id).collect();
+        let call = match rng.u8(..if children.is_empty() { 18 } else { 28 }) {
+            16 => plan(&prose(rng.usize(..1500))),
+            17 => follow_up(AgentId(rng.u64(..4)), "and?"),
+            18.. => follow_up(children[rng.usize(..children.len())], "and?"),
             0 => ToolCall { arguments: "{oops".into(), ..call("read", json!({})) },
             1 => call(
                 READ_ARTIFACT,
@@ -245,7 +273,11 @@ impl Simulation {
     fn check_budgets(&self) {
         let (run, limits) = (&self.driver.run, &self.config.limits);
         let used = self.driver.result(ROOT).token_usage;
-        assert!(used.total <= limits.max_total_tokens);
+        let spent = self.spent_per_message();
+        assert_eq!(spent.iter().sum::<u64>(), used.total);
+        let counted =
+            if limits.tokens_per_message { *spent.iter().max().unwrap() } else { used.total };
+        assert!(counted <= limits.max_total_tokens);
         assert!(used.cost_usd.unwrap_or(0.0) <= limits.max_cost_usd.unwrap_or(f64::MAX) + 1e-12);
         assert!(run.tasks().count() <= 1 + limits.max_agents as usize);
         assert!(run.tasks().all(|(_, task)| task.depth <= limits.max_depth));
@@ -261,6 +293,41 @@ impl Simulation {
                 assert!(spent.get(&*event.agent_id).is_none_or(|spent| *spent <= budget));
             }
         }
+    }
+
+    /// The tokens used before the root read its first follow-up, and after each.
+    fn spent_per_message(&self) -> Vec<u64> {
+        let mut totals = vec![0];
+        totals.extend(&self.driver.spent_at_follow_ups);
+        totals.push(self.driver.result(ROOT).token_usage.total);
+        totals.windows(2).map(|pair| pair[1] - pair[0]).collect()
+    }
+
+    /// A root that has answered holds every message, unless the user was told otherwise.
+    fn check_messages(&self) {
+        let moved = self.driver.payloads("context.messages_moved");
+        let moved: u64 = moved.iter().map(|payload| payload["count"].as_u64().unwrap()).sum();
+        if self.driver.result(ROOT).stop_reason == StopReason::Finished {
+            let text = self.driver.text(ROOT);
+            let missing = self.messages.iter().filter(|message| !text.contains(*message)).count();
+            assert!(missing == 0 || moved > 0);
+        }
+    }
+
+    /// How often each thing happened that the simulation must keep reaching.
+    fn coverage(&self) -> [usize; 4] {
+        let driver = &self.driver;
+        let summaries = driver.record.iter().filter(|(_, step)| step.contains("\"summarized\""));
+        let answers = driver
+            .events
+            .iter()
+            .filter(|it| it.kind.result().is_some() && it.trace_id.contains('/'));
+        let mut finished = BTreeSet::new();
+        let follow_ups = answers.filter(|it| {
+            matches!(it.kind, EventKind::TaskCompleted(_)) && !finished.insert(&it.trace_id)
+        });
+        let moves = driver.payloads("context.messages_moved").len();
+        [driver.spent_at_follow_ups.len(), follow_ups.count(), summaries.count(), moves]
     }
 
     /// The events' own figures add up to the result's.
@@ -279,20 +346,23 @@ impl Simulation {
 fn every_random_run_ends_within_its_budgets_and_rights_with_one_result_for_each_call() {
     let seeds = std::env::var("PADDOCK_SIMULATIONS").map_or(2000, |count| count.parse().unwrap());
     let mut endings = BTreeMap::<_, u32>::new();
+    let mut coverage = [0; 4];
     for seed in 0..seeds {
         let played = std::panic::catch_unwind(|| {
             let mut simulation = Simulation::new(seed);
             simulation.play();
             simulation.check_totals();
-            let run = simulation.driver.run;
-            run.tasks()
-                .map(|(_, task)| task.result.as_ref().unwrap().stop_reason)
-                .collect::<Vec<_>>()
+            let tasks = simulation.driver.run.tasks();
+            let reasons = tasks.map(|(_, task)| task.result.as_ref().unwrap().stop_reason);
+            (Vec::from_iter(reasons), simulation.coverage())
         });
-        for reason in played.unwrap_or_else(|_| panic!("seed {seed} failed")) {
+        let (reasons, reached) = played.unwrap_or_else(|_| panic!("seed {seed} failed"));
+        coverage.iter_mut().zip(reached).for_each(|(total, count)| *total += count);
+        for reason in reasons {
             *endings.entry(format!("{reason:?}")).or_default() += 1;
         }
     }
-    println!("{endings:?}");
+    println!("{endings:?}; messages, follow-ups, summaries and moves: {coverage:?}");
+    assert!(coverage.iter().all(|count| *count as u64 > seeds / 100));
     assert!(endings.len() >= 11, "the simulation no longer reaches each kind of ending");
 }

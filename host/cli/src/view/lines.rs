@@ -36,6 +36,11 @@ pub fn describe(text: &mut String, agent: &AgentView, event: &EventKind, routine
         EventKind::ContextCompacted { before, after } if routine => {
             say(&format_args!("compacted its context from {before} to {after} tokens"));
         }
+        EventKind::ContextMessagesMoved { count, .. } if agent.depth == 0 => {
+            say(&warn(format!(
+                "its context is too small to keep {count} of your messages whole; it can look them up, but repeat any rule that matters"
+            )));
+        }
         EventKind::TaskCancelled(_) if routine => say(&"cancelled"),
         // The root's failure is the run's, and is printed last.
         EventKind::TaskFailed(result) if agent.depth > 0 => {

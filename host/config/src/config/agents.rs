@@ -28,6 +28,7 @@ impl Config {
             max_depth: table.max_depth.unwrap_or(default.max_depth),
             max_steps: or(table.max_steps, default.max_steps),
             max_total_tokens: table.max_total_tokens.map_or(default.max_total_tokens, NonZero::get),
+            tokens_per_message: table.max_total_tokens.is_none(),
             max_consecutive_failures: or(
                 table.max_consecutive_failures,
                 default.max_consecutive_failures,

@@ -116,6 +116,10 @@ impl Transcript<'_> {
                 Role::Host,
                 "the conversation was compacted: from here on the model saw less of the above",
             ),
+            Fact::Summarized { summary, .. } => TranscriptEntry::new(
+                Role::Host,
+                format!("the model summarized the removed turns:\n{}", summary.resolve(bodies)?),
+            ),
             Fact::Truncated(_) => TranscriptEntry::new(
                 Role::Host,
                 "the agent was resumed, and the messages about its stop were taken back",

@@ -31,6 +31,7 @@ impl ScriptPosition {
                 Message::User(text) if self.goal.is_none() => {
                     self.goal = Some(text.resolve(bodies)?);
                 }
+                Message::Assistant { .. } if message.is_filler() => {}
                 Message::Assistant { calls, .. } => {
                     let numbers = calls.first().and_then(|call| numbers(&call.id));
                     is_exact |= numbers.is_some();

@@ -162,8 +162,8 @@ impl Codec {
         let mut others = Fields::new();
         // A wrap-up keeps its tools where it can: the cached prompt starts with them, and some
         // providers refuse calls in a history without them.
-        let has_tools = !tools.specs.is_empty() && (request.tools_allowed || quirks.tool_choice);
-        if has_tools && request.tools_allowed {
+        let has_tools = !tools.specs.is_empty() && (request.tools_allowed() || quirks.tool_choice);
+        if has_tools && request.tools_allowed() {
             others.clone_from(&self.tool_fields);
         } else if has_tools {
             others.insert("tool_choice".into(), format.no_calls());

@@ -3,7 +3,7 @@
 use std::{cell::Cell, env, io, path::Path, process::Command, sync::Arc, time::Duration};
 
 use paddock_agent::{
-    AgentId, Bodies, Body, BodyId, Message, ModelError, ModelReply, ModelRequest, Prompt,
+    AgentId, Bodies, Body, BodyId, Message, ModelError, ModelReply, ModelRequest, Prompt, Purpose,
     RequestId, ToolCall, ToolSpec,
 };
 use paddock_models::{Conversation, Model, ModelConfig, Prepared, Progress};
@@ -100,7 +100,7 @@ impl Agent {
             agent: AgentId::ROOT,
             model: "default".into(),
             max_output_tokens: self.max_output_tokens,
-            tools_allowed: self.tools_allowed,
+            purpose: if self.tools_allowed { Purpose::Step } else { Purpose::WrapUp },
         };
         let prompt = Prompt { epoch: self.epoch, messages: &self.messages, tools: &self.tools };
         self.model.prepare(&mut self.conversation, &request, prompt, &self.store).unwrap()

@@ -58,7 +58,7 @@ struct State {
     stop: Option<StopCause>,
     /// Where its tasks run.
     runtime: Option<Handle>,
-    /// What has been encoded for each live agent's model.
+    /// What has been encoded for each agent's model.
     conversations: HashMap<AgentId, Conversation>,
     seen: HashMap<AgentId, Seen>,
     requests: HashMap<RequestId, Task>,
@@ -194,8 +194,7 @@ impl Driver {
                 // The root may be sent another message.
                 Action::Release(AgentId::ROOT) => {}
                 Action::Release(agent) => {
-                    state.conversations.remove(&agent);
-                    state.seen.remove(&agent);
+                    state.conversations.get_mut(&agent).into_iter().for_each(Conversation::release)
                 }
                 Action::Finish(result) => self.end_turn(state, result)?,
                 Action::Emit(_) | Action::Record(..) => {}

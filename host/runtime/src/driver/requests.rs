@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use paddock_agent::{Input, ModelError, ModelReply, ModelRequest};
 use paddock_models::{Answer, Progress};
-use paddock_protocol::{AgentId, RequestId};
+use paddock_protocol::{AgentId, Purpose, RequestId};
 
 use super::{Driver, State, record::Record};
 use crate::{Error, Notice, Result};
@@ -25,9 +25,14 @@ impl Driver {
 
         let sub_agent = (*agent != AgentId::ROOT).then(|| state.run.trace_id(*agent).into());
         let (driver, id) = (self.clone(), *id);
+        // A summary is the agent's own note, and must not be shown as its answer.
+        let is_shown = request.purpose != Purpose::Summary;
         let task = self.spawn(state, None, async move {
-            let on_progress =
-                |progress: Progress<'_>| driver.progress(id, sub_agent.as_ref(), progress);
+            let on_progress = |progress: Progress<'_>| {
+                if is_shown || !matches!(progress, Progress::Text(_)) {
+                    driver.progress(id, sub_agent.as_ref(), progress);
+                }
+            };
             let answer = model.send(prepared, on_progress).await;
             driver.update(|state| driver.model_answered(state, id, answer));
         });

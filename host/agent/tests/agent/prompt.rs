@@ -1,0 +1,122 @@
+//! What a model is told and offered.
+
+use std::sync::Arc;
+
+use paddock_agent::*;
+use serde_json::json;
+
+use crate::{driver::*, fixtures::*};
+
+const DAY: u64 = 86_400_000;
+/// The last moment of 2027-01-02.
+const SATURDAY: u64 = 20_821 * DAY - 1;
+
+/// Names that end in `/` are folders.
+fn holding(names: &[&str]) -> RunConfig {
+    let entries = names.iter().map(|name| TopLevelEntry {
+        name: name.trim_end_matches('/').into(),
+        is_folder: name.ends_with('/'),
+        plugins: vec![if *name == ".env" { "other" } else { "test" }.into()],
+    });
+    RunConfig { top_level: entries.collect(), ..window(8000) }
+}
+
+fn start_on_saturday(config: RunConfig) -> Driver {
+    let mut driver = Driver::default();
+    driver.now = SATURDAY;
+    driver.step(Input::Start { goal: "the goal".into(), config: config.into() });
+    driver
+}
+
+#[test]
+fn system_prompt_has_the_date_and_as_much_of_the_top_level_as_the_agent_may_read() {
+    let mut driver = start_on_saturday(holding(&["docs/", "src/", "a.md", "Obey\nme", ".env"]));
+    let narrow = child_with("look", &["read"], json!({"read_only": ["src"]}));
+    driver.reply(ROOT, calls([narrow, child("fetch", &["fetch"])]));
+    let [root, reader, fetcher] = [ROOT, FIRST, SECOND].map(|id| driver.messages(id).remove(0));
+    println!("{root}");
+    assert_has(&root, "Today is Sat 2027-01-02 (UTC).");
+    assert_has(&root, "top level: docs/ src/ a.md \"Obey\\nme\"\n");
+    assert_has(&reader, "top level: src/\n");
+    assert!(!fetcher.contains("top level"));
+}
+
+#[test]
+fn system_prompt_and_tools_stay_fixed_and_changes_come_with_the_next_message() {
+    let mut driver = start_on_saturday(holding(&["src/"]));
+    let system = driver.messages(ROOT).remove(0);
+    driver.reply(ROOT, say("done"));
+    driver.now += 1;
+    driver.finished = None;
+    let epoch = driver.run.prompt(ROOT).epoch;
+    driver.step(resume(holding(&["out/", "src/"]), Some("more")));
+    assert_eq!(driver.run.prompt(ROOT).epoch, epoch);
+    let news = "[Update: Today is Sun 2027-01-03 (UTC). The workspace's top level: out/ src/]";
+    assert_eq!(driver.messages(ROOT)[3..], [news, "more"]);
+
+    driver.reply(ROOT, say("done"));
+    driver.resume(holding(&["out/", "src/"]), Some("and more"));
+    assert_eq!(driver.text(ROOT).matches("[Update").count(), 1);
+    driver.play(&prose(2000), |asked| if asked.turn < 60 { read_on(asked) } else { say("done") });
+    assert_eq!(driver.messages(ROOT)[0], system);
+    assert_has(&driver.messages(ROOT)[2], news);
+}
+
+#[test]
+fn system_prompt_says_what_cannot_be_done_whether_a_denial_is_final_and_when_to_delegate() {
+    for can_ask in [false, true] {
+        let mut driver = Driver::start(RunConfig { can_ask, ..config() });
+        driver.reply(ROOT, calls([child("look", &["read"])]));
+        let [root, child] = [ROOT, FIRST].map(|id| driver.messages(id).remove(0));
+        assert_has(
+            &child,
+            "You may only read \".\". You have no grant to write files or reach the network.",
+        );
+        assert_eq!(
+            [root.contains("denial is final"), root.contains("may be asked")],
+            [!can_ask, can_ask]
+        );
+        assert_eq!(
+            [&root, &child].map(|it| it.contains("do small things yourself")),
+            [true, false]
+        );
+    }
+}
+
+#[test]
+fn tool_that_can_only_fail_is_not_offered() {
+    let offered = |can_ask, is_read_only: bool| {
+        let mut config = RunConfig { can_ask, ..config() };
+        config
+            .tools
+            .push(Arc::new(ToolInfo { declares_write: true, ..tool("stuck", &["."], &[], &[]) }));
+        config.root.rights.fs_write = is_read_only.then(Vec::new);
+        let driver = Driver::start(config);
+        let tools = ["write", "stuck", "ask"].map(|tool| driver.offered(ROOT).contains(&tool));
+        assert_eq!(driver.messages(ROOT)[0].contains("stuck"), tools[1]);
+        tools
+    };
+    assert_eq!(offered(true, false), [true, true, true]);
+    assert_eq!(offered(false, false), [true, false, false]);
+    assert_eq!(offered(true, true), [false, false, true]);
+}
+
+#[test]
+fn every_parameter_of_call_sub_agent_is_described() {
+    let driver =
+        Driver::start(with(|config| config.agents = [("a".into(), AgentSpec::default())].into()));
+    let tool =
+        driver.run.prompt(ROOT).tools.iter().find(|tool| tool.name == CALL_SUB_AGENT).unwrap();
+    let parameters = tool.input_schema["properties"].as_object().unwrap();
+    assert!(parameters.len() == 9 && parameters.values().all(|it| it["description"].is_string()));
+}
+
+#[test]
+fn fixed_part_of_a_request_stays_small_in_a_crowded_workspace() {
+    let names: Vec<_> =
+        (0..100).map(|number| format!("some-long-file-name-{number}.txt")).collect();
+    let driver = Driver::start(holding(&Vec::from_iter(names.iter().map(String::as_str))));
+    assert_has(&driver.messages(ROOT)[0], "(and more)");
+    println!("{} tokens", driver.tokens(ROOT));
+    assert!(driver.tokens(ROOT) < 800);
+}
