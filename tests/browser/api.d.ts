@@ -1,7 +1,14 @@
 // The shapes that the server sends, as far as the console reads them.
 
 type Usage = { input: number; output: number; total: number; cost_usd?: number };
-type Status = "pending" | "running" | "succeeded" | "failed" | "cancelled" | "interrupted";
+type Status =
+  | "pending"
+  | "running"
+  | "succeeded"
+  | "failed"
+  | "cancelled"
+  | "unknown"
+  | "interrupted";
 type Denial = { tool: string; access: string; target: string; reason: string; remedy?: string };
 type AgentResult = { status: Status; stop_reason: string; summary: string; error: string | null };
 type WaitingCall = { call_id: number; trace_id: string; tool: string; arguments: string };
@@ -15,6 +22,7 @@ type ServerInfo = {
 
 type RunInfo = {
   run_id: string;
+  kind: "agent" | "calls";
   started: number;
   goal: string;
   status: Status;
@@ -35,7 +43,7 @@ type ToolReach = {
 };
 
 type TranscriptEntry = {
-  role: "system" | "user" | "assistant" | "tool";
+  role: "system" | "user" | "assistant" | "tool" | "host";
   text: string;
   calls: { name: string; arguments: string }[];
   tool: string | null;
@@ -52,6 +60,7 @@ type FileChange = {
 };
 
 type Payloads = {
+  "run.resumed": { is_takeover: boolean };
   "task.created": {
     goal: string;
     depth: number;
@@ -66,6 +75,7 @@ type Payloads = {
   "model.requested": { request_id: number; model: string };
   "model.retrying": { request_id: number; delay_ms: number; reason: string };
   "model.failed": { request_id: number; error: string };
+  "model.unanswered": { request_id: number; usage: Usage; agent_usage: Usage };
   "loop.step": { request_id: number; usage: Usage; agent_usage: Usage };
   "tool.call_started": { call_id: number; tool: string; arguments: string };
   "tool.call_finished": { call_id: number; bytes: number; files: string[]; urls: string[] };
@@ -88,9 +98,10 @@ type RunEvent = {
   };
 }[keyof Payloads];
 
-type Update =
+type SocketMessage =
   | { kind: "events"; events: RunEvent[] }
   | { kind: "text"; text: string; restart: boolean }
+  | { kind: "sub_agent_text"; texts: { trace_id: string; text: string; restart: boolean }[] }
   | { kind: "compiling"; plugin: string }
   | { kind: "note"; note: string }
   | { kind: "end"; run: RunInfo }

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use crate::{
     mcp::Client,
     measure::{self, repeat},
-    model::{Model, Script},
-    project::{FILES, Project, note, prose},
+    model::{ModelServer, Workload},
+    project::{FILES, TestProject, note, prose},
     table::Table,
 };
 
@@ -21,13 +21,20 @@ const HEADING: &str = "Tool | CLI | MCP | Library";
 const LARGE: usize = 4_000_000;
 
 /// A call, and how to tell that it did its work.
-struct Case {
+struct ToolCase {
     title: &'static str,
     tool: &'static str,
     arguments: Value,
     /// What `out/a` holds beforehand, if the tool changes files.
     before: Option<String>,
     proof: Proof,
+}
+
+/// Who makes the calls. One that has seen a file must read it again before it replaces it.
+#[derive(PartialEq)]
+enum CalledBy {
+    NewAgent,
+    SameAgent,
 }
 
 enum Proof {
@@ -37,24 +44,25 @@ enum Proof {
 }
 
 pub fn measure(table: &mut Table) -> Result<()> {
-    let site = Model::start(Script { sub_agents: 0, reads: 0, gathers: false })?;
+    let site = ModelServer::start(Workload { sub_agents: 0, reads: 0, gathers: false })?;
     let origin = site.url.trim_end_matches("/v1");
     let web = format!("[plugins.web]\nnetwork = ['{origin}']\n");
-    let project = Project::new(&format!("{FILES}fs_write = ['out']\n[plugins.script]\n{web}"))?;
+    let project = TestProject::new(&format!("{FILES}fs_write = ['out']\n[plugins.script]\n{web}"))?;
     let (library, mut client) = (project.library()?, Client::start(project.paddock(&["mcp"]))?);
     let cases = cases(&project, &site.url)?;
     for case in &cases {
-        let (tool, arguments) = (case.tool, case.arguments.to_string());
-        project.write("arguments.json", &arguments)?;
-        let cli = case.time(&project, || {
+        let tool = case.tool;
+        project.write("arguments.json", &case.arguments.to_string())?;
+        let cli = case.time(&project, CalledBy::NewAgent, |_, _| {
             let mut command = project.paddock(&["call", tool, "-"]);
             command.stdin(fs::File::open(project.path("arguments.json"))?).stderr(Stdio::inherit());
             let output = command.output()?;
             ensure!(output.status.success(), "{tool} failed");
             Ok(String::from_utf8(output.stdout)?)
         })?;
-        let mcp = case.time(&project, || client.call(tool, &arguments))?;
-        let library = case.time(&project, || library.call(tool, &arguments))?;
+        let mcp = case.time(&project, CalledBy::SameAgent, |tool, json| client.call(tool, json))?;
+        let library =
+            case.time(&project, CalledBy::SameAgent, |tool, json| library.call(tool, json))?;
         table.note(HEADING, &format!("`{tool}`, {}", case.title), &[cli, mcp, library]);
     }
     for (plugin, tool) in [("files", "read_file"), ("script", "run_script"), ("web", "fetch_url")] {
@@ -69,13 +77,13 @@ pub fn measure(table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-fn cases(project: &Project, site: &str) -> Result<Vec<Case>> {
+fn cases(project: &TestProject, site: &str) -> Result<Vec<ToolCase>> {
     let ((path, small), large) = (note(0), prose(1, LARGE));
     project.write("large.txt", &large)?;
     project.plant_tree("few", 50)?;
     let found = project.plant_tree("many", 10_000)?;
     (0..2000).try_for_each(|number| project.write(&format!("wide/{number:04}"), ""))?;
-    let says = |title, tool, arguments, text: &str| Case {
+    let says = |title, tool, arguments, text: &str| ToolCase {
         title,
         tool,
         arguments,
@@ -114,7 +122,7 @@ fn cases(project: &Project, site: &str) -> Result<Vec<Case>> {
     ];
     for (title, text) in [("2 KB", small), ("4 MB", large)] {
         let before = format!("{text}old");
-        let leaves = |tool, arguments, file, after| Case {
+        let leaves = |tool, arguments, file, after| ToolCase {
             title,
             tool,
             arguments,
@@ -138,26 +146,31 @@ fn cases(project: &Project, site: &str) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-impl Case {
+impl ToolCase {
     fn time(
         &self,
-        project: &Project,
-        mut call: impl FnMut() -> Result<String>,
+        project: &TestProject,
+        called_by: CalledBy,
+        mut call: impl FnMut(&str, &str) -> Result<String>,
     ) -> Result<Duration> {
+        let arguments = self.arguments.to_string();
         repeat(9, || {
             if let Some(before) = &self.before {
                 project.write("out/b", "")?;
                 fs::rename(project.path("out/b"), project.path("out/a"))?;
                 project.write("out/a", before)?;
+                if called_by == CalledBy::SameAgent {
+                    call("read_file", r#"{"path":"out/a"}"#)?;
+                }
             }
             let start = Instant::now();
-            let result = call()?;
+            let result = call(self.tool, &arguments)?;
             let time = start.elapsed();
             self.check(project, &result).map(|()| time)
         })
     }
 
-    fn check(&self, project: &Project, result: &str) -> Result<()> {
+    fn check(&self, project: &TestProject, result: &str) -> Result<()> {
         let is_right = match &self.proof {
             Proof::Says(text) => result.contains(text),
             Proof::Leaves(file, text) => fs::read_to_string(project.path(file)).ok() == *text,

@@ -8,8 +8,8 @@ use std::{
 
 use paddock_runtime::{Denial, Paddock};
 use paddock_server::{
-    access::{self, Endpoint},
-    mcp::{Options, Server},
+    access::{self, HttpListener},
+    mcp::{ServeOptions, Server},
 };
 
 use crate::{
@@ -42,21 +42,21 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     // Standard input is the client's, so nobody can be asked for trust.
     let paddock = Paddock::open(&args.setup.options()).await?;
-    let options = Options { agent: args.agent, offer_agents: args.offer_agents };
+    let options = ServeOptions { agent: args.agent, offer_agents: args.offer_agents };
     if options.offer_agents {
         run::announce(&paddock);
     }
     let server = Server::new(paddock, &options, report).await?;
     let serving = async {
         let Some(address) = args.http else { return server.serve_stdio().await };
-        let endpoint = Endpoint::bind(address, args.allow_host).await?;
+        let endpoint = HttpListener::bind(address, args.allow_host).await?;
         announce(&endpoint);
         Ok(server.serve_http(endpoint).await?)
     };
     Interrupts::catch()?.during(serving, || server.stop()).await
 }
 
-fn announce(endpoint: &Endpoint) {
+fn announce(endpoint: &HttpListener) {
     if let Some(warning) = endpoint.warning() {
         terminal::note(&format!("warning: {warning}"));
     }
