@@ -16,6 +16,7 @@ mod history;
 mod installing;
 mod languages;
 mod library;
+mod long_work;
 mod manual;
 mod mcp;
 mod migration;

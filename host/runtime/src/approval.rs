@@ -21,7 +21,17 @@ pub enum Decision {
 
 impl From<bool> for Decision {
     fn from(approved: bool) -> Self {
-        if approved { Self::Approve } else { Self::Refuse("the user said no".to_owned()) }
+        if approved { Self::Approve } else { Self::no("") }
+    }
+}
+
+impl Decision {
+    /// The user's refusal, with the `reason` that they gave, which may be blank.
+    pub fn no(reason: &str) -> Self {
+        Self::Refuse(match reason.trim() {
+            "" => "the user said no".to_owned(),
+            reason => format!("the user said no: {reason}"),
+        })
     }
 }
 

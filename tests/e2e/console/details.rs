@@ -92,3 +92,23 @@ fn a_record_of_single_calls_has_ended_has_a_diff_and_cannot_be_resumed() {
     assert!(diff[0]["patch"].as_str().unwrap().ends_with("-old\n+new\n"));
     server.post(&format!("{run}/resume"), json!({})).is_refusal(400, "single calls");
 }
+
+#[test]
+fn a_message_and_the_reason_for_a_refusal_reach_the_root_of_a_live_run() {
+    let project = project();
+    let server = Server::start(&project);
+    let run = server.run(json!({ "goal": "Save" }));
+    server.watch(&run, 0).until("approval.requested");
+    let (messages, question) = (format!("{run}/messages"), question(&server, &run, 0));
+    server.post(&messages, json!({ "message": " " })).is_refusal(400, "empty");
+    server.post(&messages, json!({ "message": "Be brief." })).json();
+    server.post(&question, json!({ "approved": true, "reason": "but" })).is_refusal(400, "refusal");
+    server.post(&question, json!({ "approved": false, "reason": "not there" })).json();
+
+    let result = server.result(&run);
+    assert_eq!(result["status"], "succeeded");
+    assert!(result["summary"].as_str().unwrap().ends_with("the user said no: not there"));
+    let transcript = server.get(&format!("{run}/agents/root/transcript"));
+    assert_eq!(transcript.as_array().unwrap().iter().nth_back(1).unwrap()["text"], "Be brief.");
+    server.post(&messages, json!({ "message": "Late." })).is_refusal(409, "has ended");
+}

@@ -40,6 +40,14 @@ fn in_every_revision_only_a_clear_yes_lets_a_call_run() {
 }
 
 #[test]
+fn the_reason_given_with_a_no_is_in_the_result() {
+    let project = Project::configured(CONFIG);
+    let mut client = Client::that_can_ask(&project, &[], STATELESS);
+    let no = json!({"action": "accept", "content": {"approve": false, "reason": "use out/b"}});
+    failure(&client.call_answering(write("out/a"), &[no]).1).has("the user said no: use out/b");
+}
+
+#[test]
 fn a_client_that_cannot_show_a_form_is_refused() {
     let project = Project::configured(CONFIG);
     for revision in ["2025-11-25", STATELESS] {

@@ -25,7 +25,7 @@ use crate::{
     after_help = "Example:\n  paddock run \"Write a report on data/ to out/\" --model ollama/qwen3 --allow-write out"
 )]
 pub struct Args {
-    /// What the root agent is to do; - reads it from standard input
+    /// What the root agent is to do. Piped input is attached to it; - makes that the goal
     goal: String,
     /// A JSON Schema that the answer must fit
     #[arg(long, value_name = "FILE")]
@@ -44,7 +44,7 @@ pub struct Args {
 pub struct ResumeArgs {
     /// A run's id, or last
     run: String,
-    /// A message for the root agent; - reads it from standard input
+    /// A message for the root agent. Piped input is attached to it; - makes that the message
     message: Option<String>,
     #[command(flatten)]
     output: Output,
@@ -53,7 +53,7 @@ pub struct ResumeArgs {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
-    let goal = terminal::read_stdin(args.goal)?;
+    let goal = terminal::read_message(args.goal)?;
     let output_schema = args.output_schema.as_deref().map(read_schema).transpose()?;
     let paddock = args.setup.open().await?;
     let options =
@@ -65,7 +65,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 }
 
 pub async fn resume(args: ResumeArgs) -> anyhow::Result<Status> {
-    let message = args.message.map(terminal::read_stdin).transpose()?;
+    let message = args.message.map(terminal::read_message).transpose()?;
     let saved = history::find(&args.run, &args.setup.tools.setup, Scope::AgentsHere)?;
     let paddock = args.setup.reopen(saved.options()?).await?;
     drive(&paddock, paddock.resume(saved, message.as_deref(), terminal::approver()), &args.output)

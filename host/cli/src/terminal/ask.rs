@@ -3,39 +3,27 @@
 use std::{
     fs::File,
     io::{self, IsTerminal, Read},
-    sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
-use paddock_runtime::{ApprovalRequest, Approver, visible};
+use paddock_runtime::{ApprovalRequest, Approver, Decision, visible};
 use rustix::fs::{Mode, OFlags};
 
-use super::{safe, screen::Hold};
-use crate::exit::usage;
-
-/// Standard input carried the message, so its not being a terminal says nothing of the user.
-static STDIN_WAS_READ: AtomicBool = AtomicBool::new(false);
+use super::{input, safe, screen::Hold};
 
 /// Whether someone is there to answer.
 pub fn can_ask() -> bool {
-    io::stderr().is_terminal()
-        && (io::stdin().is_terminal() || STDIN_WAS_READ.load(Ordering::Relaxed))
+    io::stderr().is_terminal() && (io::stdin().is_terminal() || input::was_read())
 }
 
-/// `argument`, or all of standard input if it is `-`.
-pub fn read_stdin(argument: String) -> anyhow::Result<String> {
-    if argument != "-" {
-        return Ok(argument);
-    }
-    STDIN_WAS_READ.store(true, Ordering::Relaxed);
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes)?;
-    paddock_text::decode(&bytes)
-        .map_err(|cause| usage(format!("cannot read standard input: {cause}")))
-}
-
-/// Asks on the terminal, one question at a time. Anything but a yes is a no.
+/// Asks on the terminal. Anything but a yes is a no.
 pub async fn confirm(question: &str) -> bool {
+    is_yes(&ask(question).await)
+}
+
+/// The line that the user types in answer to a question of yes or no; empty if there is none. One
+/// question is shown at a time.
+async fn ask(question: &str) -> String {
     static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
     let _turn = ONE_AT_A_TIME.lock().await;
     let answer = async {
@@ -43,8 +31,11 @@ pub async fn confirm(question: &str) -> bool {
         let _hold = Hold::with(&format!("{} [y/N] ", safe(question)));
         read_line(&mut terminal).await
     };
-    can_ask()
-        && answer.await.is_ok_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+    if can_ask() { answer.await.unwrap_or_default() } else { String::new() }
+}
+
+fn is_yes(answer: &str) -> bool {
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 /// Puts approvals to the user, if there is one.
@@ -56,10 +47,14 @@ pub fn approver() -> Approver {
         let arguments = visible(&arguments);
         // A yes typed before the question was shown is not an answer to it.
         let _ = rustix::termios::tcflush(io::stderr(), rustix::termios::QueueSelector::IFlush);
-        confirm(&format!(
-            "{trace_id} wants to call {tool} with\n  {arguments}\nAllow this one call?"
-        ))
-        .await
+        let question = "Allow this one call? To refuse with a reason, type the reason.";
+        let answer =
+            ask(&format!("{trace_id} wants to call {tool} with\n  {arguments}\n{question}")).await;
+        match answer.trim().to_lowercase().as_str() {
+            word if is_yes(word) => Decision::Approve,
+            "n" | "no" => Decision::no(""),
+            _ => Decision::no(&answer),
+        }
     })
 }
 
@@ -71,7 +66,8 @@ fn open_terminal() -> io::Result<File> {
 
 /// Polls, because a thread blocked in `read` would swallow a line after its question is withdrawn.
 async fn read_line(terminal: &mut File) -> io::Result<String> {
-    let mut line = [0; 256];
+    // The longest line that a terminal passes on.
+    let mut line = [0; 4096];
     loop {
         match terminal.read(&mut line) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {

@@ -2,6 +2,7 @@
 
 mod ask;
 pub mod format;
+mod input;
 mod safe;
 mod screen;
 
@@ -15,7 +16,8 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 pub use self::{
-    ask::{approver, can_ask, confirm, read_stdin},
+    ask::{approver, can_ask, confirm},
+    input::{read_message, read_stdin},
     safe::{json, safe, safe_line},
     screen::{is_live, redraw},
 };

@@ -36,16 +36,25 @@ impl Driver {
         self.resume_locked(self.lock(), claim, config, message)
     }
 
+    /// Gives the root a message if a turn is under way, and says whether one is.
+    pub fn steer(self: &Arc<Self>, message: &str) -> Result<bool> {
+        self.steer_locked(&mut self.lock(), message)
+    }
+
+    fn steer_locked(self: &Arc<Self>, state: &mut State, message: &str) -> Result<bool> {
+        if state.stop.is_some() {
+            return Err(Error::usage("the run is being stopped; send the message once it has"));
+        }
+        let was_working = state.is_working;
+        self.update_locked(state, |state| self.step(state, Input::Message(message.into())));
+        Ok(was_working)
+    }
+
     /// Gives the root a message, in the turn under way or in a new one.
     pub async fn send(self: &Arc<Self>, saved: &SavedRun, message: &str) -> Result<()> {
         let present = self.paddock.prepare_run().await?;
         let mut state = self.lock();
-        if state.stop.is_some() {
-            return Err(Error::usage("the run is being stopped; send the message once it has"));
-        } else if state.is_working {
-            self.update_locked(&mut state, |state| {
-                self.step(state, Input::Message(message.into()))
-            });
+        if self.steer_locked(&mut state, message)? {
             return Ok(());
         }
         state.runtime = Handle::try_current().ok();

@@ -62,10 +62,18 @@ impl Session {
         check_message(message)?;
         match (&self.link, &self.saved) {
             (Link::Local(driver), Some(saved)) => driver.send(saved, message).await,
+            _ if self.steer(message)? => Ok(()),
+            _ => Err(Error::usage(format!("run {} has ended; resume it", self.id()))),
+        }
+    }
+
+    /// Like [`send`](Self::send), but begins no turn: false if none is under way.
+    pub fn steer(&self, message: &str) -> Result<bool> {
+        check_message(message)?;
+        match (&self.link, &self.saved) {
+            (Link::Local(driver), Some(_)) => driver.steer(message),
             (Link::Local(_), None) => Err(Error::usage("there is no model to send a message to")),
-            (Link::Remote(commands), _) => commands
-                .send(Command::Send(message.to_owned()))
-                .map_err(|_| Error::usage(format!("run {} has ended; resume it", self.id()))),
+            (Link::Remote(commands), _) => Ok(commands.send(Command::Send(message.into())).is_ok()),
         }
     }
 

@@ -1,10 +1,10 @@
-//! The requests that start, resume and cancel runs, and answer their approvals.
+//! The requests that start, steer, resume and cancel runs, and answer their approvals.
 
 use std::path::PathBuf;
 
 use axum::{Json, extract::State, http::StatusCode};
 use paddock_runtime::{
-    AgentResult, CallId, NetRule, Rights, RunOptions, Session, history::SavedRun,
+    AgentResult, CallId, Decision, NetRule, Rights, RunOptions, Session, history::SavedRun,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -36,6 +36,13 @@ pub(super) struct ResumeBody {
 #[serde(deny_unknown_fields)]
 pub(super) struct ApprovalBody {
     approved: bool,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MessageBody {
+    message: String,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +84,17 @@ pub(super) async fn resume(
     Ok(Json(json!({ "run_id": hosted.launch(launch).await? })))
 }
 
+pub(super) async fn steer(
+    State(console): State<Console>,
+    NamedRun(saved): NamedRun,
+    JsonBody(MessageBody { message }): JsonBody<MessageBody>,
+) -> Result<Json<Value>, HttpError> {
+    if !hosted_session(&console, &saved)?.steer(&message)? {
+        return Err(not_hosted(&saved));
+    }
+    Ok(Json(json!({ "run_id": saved.id() })))
+}
+
 pub(super) async fn cancel(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
@@ -90,9 +108,15 @@ pub(super) async fn approve(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
     InPath(CallPath { call }): InPath<CallPath>,
-    JsonBody(ApprovalBody { approved }): JsonBody<ApprovalBody>,
+    JsonBody(ApprovalBody { approved, reason }): JsonBody<ApprovalBody>,
 ) -> Result<Json<Value>, HttpError> {
-    if !hosted_session(&console, &saved)?.approve(call, approved) {
+    let reason = reason.unwrap_or_default();
+    if approved && !reason.trim().is_empty() {
+        let message = "`reason` goes only with a refusal; send anything else as a message";
+        return Err(HttpError::new(StatusCode::BAD_REQUEST, message));
+    }
+    let decision = if approved { Decision::Approve } else { Decision::no(&reason) };
+    if !hosted_session(&console, &saved)?.approve(call, decision) {
         let message = format!("call {call} is not waiting for approval");
         return Err(HttpError::new(StatusCode::CONFLICT, message));
     }
@@ -100,8 +124,10 @@ pub(super) async fn approve(
 }
 
 fn hosted_session(console: &Console, saved: &SavedRun) -> Result<Session, HttpError> {
-    console.hosted.get(saved.id()).ok_or_else(|| {
-        let message = format!("run {} has ended, or another process is driving it", saved.id());
-        HttpError::new(StatusCode::CONFLICT, message)
-    })
+    console.hosted.get(saved.id()).ok_or_else(|| not_hosted(saved))
+}
+
+fn not_hosted(saved: &SavedRun) -> HttpError {
+    let message = format!("run {} has ended, or another process is driving it", saved.id());
+    HttpError::new(StatusCode::CONFLICT, message)
 }

@@ -57,6 +57,7 @@ fn routes() -> Router<Console> {
         .route("/api/runs/{run}/events", get(watch::upgrade))
         .route("/api/runs/{run}/cancel", post(control::cancel))
         .route("/api/runs/{run}/resume", post(control::resume))
+        .route("/api/runs/{run}/messages", post(control::steer))
         .route("/api/runs/{run}/approvals/{call}", post(control::approve))
         .route("/api/runs/{run}/result", get(history::result))
         .route("/api/runs/{run}/diff", get(history::diff))

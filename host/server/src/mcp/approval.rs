@@ -1,6 +1,6 @@
 //! Asks the client's user for an approval, by an elicitation.
 
-use paddock_runtime::{ApprovalRequest, Approver, visible};
+use paddock_runtime::{ApprovalRequest, Approver, Decision, visible};
 use rmcp::{
     ErrorData, Peer, RoleServer,
     model::{
@@ -13,11 +13,12 @@ use tokio::sync::{mpsc, oneshot};
 
 /// The user must tick this field, since some clients accept an empty form without showing it.
 const FIELD: &str = "approve";
+const REASON_FIELD: &str = "reason";
 
 /// A call that waits for the user. Dropping it refuses.
 pub(super) struct PendingApproval {
     request: ApprovalRequest,
-    answer: oneshot::Sender<bool>,
+    answer: oneshot::Sender<Decision>,
 }
 
 /// An approver that passes its questions on, or refuses if the client cannot show a form.
@@ -32,7 +33,7 @@ pub(super) fn approver(
     let approver = Approver::new(move |request| {
         let (answer, answered) = oneshot::channel();
         let _ = sender.send(PendingApproval { request, answer });
-        async { answered.await.unwrap_or(false) }
+        async { answered.await.unwrap_or_else(|_| false.into()) }
     });
     (approver, questions)
 }
@@ -44,6 +45,7 @@ impl PendingApproval {
         let message = format!("Allow {trace_id} to call {tool} with these arguments?\n{arguments}");
         let schema = ElicitationSchema::builder()
             .required_bool_with(FIELD, |field| field.title("Allow this one call"))
+            .optional_string_with(REASON_FIELD, |field| field.title("If not, tell the model why"))
             .build();
         Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
             meta: None,
@@ -54,7 +56,11 @@ impl PendingApproval {
 
     pub fn answer(self, result: &ElicitResult) {
         let is_set = result.content.as_ref().is_some_and(|content| content[FIELD] == true);
-        let _ = self.answer.send(result.action == ElicitationAction::Accept && is_set);
+        let reason = result.content.as_ref().and_then(|content| content[REASON_FIELD].as_str());
+        let _ = self.answer.send(match result.action == ElicitationAction::Accept && is_set {
+            true => Decision::Approve,
+            false => Decision::no(reason.unwrap_or_default()),
+        });
     }
 
     /// Asks by a request to the client, as revisions with a session do. Any failure refuses.

@@ -108,7 +108,14 @@ impl Converter<'_> {
         let (model, provider) =
             model.map(|it| (it.name.clone(), it.provider.clone())).unwrap_or_default();
         let (request_id, estimated_input) = (RequestId(request), self.likely_input(id));
-        self.emit(id, EventKind::ModelRequested { request_id, model, provider, estimated_input });
+        let purpose = match self.agents[id].wrap_up_at {
+            Some(_) => paddock_protocol::Purpose::WrapUp,
+            None => paddock_protocol::Purpose::Step,
+        };
+        self.emit(
+            id,
+            EventKind::ModelRequested { request_id, model, provider, estimated_input, purpose },
+        );
     }
 
     pub(super) fn mark_running(&mut self, id: usize) {
