@@ -84,6 +84,7 @@ type Payloads = {
   "approval.requested": { call_id: number; tool: string; arguments: string };
   "approval.answered": { call_id: number; approved: boolean };
   "context.compacted": { before: number; after: number };
+  "context.messages_moved": { count: number };
   "budget.exhausted": { limit: string };
 };
 

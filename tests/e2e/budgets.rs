@@ -161,6 +161,7 @@ fn a_long_task_fits_an_8000_token_window_even_one_that_was_not_declared() {
         let asked = AtomicU64::new(0);
         let model = ModelServer::start(move |request| match request.tokens() {
             8000.. => Reply::Error(400, "This model's maximum context length is 8000 tokens."),
+            _ if !request.may_call() => Reply::text("a summary"),
             _ if asked.fetch_add(1, Ordering::SeqCst) < 40 => tireless(request),
             _ => Reply::text("done"),
         });

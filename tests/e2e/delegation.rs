@@ -69,7 +69,7 @@ fn a_tool_outside_the_whitelist_cannot_be_called_even_by_name() {
     project.paddock(&["run", "the root's secret plan"]).ok();
 
     let child = model.last_of("child");
-    assert_eq!(child.tools(), ["read_file", "read_artifact"]);
+    assert_eq!(child.tools(), ["read_file", "read_artifact", "update_plan"]);
     child.results()[1].lacks("paddock.toml");
     assert!(!project.exists("a"));
     assert_eq!(model.requests().len(), 4);

@@ -35,7 +35,7 @@ fn a_rule_from_the_second_message_is_in_every_request_of_a_500_turn_chat() {
     requests.last().unwrap().said_by("user").concat().has("A private summary.");
     assert!(!chat.stdout.contains("private"));
     chat.stderr.has("of your messages whole");
-    project.paddock(&["show", "last", "root"]).ok().stdout.has("A private summary.");
+    project.paddock(&["show", "last", "--agent", "root"]).ok().stdout.has("A private summary.");
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_child_that_is_followed_up_keeps_its_context_and_what_it_has_seen() {
     let child = model.last_of("study");
     assert_eq!(child.said_by("user")[1], "now fix it");
     child.results()[0].has("the detail");
-    child.results()[1].has("read it again");
+    child.results()[1].has("has changed since you last read it");
     assert_eq!(project.read("out/a"), "the user's edit");
 }
 

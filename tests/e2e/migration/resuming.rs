@@ -5,7 +5,16 @@ use std::fs;
 use serde_json::json;
 
 use super::{items, stored::StoredRun, text, total};
-use crate::support::{Has, ModelServer, Reply, call};
+use crate::support::{Has, ModelServer, Reply, Request, call};
+
+/// The user's own words, without the date and top level that come with a first new message.
+fn user_messages(request: &Request) -> Vec<&str> {
+    let messages = request.said_by("user").into_iter();
+    let update = |text: &str| text.starts_with("[Update: ");
+    messages
+        .map(|text| if update(text) { text.split_once("]\n\n").unwrap().1 } else { text })
+        .collect()
+}
 
 fn finishing() -> ModelServer {
     ModelServer::start(|request| Reply::text(format!("{} ended", request.goal())))
@@ -22,7 +31,7 @@ fn a_chat_goes_on_with_all_that_was_said_and_spent() {
     assert_eq!(run.json("resume", &[])["summary"], "still going");
     assert!(total(&run.json("resume", &["more"])) > total(&run.expected["show"]));
     let [request] = &model.requests()[..] else { panic!("it was not asked once") };
-    assert_eq!(request.said_by("user"), ["hello", "write it", "go on", "go on", "more"]);
+    assert_eq!(user_messages(request), ["hello", "write it", "go on", "go on", "more"]);
     request.said_by("system")[0].has("Do the user's task");
 }
 
@@ -115,7 +124,7 @@ fn the_root_is_told_what_an_old_undo_restored() {
     run.paddock("resume", &["again"]).ok();
     run.paddock("resume", &["more"]).ok();
     let told = ["go", "I have undone your changes to:\nout/old.txt\n\nagain", "more"];
-    assert_eq!(model.last_of("go").said_by("user"), told);
+    assert_eq!(user_messages(&model.last_of("go")), told);
 }
 
 #[test]
@@ -133,7 +142,7 @@ fn the_root_is_told_what_was_done_by_nobody_known_and_no_call_is_repeated() {
 fn a_handle_that_an_old_message_names_is_not_given_to_another_text() {
     let run = StoredRun::new("compacted");
     let model = ModelServer::start(|request| match request.messages().last().unwrap() {
-        last if last["content"] == "again" => {
+        last if text(&last["content"]).ends_with("\nagain") => {
             Reply::call("read_file", json!({"path": "long3.txt"}))
         }
         last if text(&last["content"]).contains("read_artifact") => {

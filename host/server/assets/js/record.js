@@ -89,6 +89,9 @@ export class RunRecord {
           now,
         );
         break;
+      case "context.messages_moved":
+        agent.note(`${payload.count} of its messages no longer fit its context whole`, now);
+        break;
       case "budget.exhausted":
         agent.note(`Reached ${payload.limit}: summary only from here`, now);
         break;
