@@ -76,7 +76,7 @@ fn a_tool_outside_the_whitelist_cannot_be_called_even_by_name() {
     child.0.to_string().lacks("secret plan");
     let root = model.last_of("secret plan");
     root.results()[0].has("withheld").has("list_directory").lacks("write_file");
-    root.said_by("system")[0].has("never state details");
+    root.said_by("system")[0].has("never guess them");
 }
 
 #[test]
