@@ -2,13 +2,7 @@
 
 type Usage = { input: number; output: number; total: number; cost_usd?: number };
 type Status =
-  | "pending"
-  | "running"
-  | "succeeded"
-  | "failed"
-  | "cancelled"
-  | "unknown"
-  | "interrupted";
+  "pending" | "running" | "succeeded" | "failed" | "cancelled" | "unknown" | "interrupted";
 type Denial = { tool: string; access: string; target: string; reason: string; remedy?: string };
 type AgentResult = { status: Status; stop_reason: string; summary: string; error: string | null };
 type WaitingCall = { call_id: number; trace_id: string; tool: string; arguments: string };
@@ -29,6 +23,17 @@ type RunInfo = {
   token_usage: Usage | null;
   is_hosted: boolean;
   approvals: WaitingCall[];
+  grant_requests: GrantRequest[];
+};
+
+type GrantRequest = {
+  id: number;
+  call_id: number;
+  trace_id: string;
+  tool: string;
+  plugin: string;
+  description: string;
+  reason: string;
 };
 
 type ToolReach = {
@@ -37,10 +42,13 @@ type ToolReach = {
   read: string[];
   write: string[];
   network: string[];
+  private_network: string[];
   unlocked: string[];
   needs_approval: boolean;
   calls_tools: boolean;
 };
+
+type AgentReach = { name: string; tools: ToolReach[]; hands_down: ToolReach[] };
 
 type TranscriptEntry = {
   role: "system" | "user" | "assistant" | "tool" | "host";
@@ -83,6 +91,8 @@ type Payloads = {
   "capability.denied": { call_id: number; message: string; denial: Denial };
   "approval.requested": { call_id: number; tool: string; arguments: string };
   "approval.answered": { call_id: number; approved: boolean };
+  "grant.requested": GrantRequest;
+  "grant.answered": GrantRequest & { answer: string | null };
   "context.compacted": { before: number; after: number };
   "context.messages_moved": { count: number };
   "budget.exhausted": { limit: string };

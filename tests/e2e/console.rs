@@ -1,6 +1,6 @@
 //! `paddock serve`, through its HTTP API.
 
-mod client;
+pub mod client;
 mod details;
 mod refusals;
 

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod approvals;
+mod asking;
 mod audit;
 mod budgets;
 mod call;
@@ -22,12 +23,14 @@ mod mcp;
 mod migration;
 mod real_model;
 mod record;
+mod remedies;
 mod resume;
 mod safeguards;
 mod support;
 mod terminal;
 mod tracing;
 mod trust;
+mod user_files;
 mod web_research;
 #[cfg(not(feature = "cluster"))]
 mod without_cluster;

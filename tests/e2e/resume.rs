@@ -207,9 +207,9 @@ fn a_long_follow_up_keeps_its_start_and_its_end() {
     model.last_of("go").said_by("user")[1].has("running").has("read_artifact").has("1 failed");
     project
         .paddock(&["resume", "last", "more", "--allow-write", ".."])
-        .exits(2)
+        .ok()
         .stderr
-        .has("start a new run");
+        .has("pass --widen");
 }
 
 #[test]

@@ -2,10 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use paddock_grants::Grant;
+use paddock_grants::{Grant, Right};
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, AgentResult, CallId, Event, Fact, Message, Purpose, RequestId, ToolSpec};
+use crate::{
+    AgentId, AgentResult, CallId, Event, Fact, GrantRequest, Message, Purpose, RequestId, ToolSpec,
+};
 
 /// Something for the driver to do. It records a step's events and facts before it does the rest.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,6 +22,8 @@ pub enum Action {
     CallTool(ToolRequest),
     /// Answer with `ApprovalAnswered`.
     AskUser(ApprovalRequest),
+    /// Answer with `GrantAnswered`.
+    AskGrant(GrantRequest),
     /// An [`Input::Call`](crate::Input::Call) has ended. Give whoever made it the tool's result,
     /// or `refusal` if the tool did not run to its end.
     Answer { call: CallId, refusal: Option<String> },
@@ -74,11 +78,24 @@ pub struct ToolRequest {
     pub arguments: String,
     /// The tool's grant intersected with the calling agent's.
     pub grant: Grant,
+    /// What the user has added to the plugin's table for this call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub granted: Vec<Right>,
     /// The running call whose guest made this one.
     pub caller: Option<CallId>,
 
     /// The tools that this call's guest may call in turn.
     pub nested_tools: Vec<String>,
+}
+
+impl ToolRequest {
+    pub fn can_write(&self) -> bool {
+        self.grant.can_write() || self.granted.iter().any(|it| matches!(it, Right::Write(_)))
+    }
+
+    pub fn can_send(&self) -> bool {
+        self.grant.can_send() || self.granted.iter().any(|it| matches!(it, Right::Network(_)))
+    }
 }
 
 /// A call that waits for the user's approval.

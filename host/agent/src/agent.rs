@@ -53,6 +53,8 @@ pub(crate) struct Agent {
     pub batch: CallBatch,
     pub handles: Handles,
     pub effects: Effects,
+    /// Of folders that its open batch has worked in.
+    pub untold_instructions: Vec<crate::Text>,
     /// Answered requests since the goal or the latest follow-up.
     pub steps: u32,
     pub streaks: Streaks,
@@ -150,6 +152,7 @@ impl Agent {
             batch: CallBatch::default(),
             handles: Handles::new(id),
             effects: Effects::default(),
+            untold_instructions: Vec::new(),
             steps: 0,
             streaks: Streaks::default(),
             wrap_up_at: None,

@@ -65,6 +65,12 @@ pub enum Fact {
     BatchRetired,
     /// The whole run began to stop.
     Halted(StopReason),
+    /// The user may be asked again for the rights that they have refused.
+    RefusalsForgotten,
+    /// The agent worked in a folder with these instructions, and has yet to be told them.
+    InstructionsFound(Text),
+    /// Those that fit follow as messages.
+    InstructionsTold,
 }
 
 /// What an agent was given.

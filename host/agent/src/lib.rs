@@ -23,7 +23,7 @@ pub use calls::{
     toolbox::{AdmittedCall, Toolbox, UnknownTool, Withheld},
 };
 pub use config::{
-    AgentSpec, Instructions, Limits, ModelInfo, RunConfig, ToolInfo, TopLevelEntry,
+    AgentSpec, Instructions, Limits, ModelInfo, RunConfig, Skill, ToolInfo, TopLevelEntry,
     check::ConfigError,
 };
 pub use context::{
@@ -38,8 +38,8 @@ pub use lifecycle::{
     schema::{check_schema, validate as check_answer},
 };
 pub use paddock_protocol::{
-    AgentId, AgentResult, Artifacts, BodyId, CallId, Event, EventKind, Price, Purpose, RequestId,
-    StopReason, Task, TaskState, TokenUsage, ToolSpec,
+    AgentId, AgentResult, Artifacts, BodyId, CallId, Event, EventKind, GrantAnswer, GrantRequest,
+    Price, Purpose, RequestId, StopReason, Task, TaskState, TokenUsage, ToolSpec,
 };
 pub use run::Run;
 

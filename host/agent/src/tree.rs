@@ -12,7 +12,7 @@ use crate::{
     StopReason, Toolbox,
     agent::{Agent, Phase},
     budget::{deadline::RunClock, estimate::Estimator, ledger::Ledger, request::OpenRequest},
-    calls::dispatch::OpenCall,
+    calls::{dispatch::OpenCall, grant_request::GrantAnswers},
     lifecycle::launch::PromptParts,
 };
 
@@ -22,6 +22,7 @@ pub(crate) struct Tree {
     pub agents: Agents,
     pub calls: BTreeMap<CallId, OpenCall>,
     pub requests: BTreeMap<RequestId, OpenRequest>,
+    pub grant_answers: GrantAnswers,
     pub calls_made: u64,
     pub requests_made: u64,
     /// Agents that wait for a request slot.
@@ -82,6 +83,7 @@ impl Tree {
             agents: Agents::default(),
             calls: BTreeMap::new(),
             requests: BTreeMap::new(),
+            grant_answers: GrantAnswers::default(),
             calls_made: 0,
             requests_made: 0,
             queue: VecDeque::new(),
@@ -114,14 +116,16 @@ impl Tree {
     }
 
     pub fn step(&mut self, now_ms: u64, input: Input) -> Vec<Action> {
-        let needs_timer = matches!(input, Input::Resume { .. } | Input::TimerFired);
-        let was_stopped = matches!(input, Input::Resume { is_takeover: false, .. });
+        let was_stopped =
+            matches!(input, Input::Resume { is_takeover: false, .. } | Input::ResumeWider { .. });
+        let needs_timer = was_stopped || matches!(input, Input::Resume { .. } | Input::TimerFired);
         self.clock.advance(now_ms, !was_stopped && !self.has_ended());
         match input {
             Input::Start { .. } | Input::Open { .. } | Input::TimerFired => {}
             Input::Resume { config, message, is_takeover } => {
-                self.resume(&config, message, is_takeover)
+                self.resume(&config, message, is_takeover, false)
             }
+            Input::ResumeWider { config, message } => self.resume(&config, message, false, true),
             Input::Message(message) => self.queue_message(AgentId::ROOT, message),
             Input::ModelReplied { request, reply } => self.model_replied(request, reply),
             Input::ModelRetrying { request, delay, reason, billed } => {
@@ -129,7 +133,8 @@ impl Tree {
             }
             Input::ModelFailed { request, error } => self.model_failed(request, error),
             Input::Call { caller, name, arguments } => self.direct_call(caller, &name, arguments),
-            Input::ToolFinished { call, outcome } => self.tool_finished(call, outcome),
+            Input::ToolFinished { call, outcome } => self.ask_or_finish(call, outcome),
+            Input::GrantAnswered { id, answer } => self.grant_answered(id, answer),
             Input::ApprovalAnswered { call, approved, reason } => {
                 self.approval_answered(call, approved, reason)
             }

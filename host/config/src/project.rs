@@ -1,15 +1,19 @@
 //! A configuration with its plugins inspected and its models chosen.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
-use paddock_agent::{RunConfig, ToolInfo, Toolbox};
-use paddock_grants::{Access, CallGrant, Grant, Rights, Workspace};
+use paddock_agent::{Instructions, RunConfig, ToolInfo, Toolbox};
+use paddock_grants::{Access, CallGrant, Grant, Right, Rights, Workspace};
 use paddock_sandbox::{Compiler, Plugin, Sandbox};
 
 use crate::{
     Config, Error, ExportedSafeguards, Home, ModelChoice, Options, Result, audit::Audit,
-    catalog::ToolCatalog, plugin::ConfiguredPlugin, process, safeguards::CurrentSafeguards,
-    sources,
+    catalog::ToolCatalog, plugin::ConfiguredPlugin, process, remedy::ToolAdvisor,
+    safeguards::CurrentSafeguards, sources::IfAbsent, user_files::UserFiles,
 };
 
 /// A loaded configuration. Loading reads no key or secret and compiles nothing. Cheap to clone.
@@ -18,9 +22,12 @@ pub struct Project {
     config: Arc<Config>,
     sandbox: Sandbox,
     pub(crate) catalog: Arc<ToolCatalog>,
-    safeguards: Arc<CurrentSafeguards>,
+    pub(crate) safeguards: Arc<CurrentSafeguards>,
     run_config: Arc<RunConfig>,
     models: Arc<BTreeMap<String, ModelChoice>>,
+    /// The agent files that could not be used.
+    agent_problems: Arc<[String]>,
+    needs_trust: Arc<OnceLock<bool>>,
 }
 
 /// A tool that is ready to be called.
@@ -41,32 +48,38 @@ impl Project {
     /// Like [`open`](Self::open), for programs that choose their own [`Home`] or compiler.
     pub async fn new(config: Config, compiler: Compiler) -> Result<Self> {
         config.require_trust()?;
-        Self::load_untrusted(config, compiler).await
+        Self::load_untrusted(config, compiler, IfAbsent::Download).await
     }
 
-    /// Audits a configuration before the user decides whether to trust it. Trust is needed only if
-    /// it has remote plugins, which would have to be downloaded.
+    /// Audits a configuration before the user decides whether to trust it. It downloads nothing:
+    /// a remote plugin that is not in the cache is taken to be as the lock describes it.
     pub async fn audit_untrusted(options: &Options) -> Result<Audit> {
         let (config, compiler) = (Config::load(options, Home::locate()?)?, process::compiler()?);
-        let mut sources =
-            config.tables.plugins.values().filter_map(|table| table.source.as_deref());
-        if sources.any(sources::is_remote) {
-            config.require_trust()?;
-        }
-        Self::load_untrusted(config, compiler).await?.audit()
+        Self::load_untrusted(config, compiler, IfAbsent::ReadLock).await?.audit()
     }
 
-    async fn load_untrusted(config: Config, compiler: Compiler) -> Result<Self> {
+    async fn load_untrusted(
+        config: Config,
+        compiler: Compiler,
+        if_absent: IfAbsent,
+    ) -> Result<Self> {
         let sandbox = config.home.sandbox(compiler);
         let mut plugins = Vec::new();
         for (name, table) in config.plugins() {
-            plugins.push(ConfiguredPlugin::inspect(&config, &sandbox, name, table).await?);
+            plugins
+                .push(ConfiguredPlugin::inspect(&config, &sandbox, name, table, if_absent).await?);
         }
         let catalog = ToolCatalog::new(&config, plugins)?;
         let models = config.choose_models()?;
+        let safeguards = Arc::new(CurrentSafeguards::new(config.safeguards(&models)?));
+        let mut run_config = run_config(&config, &catalog, &models)?;
+        let mut files = UserFiles::new(&config, &safeguards, &catalog.tools);
+        files.add_agents(&mut run_config.agents);
         Ok(Self {
-            safeguards: Arc::new(CurrentSafeguards::new(config.safeguards(&models)?)),
-            run_config: Arc::new(run_config(&config, &catalog, &models)?),
+            agent_problems: files.problems.into(),
+            needs_trust: Arc::default(),
+            safeguards,
+            run_config: Arc::new(run_config),
             config: Arc::new(config),
             sandbox,
             catalog: Arc::new(catalog),
@@ -87,16 +100,36 @@ impl Project {
         &self.run_config
     }
 
-    /// [`run_config`](Self::run_config) with AGENTS.md as it is now, if some tool may read it.
+    /// [`run_config`](Self::run_config) with AGENTS.md and the skills as they are now.
     pub fn run_config_with_instructions(&self) -> Result<RunConfig> {
-        let instructions = self.config.instructions(|path| {
-            let safeguards = self.safeguards();
-            self.catalog.tools.iter().any(|tool| {
-                CallGrant::new(String::new(), tool.grant.clone(), safeguards.clone())
-                    .allows_path(path, Access::Read)
-            })
-        })?;
-        Ok(RunConfig { instructions, ..RunConfig::clone(&self.run_config) })
+        let mut files = self.user_files();
+        let (instructions, skills) = (files.instructions(&self.config.workspace), files.skills());
+        Ok(RunConfig { instructions, skills, ..RunConfig::clone(&self.run_config) })
+    }
+
+    /// One sentence for each AGENTS.md, import, skill and agent file that a run cannot use.
+    pub fn unused_files(&self) -> Vec<String> {
+        let mut files = self.user_files();
+        drop((files.instructions(&self.config.workspace), files.skills()));
+        [&files.problems[..], &self.agent_problems].concat()
+    }
+
+    /// The instructions of the sub-folders that hold `paths`, the outer ones first, and a sentence
+    /// for each file that cannot be used.
+    pub fn folder_instructions<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a Path>,
+    ) -> (Vec<Instructions>, Vec<String>) {
+        let workspace = self.config.workspace.as_path();
+        let is_below = |folder: &&Path| folder.starts_with(workspace) && *folder != workspace;
+        let folders = paths.flat_map(|path| path.ancestors().skip(1).take_while(is_below));
+        let mut files = self.user_files();
+        let folders = std::collections::BTreeSet::from_iter(folders).into_iter();
+        (folders.filter_map(|folder| files.instructions(folder)).collect(), files.problems)
+    }
+
+    fn user_files(&self) -> UserFiles<'_> {
+        UserFiles::new(&self.config, &self.safeguards, &self.catalog.tools)
     }
 
     /// Checks the names and limits in `run_config`. An error points at the line that set them.
@@ -130,11 +163,29 @@ impl Project {
     /// The rights of one call of `tool`. The tool's own grant always applies, so `caller` can only
     /// narrow it. Ask anew for each call, since the [`safeguards`](Self::safeguards) change.
     pub fn call_grant(&self, tool: &LoadedTool, caller: &Grant) -> CallGrant {
+        self.call_grant_with(tool, caller, &[])
+    }
+
+    /// The same, with the rights that the user has `granted` when asked.
+    pub fn call_grant_with(
+        &self,
+        tool: &LoadedTool,
+        caller: &Grant,
+        granted: &[Right],
+    ) -> CallGrant {
         let label = format!("{}.{}", tool.info.plugin, tool.export);
-        let reaches_files = tool.info.grant.roots(Access::Read).is_some_and(|it| !it.is_empty());
+        let reaches_files = tool.info.grant.roots(Access::Read).is_some_and(|it| !it.is_empty())
+            || granted.iter().any(|right| right.path().is_some());
         let safeguards =
             if reaches_files { self.safeguards() } else { self.safeguards.base().clone() };
-        CallGrant::new(label, tool.info.grant.intersect(caller), safeguards)
+        let advisor = Arc::new(ToolAdvisor {
+            config: self.config.clone(),
+            run_config: self.run_config.clone(),
+            tool: tool.info.clone(),
+            needs_trust: self.needs_trust.clone(),
+        });
+        CallGrant::advised(label, tool.info.grant.intersect(caller), safeguards, Some(advisor))
+            .with_granted(granted)
     }
 
     /// Loads every plugin now, so that a missing secret does not stop a run half way.
@@ -213,7 +264,9 @@ fn run_config(
         agents,
         ceiling: Grant::default(),
         instructions: None,
+        skills: Vec::new(),
         can_ask: false,
+        can_grant: false,
         top_level: Arc::default(),
         scripted_models: Default::default(),
     };

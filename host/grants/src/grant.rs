@@ -6,7 +6,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Access, Layer, NetRule, path};
+use crate::{Access, Layer, NetRule, Right, path};
 
 /// A stack of layers; an access must pass every one. The default has none and refuses nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,21 @@ impl Grant {
     pub fn intersect(&self, other: &Self) -> Self {
         let added = other.layers.iter().filter(|layer| !self.layers.contains(layer));
         Self { layers: self.layers.iter().chain(added).cloned().collect() }
+    }
+
+    /// This grant with `rights` added to each plugin's table in it.
+    pub(crate) fn with_plugin_rights(&self, rights: &[Right]) -> Self {
+        let mut widened = self.clone();
+        for layer in widened.layers.iter_mut().filter(|layer| layer.is_plugins()) {
+            rights.iter().for_each(|right| Arc::make_mut(layer).rights.add(right));
+        }
+        widened
+    }
+
+    /// Whether it could write somewhere if the user added to the plugin's table.
+    pub fn can_be_granted_writing(&self) -> bool {
+        let layers = self.layers.iter().filter(|layer| !layer.is_plugins());
+        Self { layers: layers.cloned().collect() }.can_write()
     }
 
     /// The layers, widest first.
@@ -54,15 +69,14 @@ impl Grant {
 
     /// The requests that every layer allows; `None` if no layer confines them.
     pub fn network(&self) -> Option<Vec<NetRule>> {
-        self.layers().filter_map(|layer| layer.rights.network.clone()).reduce(|a, b| {
-            let mut both = Vec::new();
-            for rule in a.iter().flat_map(|x| b.iter().filter_map(|y| x.intersect(y))) {
-                if !both.contains(&rule) {
-                    both.push(rule);
-                }
-            }
-            both
-        })
+        self.layers().filter_map(|layer| layer.rights.network.clone()).reduce(intersect_rules)
+    }
+
+    /// Those of its requests that may also go to a private address.
+    pub fn private_network(&self) -> Vec<NetRule> {
+        let named = self.layers().filter_map(Layer::private_network);
+        let named = named.map(|rules| rules.cloned().collect()).reduce(intersect_rules);
+        intersect_rules(named.unwrap_or_default(), self.network().unwrap_or_default())
     }
 
     /// Whether there is any path that it may write.
@@ -74,4 +88,20 @@ impl Grant {
     pub fn can_send(&self) -> bool {
         self.network().is_none_or(|rules| !rules.is_empty())
     }
+
+    /// Whether it can change anything: write a file, or send more than GET and HEAD.
+    pub fn can_change(&self) -> bool {
+        self.can_write()
+            || !self.network().is_some_and(|rules| rules.iter().all(NetRule::only_fetches))
+    }
+}
+
+fn intersect_rules(a: Vec<NetRule>, b: Vec<NetRule>) -> Vec<NetRule> {
+    let mut both = Vec::new();
+    for rule in a.iter().flat_map(|x| b.iter().filter_map(|y| x.intersect(y))) {
+        if !both.contains(&rule) {
+            both.push(rule);
+        }
+    }
+    both
 }

@@ -3,7 +3,10 @@ use std::sync::Arc;
 use paddock_grants::{Denial, Grant};
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentResult, CallId, Content, FileChange, RequestId, StopReason, TokenUsage};
+use crate::{
+    AgentResult, CallId, Content, FileChange, GrantAnswer, GrantRequest, RequestId, StopReason,
+    TokenUsage,
+};
 
 /// One line of a run's event stream: `{type, agent_id, task_id, trace_id, ts, payload}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -129,6 +132,16 @@ pub enum EventKind {
     ApprovalRequested { call_id: CallId, tool: String, arguments: String },
     #[serde(rename = "approval.answered")]
     ApprovalAnswered { call_id: CallId, tool: String, approved: bool },
+    /// A call failed for want of a right, and waits while the user is asked for it.
+    #[serde(rename = "grant.requested")]
+    GrantRequested(Box<GrantRequest>),
+    #[serde(rename = "grant.answered")]
+    GrantAnswered {
+        #[serde(flatten)]
+        request: Box<GrantRequest>,
+        /// `None` if the question was withdrawn.
+        answer: Option<GrantAnswer>,
+    },
     #[serde(rename = "context.over_budget")]
     ContextOverBudget { tokens: u64, budget: u64 },
     #[serde(rename = "context.compacted")]
@@ -166,6 +179,9 @@ impl EventKind {
             | Self::CapabilityDenied { call_id, .. }
             | Self::ApprovalRequested { call_id, .. }
             | Self::ApprovalAnswered { call_id, .. } => Some(*call_id),
+            Self::GrantRequested(request) | Self::GrantAnswered { request, .. } => {
+                Some(request.call_id)
+            }
             _ => None,
         }
     }

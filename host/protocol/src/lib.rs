@@ -3,6 +3,7 @@
 mod content;
 mod event;
 mod file_change;
+mod grant_request;
 mod ids;
 mod task;
 mod tool;
@@ -11,6 +12,7 @@ mod usage;
 pub use content::{Content, More, Part};
 pub use event::{Event, EventKind, Purpose};
 pub use file_change::{ChangeKind, FileChange};
+pub use grant_request::{GrantAnswer, GrantRequest};
 pub use ids::{AgentId, BodyId, CallId, RequestId};
 pub use task::{AgentResult, Artifacts, StopReason, Task, TaskState};
 pub use tool::ToolSpec;

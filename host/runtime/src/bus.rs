@@ -4,14 +4,20 @@
 //! A session works in turns: one begins with a start, a resume or a message, and ends with the
 //! root's result.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use paddock_agent::ApprovalRequest;
-use paddock_journal::{Attachments, TreeView};
-use paddock_protocol::{AgentResult, CallId, Event, EventKind};
+use paddock_journal::{Attachments, SavedRun, TreeView};
+use paddock_protocol::{AgentResult, CallId, Event, EventKind, GrantAnswer, GrantRequest};
 use tokio::sync::watch;
 
-use crate::{Error, Notice};
+use crate::{Config, Error, Listener, Notice};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Bus(pub watch::Sender<Log>);
@@ -19,12 +25,19 @@ pub(crate) struct Bus(pub watch::Sender<Log>);
 #[derive(Debug, Default)]
 pub(crate) struct Log {
     /// Results and diffs stay in the journal, for listeners that want them.
-    pub notices: Vec<(Arc<Notice>, Attachments)>,
+    pub notices: VecDeque<(Arc<Notice>, Attachments)>,
+    /// How many notices were dropped from the front. A session of single calls has no turns and
+    /// may never end, so it keeps only those that some listener has yet to hear.
+    pub dropped: usize,
+    /// Where each listener of such a session is.
+    pub places: Vec<Weak<AtomicUsize>>,
     pub turns: Vec<Turn>,
     /// What came before the latest turn.
     pub past: Past,
     /// The calls that wait for approval.
     pub approvals: BTreeMap<CallId, ApprovalRequest>,
+    /// The open questions about rights, by their ids.
+    pub grant_requests: BTreeMap<u64, GrantRequest>,
 }
 
 #[derive(Debug)]
@@ -66,6 +79,18 @@ impl From<&Error> for StopCause {
 }
 
 impl Bus {
+    /// A listener from the start of the latest turn, or from now if there are no turns.
+    pub fn listen(&self, ends_with_turn: bool, saved: Option<SavedRun>) -> Listener {
+        let (receiver, place, mut turn) = (self.0.subscribe(), Arc::<AtomicUsize>::default(), None);
+        self.0.send_if_modified(|log| {
+            place.store(log.turns.last().map_or(log.end(), |turn| turn.start), Relaxed);
+            turn = log.turns.len().checked_sub(1);
+            log.places.extend(turn.is_none().then(|| Arc::downgrade(&place)));
+            false
+        });
+        Listener::new(receiver, place, turn.filter(|_| ends_with_turn), saved)
+    }
+
     pub fn tell(&self, notice: Notice) {
         self.publish([(notice, Attachments::default())]);
     }
@@ -74,7 +99,7 @@ impl Bus {
         self.0.send_if_modified(|log| {
             // Asked under the lock, so that a listener who comes later finds these notices there.
             let has_listeners = self.0.receiver_count() > 0;
-            // A session of single calls has no turns and may never end, so it keeps nothing unheard.
+            log.drop_heard();
             let keeps = has_listeners || !log.turns.is_empty();
             for (notice, attachments) in notices {
                 if let Notice::Event(event) = &notice {
@@ -86,14 +111,35 @@ impl Bus {
         });
     }
 
+    pub fn grant_request(&self, id: u64) -> Option<GrantRequest> {
+        self.0.borrow().grant_requests.get(&id).cloned()
+    }
+
+    /// Saves the right if `answer` says so. If that fails, it holds for the run and listeners hear why.
+    pub fn save_if_always(
+        &self,
+        config: &Config,
+        request: &GrantRequest,
+        answer: GrantAnswer,
+    ) -> GrantAnswer {
+        if answer == GrantAnswer::Always
+            && let Err(error) = config.save_right(&request.plugin, &request.right)
+        {
+            self.tell(Notice::Warning(format!("{error}; it holds for this run only")));
+            return GrantAnswer::Run;
+        }
+        answer
+    }
+
     /// `past` is given if the run has been read from its journal anew.
     pub fn begin_turn(&self, past: Option<Past>) {
         self.0.send_modify(|log| {
             let last_start = log.turns.last().map_or(0, |turn| turn.start);
             match past {
                 Some(past) => log.past = past,
-                None => log.notices[last_start..]
-                    .iter()
+                None => log
+                    .notices
+                    .range(last_start..)
                     .filter_map(|(it, _)| it.event())
                     .for_each(|event| log.past.add(event)),
             }
@@ -104,6 +150,7 @@ impl Bus {
     pub fn end_turn(&self, outcome: Result<AgentResult, StopCause>) {
         self.0.send_modify(|log| {
             log.approvals.clear();
+            log.grant_requests.clear();
             if let Some(turn) = log.turns.last_mut() {
                 turn.end.get_or_insert((log.notices.len(), outcome));
             }
@@ -112,6 +159,22 @@ impl Bus {
 }
 
 impl Log {
+    /// The place after the last notice.
+    pub fn end(&self) -> usize {
+        self.dropped + self.notices.len()
+    }
+
+    fn drop_heard(&mut self) {
+        if self.turns.is_empty() {
+            self.places.retain(|place| place.strong_count() > 0);
+            let places =
+                self.places.iter().filter_map(|place| Some(place.upgrade()?.load(Relaxed)));
+            let heard = places.min().unwrap_or(self.end());
+            self.notices.drain(..heard - self.dropped);
+            self.dropped = heard;
+        }
+    }
+
     fn track_approval(&mut self, event: &Event) {
         match &event.kind {
             EventKind::ApprovalRequested { call_id, tool, arguments } => {
@@ -123,6 +186,12 @@ impl Log {
                 );
             }
             EventKind::ApprovalAnswered { call_id, .. } => drop(self.approvals.remove(call_id)),
+            EventKind::GrantRequested(request) => {
+                self.grant_requests.insert(request.id, GrantRequest::clone(request));
+            }
+            EventKind::GrantAnswered { request, .. } => {
+                self.grant_requests.remove(&request.id);
+            }
             _ => {}
         }
     }

@@ -36,14 +36,14 @@ pub use paddock_config::{
     self as config, CONFIG_FILE, Config, Home, Options, TrustRequest, audit, init, install,
     read_schema, sandbox,
 };
-pub use paddock_grants::{Access, Denial, Grant, NetRule, Rights};
+pub use paddock_grants::{Access, Denial, Grant, NetRule, Right, Rights};
 /// Past and live runs on disk: list, replay, show, diff, undo and prune them.
 pub use paddock_journal as history;
 /// What it takes to supply a model of your own: see [`Paddock::with_model`].
 pub use paddock_models as models;
 pub use paddock_protocol::{
-    AgentResult, Artifacts, CallId, Content, Event, EventKind, FileChange, More, Part, Purpose,
-    StopReason, TaskState, TokenUsage, ToolSpec,
+    AgentResult, Artifacts, CallId, Content, Event, EventKind, FileChange, GrantAnswer,
+    GrantRequest, More, Part, Purpose, StopReason, TaskState, TokenUsage, ToolSpec,
 };
 pub use paddock_sandbox::Compiler;
 pub use paddock_text::visible;

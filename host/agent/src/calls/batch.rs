@@ -126,6 +126,7 @@ impl Tree {
             return;
         } else if batch.is_open {
             self.close_batch(id);
+            self.tell_folder_instructions(id);
         }
         match self.halted {
             Some(reason) => self.end_unreported(id, reason, None),
@@ -145,7 +146,7 @@ impl Tree {
             let answer = CallAnswer::new(format!("not run: {}", reason.explain()), true);
             self.set_answer(id, at, CallAnswer { is_provisional: true, ..answer });
         } else {
-            let writes = toolbox.writes(&slot.call.name);
+            let writes = toolbox.writes(&slot.call.name) || toolbox.asks_to_write(&slot.call.name);
             if batch.running > 0 && (writes || batch.is_exclusive) {
                 return false;
             }

@@ -3,8 +3,8 @@
 
 use crate::{
     Action, AdmittedCall, AgentId, CALL_SUB_AGENT, CallAnswer, CallId, EventKind, Fact,
-    READ_ARTIFACT, ToolOutcome, ToolRequest, UPDATE_PLAN, UnknownTool, context::text::clip,
-    tree::Tree,
+    GrantRequest, READ_ARTIFACT, ToolOutcome, ToolRequest, UPDATE_PLAN, UnknownTool,
+    calls::grant_request::Attempt, context::text::clip, tree::Tree,
 };
 
 /// Room for the longest name that a component can export, behind a long prefix.
@@ -21,6 +21,7 @@ pub(crate) struct OpenCall {
     pub nested: Vec<CallId>,
     /// False once it, or a call that its guest made, may have sent a request or changed a file.
     pub is_repeatable: bool,
+    pub attempt: Attempt,
 }
 
 /// Who made a call.
@@ -41,6 +42,8 @@ pub(crate) enum Stage {
         arguments: String,
     },
     Running,
+    /// It has failed with this outcome, and the user is being asked for what it lacked.
+    AwaitingGrant(Box<(GrantRequest, ToolOutcome)>),
     Aborting,
     /// The guest has ended, and the calls that it made have yet to.
     Draining(ToolOutcome),
@@ -49,7 +52,8 @@ pub(crate) enum Stage {
 impl OpenCall {
     pub fn new(agent: AgentId, source: CallSource, tool: &str) -> Self {
         let (tool, nested) = (clip(tool, MOST_NAME_BYTES), Vec::new());
-        Self { agent, source, tool, stage: Stage::Internal, nested, is_repeatable: true }
+        let (stage, attempt) = (Stage::Internal, Attempt::default());
+        Self { agent, source, tool, stage, nested, is_repeatable: true, attempt }
     }
 
     /// The call whose guest made this one.
@@ -131,6 +135,7 @@ impl Tree {
     pub fn insert_call(&mut self, id: CallId, call: OpenCall) {
         if let Some(caller) = call.caller().and_then(|caller| self.calls.get_mut(&caller)) {
             caller.nested.push(id);
+            caller.attempt.has_called_tools = true;
         }
         self.calls.insert(id, call);
     }
@@ -166,11 +171,13 @@ impl Tree {
             self.ask_approval(id, agent, tool, arguments);
             return Ok(());
         }
-        if grant.can_send() {
+        let granted = self.begin_attempt(id, &info.plugin, &arguments);
+        let request =
+            ToolRequest { id, agent, tool, arguments, grant, granted, caller, nested_tools };
+        if request.can_send() {
             self.mark_unrepeatable(id);
         }
         self.set_stage(id, Stage::Running);
-        let request = ToolRequest { id, agent, tool, arguments, grant, caller, nested_tools };
         self.actions.push(Action::CallTool(request));
         Ok(())
     }

@@ -21,16 +21,19 @@ impl Tree {
                 "not run: it was stopped while it waited for approval".into(),
                 true,
             );
-        } else if self.calls.get(&id).is_some_and(|call| matches!(call.stage, Stage::Running)) {
+        } else if !self.withdraw_grant_request(id)
+            && self.calls.get(&id).is_some_and(|call| matches!(call.stage, Stage::Running))
+        {
             self.set_stage(id, Stage::Aborting);
             self.actions.push(Action::AbortCall(id));
         }
     }
 
-    pub fn tool_finished(&mut self, id: CallId, outcome: ToolOutcome) {
+    pub fn tool_finished(&mut self, id: CallId, mut outcome: ToolOutcome) {
         let Some(call) = self.calls.get(&id).filter(|call| call.is_with_driver()) else { return };
         let (agent, nested) = (call.agent, call.nested.clone());
         self.note_effects(agent, &[], &[], &outcome.denials);
+        self.note_folder_instructions(agent, std::mem::take(&mut outcome.instructions));
         for denial in &outcome.denials {
             let (message, denial) = (denial.to_string(), denial.clone());
             self.emit(agent, EventKind::CapabilityDenied { call_id: id, message, denial });
@@ -86,6 +89,7 @@ impl Tree {
             return self.close_without_result(id, error.to_owned(), is_repeatable, outcome);
         }
         let content = outcome.content.as_ref().map(Text::from).unwrap_or_default();
+        let content = call.attempt.note.into_iter().fold(content, Text::and);
         self.close_call(id, CallAnswer::new(content, outcome.error.is_some()), outcome, None);
     }
 

@@ -7,6 +7,7 @@ pub mod delegation;
 pub mod dispatch;
 mod finish;
 mod follow_up;
+pub mod grant_request;
 mod plan;
 pub mod repeats;
 mod sub_agent;

@@ -82,10 +82,18 @@ impl AgentSpec {
         covers(self.tools.as_ref(), name) || name == CALL_SUB_AGENT && self.coordinates()
     }
 
-    /// The table as a sub-agent's layer, in which `fs_write` is not inherited.
-    fn layer(&self, name: &str, trace_id: &str) -> Layer {
+    /// The table's lists for a sub-agent, which does not inherit `fs_write`. An agent file has no
+    /// lists, and leaves that to the parent's call.
+    pub fn child_rights(&self) -> Rights {
         let mut rights = self.rights.clone();
-        rights.fs_write.get_or_insert_default();
+        if self.file.is_none() {
+            rights.fs_write.get_or_insert_default();
+        }
+        rights
+    }
+
+    fn layer(&self, name: &str, trace_id: &str) -> Layer {
+        let rights = self.child_rights();
         Layer { origin: Origin::Agent { name: name.into(), trace_id: trace_id.into() }, rights }
     }
 }
@@ -115,6 +123,21 @@ impl Toolbox {
         let request = Delegation { agent: Some(name.to_owned()), ..Delegation::default() };
         // A writer with nowhere to write is kept: the sandbox's denial names the missing key.
         self.select(&request, name).map(|(toolbox, _)| toolbox)
+    }
+
+    /// The most that any agent below this one can be given, if this one is `depth` levels below
+    /// the root. `None` if it can start no sub-agent.
+    pub fn widest_child(&self, depth: u32) -> Option<Self> {
+        if !self.delegates() || depth >= self.config.limits.max_depth {
+            return None;
+        }
+        let usable = self.may_delegate().filter(|tool| can_use(tool, self.grant()));
+        let request = Delegation {
+            tool_names: usable.map(|tool| tool.spec.name.clone()).collect(),
+            rights: Rights { fs_write: Some(vec!["/".into()]), ..Rights::default() },
+            ..Delegation::default()
+        };
+        self.narrow(&request, "any").ok().map(|(child, _)| child)
     }
 
     /// The tools that the agent may call.
@@ -151,6 +174,13 @@ impl Toolbox {
         self.tools().find(|tool| tool.spec.name == name).is_some_and(|tool| {
             [tool].into_iter().chain(self.nested(tool)).any(|tool| self.grant_for(tool).can_write())
         })
+    }
+
+    /// Whether a call of `name` may come to change a file once the user has been asked.
+    pub(crate) fn asks_to_write(&self, name: &str) -> bool {
+        let tool = self.tools().find(|tool| self.config.can_grant && tool.spec.name == name);
+        let mut all = tool.into_iter().flat_map(|tool| [tool].into_iter().chain(self.nested(tool)));
+        all.any(|tool| tool.declares_write && self.grant_for(tool).can_be_granted_writing())
     }
 
     /// All that a call of `tool` by this agent can reach.
@@ -267,14 +297,27 @@ impl Toolbox {
         Ok((Self::open(&self.config, &Arc::new(scope)), withheld))
     }
 
-    /// What is left of a child's `old` toolbox now that this is its parent's.
-    pub(crate) fn renew_child(&self, old: &Self, agent: Option<&str>) -> Self {
+    /// What is left of a child's `old` toolbox now that this is its parent's. If it `widens`,
+    /// the child keeps of its old layers only those that the configuration does not give anew.
+    pub(crate) fn renew_child(&self, old: &Self, agent: Option<&str>, widens: bool) -> Self {
         let table = agent.and_then(|name| self.table(name).ok());
         let keep = |tool: &ToolInfo, allows: fn(&AgentSpec, &str) -> bool| {
             let name = &tool.spec.name;
             self.delegable(name).filter(|_| table.is_none_or(|(_, spec)| allows(spec, name)))
         };
         let above = table.map(|(name, spec)| self.grant().narrow(spec.layer(name, old.trace_id())));
+        let above = above.unwrap_or_else(|| self.grant().clone());
+        let stays = |layer: &&Layer| match &layer.origin {
+            Origin::Delegation { trace_id } => **trace_id == **old.trace_id(),
+            Origin::Agent { trace_id, .. } => table.is_none() && **trace_id == **old.trace_id(),
+            _ => false,
+        };
+        let grant = match widens {
+            true => {
+                old.grant().layers().filter(stays).fold(above, |all, it| all.narrow(it.clone()))
+            }
+            false => old.grant().intersect(&above),
+        };
         let scope = ToolScope {
             trace_id: old.trace_id().clone(),
             tools: old.tools().filter_map(|tool| keep(tool, AgentSpec::allows)).collect(),
@@ -283,7 +326,7 @@ impl Toolbox {
                 .filter_map(|tool| keep(tool, AgentSpec::may_hand_down))
                 .collect(),
             delegates: old.delegates() && table.is_none_or(|(_, spec)| spec.allows(CALL_SUB_AGENT)),
-            grant: old.grant().intersect(above.as_ref().unwrap_or(self.grant())),
+            grant,
         };
         Self::open(&self.config, &Arc::new(scope))
     }
@@ -311,9 +354,15 @@ impl Toolbox {
         let mut grant = self.grant().clone();
         if let Some((name, spec)) = table {
             grant = grant.narrow(spec.layer(name, trace_id));
-            rights.fs_write = rights.fs_write.or_else(|| spec.rights.fs_write.clone());
         }
-        rights.fs_write.get_or_insert_default();
+        match table.map(|(_, spec)| spec).filter(|spec| spec.file.is_none()) {
+            // The table alone decides the paths, so it is the only thing to change.
+            Some(_) if rights.read_only.is_none() => {}
+            spec => {
+                let tables = spec.and_then(|spec| spec.rights.fs_write.clone());
+                rights.fs_write.get_or_insert(tables.unwrap_or_default());
+            }
+        }
         grant.narrow(Layer { origin: Origin::Delegation { trace_id: trace_id.into() }, rights })
     }
 }
@@ -328,7 +377,7 @@ fn nowhere_to_write(
     table: Option<(&str, &AgentSpec)>,
 ) -> DelegationError {
     let lacks = |rights: &Rights| rights.fs_write.as_ref().is_none_or(Vec::is_empty);
-    let cure = match table {
+    let cure = match table.filter(|(_, spec)| spec.file.is_none()) {
         Some((name, spec)) if lacks(&spec.rights) => format!("[agents.{name}] has no fs_write"),
         None if lacks(&request.rights) => "pass `fs_write` with the paths that it may write".into(),
         _ => "its `fs_write` names no path that can be handed down".into(),

@@ -12,6 +12,7 @@ impl RunConfig {
     pub fn within(&self, outer: &Self) -> Self {
         let mut merged = merge(outer, self);
         merged.root.token_budget = least(self.root.token_budget, outer.root.token_budget);
+        merged.can_grant = outer.can_grant;
         let (own, outer) = (&self.limits, &outer.limits);
         merged.limits = Limits {
             max_depth: own.max_depth.min(outer.max_depth),
@@ -58,6 +59,8 @@ pub(crate) fn merge(old: &RunConfig, new: &RunConfig) -> RunConfig {
         if before.rights.fs_write.is_none() || spec.rights.fs_write.is_none() {
             merged.rights.fs_write = None;
         }
+        // Once a table, always bound by a table's rule on writing.
+        merged.file = merged.file.filter(|_| before.file.is_some());
         (name.clone(), merged)
     });
     RunConfig {

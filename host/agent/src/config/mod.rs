@@ -31,9 +31,14 @@ pub struct RunConfig {
     /// Applies to the whole tree, above the root's own layer.
     pub ceiling: Grant,
     pub instructions: Option<Instructions>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<Skill>,
     /// Somebody is there to answer questions.
     #[serde(default)]
     pub can_ask: bool,
+    /// They can also be asked for a missing right.
+    #[serde(default)]
+    pub can_grant: bool,
     /// What the workspace's own folder held when the turn began, in the order to show it.
     #[serde(default)]
     pub top_level: Arc<[TopLevelEntry]>,
@@ -133,11 +138,30 @@ pub struct AgentSpec {
     pub rights: Rights,
     pub token_budget: Option<u64>,
     pub output_schema: Option<Value>,
+    /// The agent file that it was read from, if it is no table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<PathBuf>,
 }
 
-/// The workspace's AGENTS.md, which joins the prompt of agents that may read `path`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// An AGENTS.md or CLAUDE.md, or a file that one imports. It is for agents that may read `path`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Instructions {
+    /// The file as a model is shown it.
+    #[serde(default)]
+    pub name: String,
     pub path: PathBuf,
     pub text: String,
+    /// Those that it imports, and that they do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imports: Vec<Instructions>,
+}
+
+/// A SKILL.md, which is listed for agents that may read `path`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    /// The file as a model is shown it.
+    pub file: String,
+    pub path: PathBuf,
 }

@@ -79,13 +79,11 @@ impl<'a> PromptBuilder<'a> {
     /// False if every call of `tool` would be refused. The user's word can lift what a plugin's
     /// table refuses, but never what the agent's own layers do.
     fn can_succeed(&self, tool: &ToolInfo) -> bool {
-        match self.config.can_ask {
-            true => !tool.declares_write || self.toolbox.grant().can_write(),
-            false => {
-                !tool.needs_approval
-                    && (!tool.declares_write || self.toolbox.grant_for(tool).can_write())
-            }
-        }
+        let can_write = || {
+            let grant = self.toolbox.grant_for(tool);
+            if self.config.can_grant { grant.can_be_granted_writing() } else { grant.can_write() }
+        };
+        (self.config.can_ask || !tool.needs_approval) && (!tool.declares_write || can_write())
     }
 
     /// `read_artifact` is there from the start, since adding a tool would void the prompt cache.
@@ -110,7 +108,7 @@ impl<'a> PromptBuilder<'a> {
         lines.extend(self.surroundings.listing(&self.config.workspace, &tools));
         let grants: Vec<_> = tools.into_iter().map(|(_, grant)| grant).collect();
         if !grants.is_empty() {
-            let denials = if self.config.can_ask { MAY_ASK } else { CANNOT_ASK };
+            let denials = if self.config.can_grant { MAY_ASK } else { CANNOT_ASK };
             lines.push(format!("{} {denials}", self.reach(&grants)));
         }
         if self.can_delegate() {
@@ -129,7 +127,7 @@ impl<'a> PromptBuilder<'a> {
             grants.iter().any(|grant| grant.refuses_path(&file.path, Access::Read).is_none())
         });
         match instructions.filter(|_| may_read) {
-            Some(text) => system.and("\n\nThe workspace's AGENTS.md:\n").and(text),
+            Some(text) => system.and("\n\nThe workspace's instructions:\n").and(text),
             None => system,
         }
     }

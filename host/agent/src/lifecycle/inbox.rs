@@ -12,6 +12,9 @@ const LEAST_ROOM: u64 = 200;
 
 impl Tree {
     pub fn queue_message(&mut self, id: AgentId, message: String) {
+        if id == AgentId::ROOT {
+            self.forget_refusals();
+        }
         self.record(id, Fact::Queued(message.clone()));
         self.agents[id].inbox.push(message);
     }

@@ -87,6 +87,7 @@ impl Tree {
         let room = self.agents[id].window.budget(&self.config.limits) / 4;
         let instructions = self.cache.instructions.as_ref().map(|text| text.head(room));
         let system = self.prompt_builder(id, &self.toolbox(id)).system(instructions);
+        let system = system.and(self.imports_and_skills(id, room));
         if self.agents[id].conversation.set_system(&system) {
             self.record(id, Fact::SystemPrompt(system));
         }

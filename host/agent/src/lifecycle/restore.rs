@@ -182,7 +182,7 @@ impl Tree {
                 self.set_stage(*call_id, Stage::AwaitingApproval { arguments: arguments.clone() });
             }
             EventKind::ApprovalAnswered { call_id, .. } => self.set_stage(*call_id, Stage::Running),
-            _ => {}
+            other => self.restore_grant_event(id, other),
         }
     }
 
@@ -233,6 +233,9 @@ impl Tree {
             }
             Fact::BatchRetired => self.retire_batch(id),
             Fact::Halted(reason) => self.halted = Some(reason),
+            Fact::RefusalsForgotten => drop(self.grant_answers.forget(crate::GrantAnswer::No)),
+            Fact::InstructionsFound(text) => agent.untold_instructions.push(text),
+            Fact::InstructionsTold => agent.untold_instructions.clear(),
         }
         Some(())
     }

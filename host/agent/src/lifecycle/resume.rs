@@ -3,13 +3,19 @@
 use std::sync::Arc;
 
 use crate::{
-    Action, AgentId, EventKind, Fact, Message, RunConfig, StopReason, Toolbox, agent::Phase,
-    budget::ledger::Ledger, config::merge::merge, context::prompts, lifecycle::launch::PromptParts,
-    tree::Tree,
+    Action, AgentId, EventKind, Fact, GrantAnswer, Message, RunConfig, StopReason, Toolbox,
+    agent::Phase, budget::ledger::Ledger, config::merge::merge, context::prompts,
+    lifecycle::launch::PromptParts, tree::Tree,
 };
 
 impl Tree {
-    pub fn resume(&mut self, config: &Arc<RunConfig>, message: Option<String>, is_takeover: bool) {
+    pub fn resume(
+        &mut self,
+        config: &Arc<RunConfig>,
+        message: Option<String>,
+        is_takeover: bool,
+        widens: bool,
+    ) {
         self.is_restored = false;
         let message = message.filter(|message| !message.trim().is_empty());
         let has_news = message.is_some() || !self.agents[AgentId::ROOT].inbox.is_empty();
@@ -33,7 +39,8 @@ impl Tree {
             None => self.interrupt(),
         }
         (self.halted, self.clock.is_closing) = (None, false);
-        self.reconfigure(config);
+        self.grant_answers.forget(GrantAnswer::Once);
+        self.reconfigure(config, widens);
 
         if let Some(message) = message {
             self.queue_message(AgentId::ROOT, message);
@@ -71,10 +78,12 @@ impl Tree {
     }
 
     /// Nothing is in flight, so the ledger can be made anew from what each agent has spent.
-    fn reconfigure(&mut self, new: &Arc<RunConfig>) {
+    fn reconfigure(&mut self, new: &Arc<RunConfig>, widens: bool) {
         let merged = (*new != self.config).then(|| merge(&self.config, new));
-        if let Some(merged) = merged.filter(|merged| *merged != *self.config) {
-            self.narrow_to(Arc::new(merged));
+        if widens {
+            self.renew_rights(new.clone(), true);
+        } else if let Some(merged) = merged.filter(|merged| *merged != *self.config) {
+            self.renew_rights(Arc::new(merged), false);
         }
         self.ledger = Ledger::default();
         for id in (0..self.next_agent_id().0).map(AgentId) {
@@ -82,16 +91,19 @@ impl Tree {
         }
     }
 
-    /// Puts `config` in force, and takes from each agent what that no longer allows.
-    fn narrow_to(&mut self, config: Arc<RunConfig>) {
+    /// Puts `config` in force, and takes from each agent what that no longer allows. Only if
+    /// it `widens` does a sub-agent gain what its own table and those above it have gained.
+    fn renew_rights(&mut self, config: Arc<RunConfig>, widens: bool) {
         self.record(AgentId::ROOT, Fact::Configured(config.clone()));
         let old = self.set_config(config);
         for id in (0..self.next_agent_id().0).map(AgentId) {
             let agent = &self.agents[id];
             let toolbox = match agent.parent {
-                Some(parent) => self
-                    .toolbox(parent)
-                    .renew_child(&Toolbox::open(&old, &agent.scope), agent.table.as_deref()),
+                Some(parent) => self.toolbox(parent).renew_child(
+                    &Toolbox::open(&old, &agent.scope),
+                    agent.table.as_deref(),
+                    widens,
+                ),
                 None => Toolbox::root(&self.config),
             };
             self.agents[id].scope = toolbox.scope();

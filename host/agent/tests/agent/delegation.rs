@@ -183,7 +183,11 @@ fn toolbox_gives_a_named_agent_without_a_run() {
 
 #[test]
 fn agents_md_joins_only_the_prompts_of_those_who_may_read_it() {
-    let file = Instructions { path: "/w/AGENTS.md".into(), text: "Use metric units.".into() };
+    let file = Instructions {
+        path: "/w/AGENTS.md".into(),
+        text: "Use metric units.".into(),
+        ..Default::default()
+    };
     let mut driver = Driver::start(with(|config| config.instructions = Some(file)));
     driver.reply(
         ROOT,
@@ -207,6 +211,7 @@ fn host_records_artifacts_and_denials_and_keeps_remedies_from_models() {
         target: "a".into(),
         reason: "no".into(),
         remedy,
+        grantable: None,
     };
     driver.finish_with(driver.call("read").id, "text", |outcome| {
         outcome.denials = vec![denial.clone()];

@@ -27,6 +27,7 @@ pub struct Driver {
     pub calls: BTreeMap<CallId, ToolRequest>,
     pub aborted: BTreeSet<CallId>,
     pub approvals: BTreeMap<CallId, ApprovalRequest>,
+    pub grant_requests: BTreeMap<CallId, GrantRequest>,
     /// For each call that no model made: its result, or its refusal and `true`.
     pub answers: Vec<(CallId, String, bool)>,
     pub timer: Option<u64>,
@@ -119,6 +120,9 @@ impl Driver {
             Action::AskUser(request) => {
                 assert!(self.approvals.insert(request.call, request).is_none())
             }
+            Action::AskGrant(request) => {
+                assert!(self.grant_requests.insert(request.call_id, request).is_none())
+            }
             Action::Answer { call, refusal } => {
                 let is_refused = refusal.is_some();
                 self.answers.push((
@@ -131,7 +135,9 @@ impl Driver {
             Action::AbortCall(id) => {
                 assert!(self.calls.contains_key(&id) && self.aborted.insert(id))
             }
-            Action::AbortApproval(id) => assert!(self.approvals.remove(&id).is_some()),
+            Action::AbortApproval(id) => assert!(
+                self.approvals.remove(&id).is_some() || self.grant_requests.remove(&id).is_some()
+            ),
             Action::SetTimer(delay) => self.timer = Some(self.now + delay.as_millis() as u64),
             Action::Record(ROOT, Fact::FollowUp(_)) => self.spent_at_follow_ups.push(self.spent),
             Action::Release(_) | Action::Record(..) => {}
@@ -214,6 +220,7 @@ impl Driver {
         self.requests.clear();
         self.calls.clear();
         self.approvals.clear();
+        self.grant_requests.clear();
         self.sent.clear();
         let restored = self.restored();
         std::mem::replace(&mut self.run, restored)

@@ -58,7 +58,9 @@ pub fn config() -> RunConfig {
         agents: Default::default(),
         ceiling: Grant::default(),
         instructions: None,
+        skills: Vec::new(),
         can_ask: true,
+        can_grant: true,
         top_level: Arc::default(),
         scripted_models: Default::default(),
     }

@@ -7,6 +7,7 @@ mod context;
 mod delegation;
 mod driver;
 mod fixtures;
+mod grant_requests;
 mod memory;
 mod messages;
 mod prompt;

@@ -65,7 +65,7 @@ fn system_prompt_and_tools_stay_fixed_and_changes_come_with_the_next_message() {
 #[test]
 fn system_prompt_says_what_cannot_be_done_whether_a_denial_is_final_and_when_to_delegate() {
     for can_ask in [false, true] {
-        let mut driver = Driver::start(RunConfig { can_ask, ..config() });
+        let mut driver = Driver::start(RunConfig { can_ask, can_grant: can_ask, ..config() });
         driver.reply(ROOT, calls([child("look", &["read"])]));
         let [root, child] = [ROOT, FIRST].map(|id| driver.messages(id).remove(0));
         assert_has(
@@ -86,7 +86,7 @@ fn system_prompt_says_what_cannot_be_done_whether_a_denial_is_final_and_when_to_
 #[test]
 fn tool_that_can_only_fail_is_not_offered() {
     let offered = |can_ask, is_read_only: bool| {
-        let mut config = RunConfig { can_ask, ..config() };
+        let mut config = RunConfig { can_ask, can_grant: can_ask, ..config() };
         config
             .tools
             .push(Arc::new(ToolInfo { declares_write: true, ..tool("stuck", &["."], &[], &[]) }));

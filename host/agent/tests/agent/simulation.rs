@@ -46,6 +46,7 @@ fn random_config(rng: &mut Rng) -> RunConfig {
             max_duration: (rng.u8(..4) == 0).then(|| Duration::from_millis(rng.u64(1..400))),
         };
         config.can_ask = rng.bool();
+        config.can_grant = config.can_ask;
         let model = model(config);
         model.context_window = [2500, 4000, 8000, 128_000][rng.usize(..4)];
         model.max_output_tokens = [100, 1000, 8192][rng.usize(..3)];

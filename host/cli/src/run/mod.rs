@@ -2,6 +2,7 @@
 
 mod output;
 mod watch;
+mod widen;
 
 use std::path::PathBuf;
 
@@ -10,6 +11,7 @@ use paddock_runtime::{Paddock, RunOptions, Session, read_schema};
 pub use self::{
     output::{Output, print_answer, print_failure},
     watch::{Ended, flush_traces, watch},
+    widen::Widen,
 };
 use crate::{
     cluster,
@@ -47,6 +49,8 @@ pub struct ResumeArgs {
     /// A message for the root agent. Piped input is attached to it; - makes that the message
     message: Option<String>,
     #[command(flatten)]
+    widen: Widen,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     setup: RunSetup,
@@ -68,8 +72,9 @@ pub async fn resume(args: ResumeArgs) -> anyhow::Result<Status> {
     let message = args.message.map(terminal::read_message).transpose()?;
     let saved = history::find(&args.run, &args.setup.tools.setup, Scope::AgentsHere)?;
     let paddock = args.setup.reopen(saved.options()?).await?;
-    drive(&paddock, paddock.resume(saved, message.as_deref(), terminal::approver()), &args.output)
-        .await
+    let widens = args.widen.decide(&paddock, &saved).await?;
+    let resuming = paddock.resume_with(saved, message.as_deref(), terminal::approver(), widens);
+    drive(&paddock, resuming, &args.output).await
 }
 
 pub async fn drive(
@@ -99,6 +104,9 @@ pub async fn drive(
 }
 
 pub fn announce(paddock: &Paddock) {
+    for problem in paddock.project().unused_files() {
+        terminal::note(&format!("warning: {}", terminal::safe_line(&problem, 500)));
+    }
     if paddock.is_scripted() {
         terminal::note(
             "scripted model: its replies are played from a file; the tools and the sandbox are real",

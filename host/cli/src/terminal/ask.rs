@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use paddock_runtime::{ApprovalRequest, Approver, Decision, visible};
+use paddock_runtime::{ApprovalRequest, Approver, Decision, GrantAnswer, GrantRequest, visible};
 use rustix::fs::{Mode, OFlags};
 
 use super::{input, safe, screen::Hold};
@@ -18,42 +18,60 @@ pub fn can_ask() -> bool {
 
 /// Asks on the terminal. Anything but a yes is a no.
 pub async fn confirm(question: &str) -> bool {
-    is_yes(&ask(question).await)
+    is_yes(&ask(&format!("{question} [y/N]"), false).await)
 }
 
-/// The line that the user types in answer to a question of yes or no; empty if there is none. One
-/// question is shown at a time.
-async fn ask(question: &str) -> String {
-    static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-    let _turn = ONE_AT_A_TIME.lock().await;
-    let answer = async {
-        let mut terminal = open_terminal()?;
-        let _hold = Hold::with(&format!("{} [y/N] ", safe(question)));
-        read_line(&mut terminal).await
-    };
-    if can_ask() { answer.await.unwrap_or_default() } else { String::new() }
+/// Like [`confirm`], for a question that the user could not foresee.
+pub async fn confirm_now(question: &str) -> bool {
+    is_yes(&ask(&format!("{question} [y/N]"), true).await)
 }
 
 fn is_yes(answer: &str) -> bool {
-    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    matches!(answer.to_lowercase().as_str(), "y" | "yes")
 }
 
-/// Puts approvals to the user, if there is one.
+/// Asks one question at a time, and gives the line that is typed. It is empty if there is none.
+async fn ask(question: &str, drops_typed_ahead: bool) -> String {
+    static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _turn = ONE_AT_A_TIME.lock().await;
+    if !can_ask() {
+        return String::new();
+    } else if drops_typed_ahead {
+        // A yes typed before the question was shown is not an answer to it.
+        let _ = rustix::termios::tcflush(io::stderr(), rustix::termios::QueueSelector::IFlush);
+    }
+    let answer = async {
+        let mut terminal = open_terminal()?;
+        let _hold = Hold::with(&format!("{} ", safe(question)));
+        read_line(&mut terminal).await
+    };
+    answer.await.unwrap_or_default().trim().to_owned()
+}
+
+/// Puts approvals and requests for rights to the user, if there is one.
 pub fn approver() -> Approver {
     if !can_ask() {
         return Approver::default();
     }
-    Approver::new(async |ApprovalRequest { trace_id, tool, arguments, .. }| {
+    let approver = Approver::new(async |ApprovalRequest { trace_id, tool, arguments, .. }| {
         let arguments = visible(&arguments);
-        // A yes typed before the question was shown is not an answer to it.
-        let _ = rustix::termios::tcflush(io::stderr(), rustix::termios::QueueSelector::IFlush);
-        let question = "Allow this one call? To refuse with a reason, type the reason.";
-        let answer =
-            ask(&format!("{trace_id} wants to call {tool} with\n  {arguments}\n{question}")).await;
-        match answer.trim().to_lowercase().as_str() {
+        let question = "Allow this one call? To refuse with a reason, type the reason. [y/N]";
+        let question = format!("{trace_id} wants to call {tool} with\n  {arguments}\n{question}");
+        let answer = ask(&question, true).await;
+        match answer.to_lowercase().as_str() {
             word if is_yes(word) => Decision::Approve,
             "n" | "no" => Decision::no(""),
             _ => Decision::no(&answer),
+        }
+    });
+    approver.granting(async |request: GrantRequest| {
+        let choices = "Allow it [o]nce, for this [r]un, [a]lways, or [N]o?";
+        let answer = ask(&format!("{}\n{choices}", visible(&request.to_string())), true).await;
+        match answer.to_lowercase().as_str() {
+            "o" | "once" | "y" | "yes" => GrantAnswer::Once,
+            "r" | "run" => GrantAnswer::Run,
+            "a" | "always" => GrantAnswer::Always,
+            _ => GrantAnswer::No,
         }
     })
 }

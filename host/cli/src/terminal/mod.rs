@@ -16,7 +16,7 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 pub use self::{
-    ask::{approver, can_ask, confirm},
+    ask::{approver, can_ask, confirm, confirm_now},
     input::{read_message, read_stdin},
     safe::{json, safe, safe_line},
     screen::{is_live, redraw},

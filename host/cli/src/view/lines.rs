@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use console::{StyledObject, style};
-use paddock_runtime::{EventKind, TaskState, history::AgentView};
+use paddock_runtime::{EventKind, GrantAnswer, TaskState, history::AgentView};
 
 use crate::terminal::{format, safe_line};
 
@@ -71,6 +71,16 @@ pub fn describe(text: &mut String, agent: &AgentView, event: &EventKind, routine
                 safe_line(tool, 64),
                 if *approved { "" } else { "not " }
             )));
+        }
+        EventKind::GrantAnswered { request, answer: Some(answer) } => {
+            let verdict = match answer {
+                GrantAnswer::Once => "allowed once",
+                GrantAnswer::Run => "allowed for this run",
+                GrantAnswer::Always => "allowed, and saved in the configuration",
+                GrantAnswer::No => "not allowed",
+            };
+            let (plugin, what) = (&request.plugin, &request.description);
+            say(&warn(safe_line(&format!("{verdict}: plugin {plugin} to {what}"), 1000)));
         }
         _ => {}
     }

@@ -2,6 +2,7 @@
 //! folders under other names, and keys that only their content gives away.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::PoisonError,
     time::SystemTime,
@@ -13,6 +14,7 @@ use super::{contents, git::GitPointers, listings::WalkRoot};
 use crate::{
     Config,
     paths::{FollowedLink, follow_links, resolve},
+    user_files::imports,
 };
 
 /// For a read-only grant outside the workspace, which may be all of `/`. Where tools can write
@@ -25,7 +27,10 @@ impl Config {
         let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
         listings.update(&self.walk_roots(), &self.home.folders(), SystemTime::now());
         let (mut links, mut git) = (Vec::new(), GitPointers::default());
+        let mut imports = BTreeMap::new();
         for (folder, listing) in listings.iter() {
+            let own = listing.instructions.iter().filter(|file| file.starts_with(&self.workspace));
+            imports.extend(own.map(|file| (file.clone(), imported_paths(file))));
             listing.to_examine.iter().for_each(|path| contents::examine(path, &mut workspace));
             links.extend_from_slice(&listing.links);
             if listing.is_git_folder {
@@ -35,17 +40,21 @@ impl Config {
                 git.add_git_file(folder);
             }
         }
-        links.extend(git.targets.keys().cloned());
+        // An import is protected as if the file that names it were a link to it.
+        imports.retain(|_, paths| !paths.is_empty());
+        links.extend(git.targets.keys().chain(imports.keys()).cloned());
         // The order decides which of several links a denial names.
         links.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         workspace.add_links(&links, |link| {
-            let pointed_at = git.targets.get(link).into_iter().flatten().map(PathBuf::as_path);
+            let pointed_at = git.targets.get(link).into_iter().flatten();
+            let pointed_at =
+                pointed_at.chain(imports.get(link).into_iter().flatten()).map(PathBuf::as_path);
             self.targets(link, pointed_at)
         });
         workspace
     }
 
-    /// Where `link` leads, and each path that it points at as one of Git's pointers.
+    /// Where `link` leads, and each path that it points at as one of Git's pointers or by an import.
     fn targets<'a>(
         &self,
         link: &'a Path,
@@ -80,4 +89,10 @@ impl Config {
         roots.sort_by_key(|root| root.max_folders != usize::MAX);
         roots
     }
+}
+
+/// Those that do not exist yet are included, or a tool could plant one.
+fn imported_paths(file: &Path) -> Vec<PathBuf> {
+    let text = paddock_text::read(file).unwrap_or_default();
+    imports::collect(file, &text, paddock_text::read).into_iter().map(|it| it.path).collect()
 }

@@ -158,7 +158,7 @@ impl Workspace {
     }
 
     /// A grant that covers `path` and lifts nothing.
-    fn default_grant(&self, path: &Path) -> &Path {
+    pub(crate) fn default_grant(&self, path: &Path) -> &Path {
         if is_within(path, &self.root) { &self.root } else { Path::new("/") }
     }
 

@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
+mod granted;
 mod network;
 mod paths;
 mod properties;

@@ -95,7 +95,7 @@ fn rights(grant: &CallGrant, paths: &str) -> String {
 
 /// The path that the denial's remedy tells the user to add.
 fn remedy(grant: &CallGrant, path: &Path, access: Access) -> Option<String> {
-    Some(grant.check_path(path, access).err()?.remedy?.split('"').nth(1)?.to_owned())
+    Some(grant.check_path(path, access).err()?.remedy?.rsplit('"').nth(1)?.to_owned())
 }
 
 #[test]

@@ -2,23 +2,41 @@
 
 use std::sync::Arc;
 
-use paddock_agent::{Fact, Limits, Toolbox};
+use paddock_agent::{Fact, Limits, RunConfig, Toolbox};
+use paddock_grants::Right;
+use paddock_protocol::{EventKind, GrantAnswer::Always};
 
 use super::AgentFinder;
 use crate::{Entry, Result, SavedRun, Wanted};
 
+type LastConfig = (Arc<RunConfig>, Vec<(String, Right)>);
+
 impl SavedRun {
     /// The limits that it was started, or last resumed, with.
     pub fn limits(&self) -> Result<Option<Limits>> {
-        let (mut reader, mut limits) = (self.reader()?, None);
+        Ok(self.last_config()?.map(|(config, _)| config.limits.clone()))
+    }
+
+    /// The configuration last in force, and each right that the user has had added to a plugin's
+    /// table by answering "always".
+    pub fn last_config(&self) -> Result<Option<LastConfig>> {
+        let (mut reader, mut config, mut saved_rights) = (self.reader()?, None, Vec::new());
         while let Some(step) = reader.next_step(Wanted::All)? {
             for entry in step.entries {
-                if let Entry::Fact(_, Fact::Configured(config)) = entry {
-                    limits = Some(config.limits.clone());
+                match entry {
+                    Entry::Fact(_, Fact::Configured(new)) => config = Some(new),
+                    Entry::Event(event, _) => {
+                        if let EventKind::GrantAnswered { request, answer: Some(Always) } =
+                            event.kind
+                        {
+                            saved_rights.push((request.plugin, request.right));
+                        }
+                    }
+                    _ => {}
                 }
             }
         }
-        Ok(limits)
+        Ok(config.map(|config| (config, saved_rights)))
     }
 
     /// The `trace_id` of `agent`, and the tools and rights that it had last.

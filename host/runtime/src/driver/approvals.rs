@@ -16,7 +16,8 @@ impl Driver {
             Decision::Refuse(reason) => Some(reason),
         };
         let state = &mut *self.lock();
-        let was_waiting = state.approvals.remove(&call).is_some();
+        let was_waiting = self.bus.0.borrow().approvals.contains_key(&call);
+        let was_waiting = was_waiting && state.approvals.remove(&call).is_some();
         if was_waiting {
             let input = Input::ApprovalAnswered { call, approved: reason.is_none(), reason };
             self.update_locked(state, |state| self.step(state, input));

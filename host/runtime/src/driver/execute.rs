@@ -25,16 +25,35 @@ impl Driver {
         self: &Arc<Self>,
         Execution { request, cancel, seen }: Execution,
     ) -> Result<Outcome> {
-        let ToolRequest { id, tool, arguments, grant, caller, nested_tools: names, .. } = request;
+        let ToolRequest {
+            id,
+            tool,
+            arguments,
+            grant,
+            mut granted,
+            caller,
+            nested_tools: names,
+            ..
+        } = request;
         let project = self.paddock.project();
         let tool = project.tool(&tool)?;
         tracing::debug!(call = id.0, tool = tool.info.spec.name, "calling a tool");
         if tool.plugin.needs_compiling() {
             self.bus.tell(Notice::Compiling { plugin: tool.info.plugin.clone() });
         }
-        let mut call = Call::new(tool.export, arguments, project.call_grant(&tool, &grant));
-        (call.cancel, call.seen, call.is_nested) = (cancel, seen, caller.is_some());
-        call.root = Some(self.root.clone());
+        granted.retain(|right| self.may_grant(&tool, right));
+        let mut call = Call {
+            tool: tool.export.to_owned(),
+            arguments,
+            grant: project.call_grant_with(&tool, &grant, &granted),
+            cancel,
+            destination: None,
+            seen,
+            root: Some(self.root.clone()),
+            on_wait: None,
+            nested: None,
+            is_nested: caller.is_some(),
+        };
         if !names.is_empty() {
             call.nested = Some(Arc::new(NestedCalls { driver: self.clone(), caller: id, names }));
         }
@@ -43,7 +62,9 @@ impl Driver {
             call.destination = Some(Arc::new(move || driver.destination(id)));
             call.on_wait = Some(Arc::new(move |wait: &Wait| waiter.report_wait(wait.to_string())));
         }
-        Ok(tool.plugin.call(call).await)
+        let mut outcome = tool.plugin.call(call).await;
+        self.limit_grantable(&tool, &mut outcome.denials);
+        Ok(outcome)
     }
 
     fn report_wait(&self, note: String) {

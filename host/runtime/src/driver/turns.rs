@@ -32,8 +32,9 @@ impl Driver {
         claim: Claim,
         config: Arc<RunConfig>,
         message: Option<&str>,
+        widens: bool,
     ) -> Result<()> {
-        self.resume_locked(self.lock(), claim, config, message)
+        self.resume_locked(self.lock(), claim, config, message, widens)
     }
 
     /// Gives the root a message if a turn is under way, and says whether one is.
@@ -62,7 +63,7 @@ impl Driver {
             // Somebody has undone or resumed it meanwhile, so what is in memory is out of date.
             let claim = saved.claim()?;
             let config = self.paddock.configure(present, claim.setup())?;
-            return self.resume_locked(state, claim, config, Some(message));
+            return self.resume_locked(state, claim, config, Some(message), false);
         };
         let config =
             self.paddock.configure(present, setup).inspect_err(|_| state.record.release())?;
@@ -76,6 +77,7 @@ impl Driver {
         goal: &str,
         config: Arc<RunConfig>,
     ) -> Result<()> {
+        self.is_worker.store(true, std::sync::atomic::Ordering::Relaxed);
         let mut state = self.lock();
         let past = self.load(&mut state, claim)?.past;
         let input = match state.run.config() {
@@ -103,6 +105,7 @@ impl Driver {
         claim: Claim,
         config: Arc<RunConfig>,
         message: Option<&str>,
+        widens: bool,
     ) -> Result<()> {
         let (id, folder) = (claim.saved().id().to_owned(), claim.saved().folder().to_owned());
         let prepared = self.load(&mut state, claim).and_then(|loaded| {
@@ -121,7 +124,11 @@ impl Driver {
             Ok((loaded.past, message))
         });
         let (past, message) = prepared.inspect_err(|_| state.record = Record::Closed)?;
-        self.begin_turn(state, Some(past), Input::Resume { config, message, is_takeover: false })
+        let input = match widens {
+            true => Input::ResumeWider { config, message },
+            false => Input::Resume { config, message, is_takeover: false },
+        };
+        self.begin_turn(state, Some(past), input)
     }
 
     /// Takes a turn's first step, so that the turn is on record once this returns.
@@ -131,8 +138,16 @@ impl Driver {
         past: Option<Past>,
         mut input: Input,
     ) -> Result<()> {
-        if let Input::Start { config, .. } | Input::Resume { config, .. } = &mut input {
-            Arc::make_mut(config).can_ask = self.approver.can_answer();
+        if let Input::Start { config, .. }
+        | Input::Resume { config, .. }
+        | Input::ResumeWider { config, .. } = &mut input
+        {
+            let config = Arc::make_mut(config);
+            config.can_ask = self.approver.can_answer();
+            // On a cluster it is the sender who answers.
+            if !self.is_worker() {
+                config.can_grant = self.approver.can_grant();
+            }
         }
         state.is_working = true;
         self.bus.begin_turn(past);

@@ -9,7 +9,7 @@ use std::{fmt, sync::Arc};
 use futures::Stream;
 use paddock_agent::ApprovalRequest;
 use paddock_journal::{SavedRun, TreeView};
-use paddock_protocol::{AgentResult, CallId};
+use paddock_protocol::{AgentResult, CallId, GrantAnswer, GrantRequest};
 use tokio::sync::mpsc;
 
 use self::remote::Command;
@@ -94,6 +94,23 @@ impl Session {
         }
     }
 
+    /// The open questions about missing rights.
+    pub fn grant_requests(&self) -> Vec<GrantRequest> {
+        self.bus.0.borrow().grant_requests.values().cloned().collect()
+    }
+
+    /// Answers the [`GrantRequest`] with this `id`, ahead of the run's
+    /// [`Approver`](crate::Approver). False if that question is not open.
+    pub fn grant(&self, id: u64, answer: GrantAnswer) -> bool {
+        match &self.link {
+            Link::Local(driver) => driver.grant(id, answer),
+            Link::Remote(commands) => {
+                self.bus.grant_request(id).is_some()
+                    && commands.send(Command::Grant(id, answer)).is_ok()
+            }
+        }
+    }
+
     /// Stops every agent, request and guest. The turn still ends with a result, and the run can go on.
     pub fn cancel(&self) {
         match &self.link {
@@ -120,13 +137,13 @@ impl Session {
 
     /// Hears the latest turn, from its start to its end.
     pub fn listen(&self) -> Listener {
-        self.listener(true)
+        self.bus.listen(true, self.saved.clone())
     }
 
     /// Every notice from the start of the latest turn on, through later turns too. It ends when
     /// the session has been dropped and has nothing more to do.
     pub fn events(&self) -> impl Stream<Item = Arc<Notice>> + Send + Unpin + use<> {
-        self.listener(false).into_stream()
+        self.bus.listen(false, self.saved.clone()).into_stream()
     }
 
     /// The agents as they stood before the latest turn. Its events go on from there.
@@ -137,14 +154,6 @@ impl Session {
     /// How many of the run's events came before the latest turn.
     pub fn earlier_events(&self) -> usize {
         self.bus.0.borrow().past.events
-    }
-
-    fn listener(&self, ends_with_turn: bool) -> Listener {
-        let receiver = self.bus.0.subscribe();
-        let log = self.bus.0.borrow();
-        let place = log.turns.last().map_or(log.notices.len(), |turn| turn.start);
-        let turn = log.turns.len().checked_sub(1).filter(|_| ends_with_turn);
-        Listener::new(receiver, place, turn, self.saved.clone())
     }
 }
 

@@ -21,6 +21,7 @@ use crate::{
 pub enum Command {
     Send(String),
     Approve(CallId, Decision),
+    Grant(u64, crate::GrantAnswer),
     Cancel,
 }
 
@@ -48,6 +49,7 @@ impl Session {
         match command {
             Command::Send(message) => return self.send(&message).await,
             Command::Approve(call, decision) => drop(self.approve(call, decision)),
+            Command::Grant(id, answer) => drop(self.grant(id, answer)),
             Command::Cancel => self.cancel(),
         }
         Ok(())

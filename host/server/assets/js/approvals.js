@@ -9,7 +9,7 @@ import { code } from "./widgets.js";
 /** @import { OpenRun } from "./open-run.js" */
 
 /** A card may appear under the pointer, and must not take a click that was meant for something else. */
-const ARMING_MS = 600;
+export const ARMING_MS = 600;
 
 /** @type {OpenRun} */
 let openRun;

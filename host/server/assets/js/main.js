@@ -50,7 +50,10 @@ function poll() {
     if (!location.hash) location.replace(runs[0] ? `#run=${runs[0].run_id}` : "#new");
     const listed = runs.find((run) => run.run_id === openRun?.id);
     if (listed) openRun?.compareWith(listed);
-    const waiting = runs.reduce((sum, run) => sum + run.approvals.length, 0);
+    const waiting = runs.reduce(
+      (sum, run) => sum + run.approvals.length + run.grant_requests.length,
+      0,
+    );
     document.title = waiting ? `(${waiting}) Paddock` : "Paddock";
     redraw();
   });

@@ -34,6 +34,7 @@ function read() {
   return {
     goal: text("goal"),
     agent: text("agent") || null,
+    ask: true,
     read_only: right("read_only"),
     fs_write: right("fs_write"),
     network: right("network"),

@@ -33,7 +33,9 @@ function row({ run_id, kind, goal, started }) {
     const openRun = open?.id === run_id ? open : null;
     const { status, token_usage } = openRun?.info ?? listed;
     const waiting =
-      status === "running" && (openRun?.record.questions.size ?? listed.approvals.length);
+      status === "running" &&
+      (openRun?.record.questions.size ?? listed.approvals.length) +
+        (openRun?.record.grantRequests.size ?? listed.grant_requests.length);
     const tokens = token_usage ? `${short(token_usage.total)} tokens` : status;
     const spent = kind === "calls" ? "single calls" : tokens;
     icon.set(waiting ? "waiting" : status);

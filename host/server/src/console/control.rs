@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use axum::{Json, extract::State, http::StatusCode};
 use paddock_runtime::{
-    AgentResult, CallId, Decision, NetRule, Rights, RunOptions, Session, history::SavedRun,
+    AgentResult, Approver, CallId, Decision, GrantAnswer, NetRule, Rights, RunOptions, Session,
+    history::SavedRun,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Console,
+    Console, blocking,
     extract::{InPath, JsonBody, NamedRun},
 };
 use crate::access::HttpError;
@@ -24,12 +25,30 @@ pub(super) struct StartBody {
     fs_write: Option<Vec<PathBuf>>,
     network: Option<Vec<NetRule>>,
     output_schema: Option<Value>,
+    /// The client will answer questions about missing rights.
+    #[serde(default)]
+    ask: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ResumeBody {
     message: Option<String>,
+    #[serde(default)]
+    ask: bool,
+    #[serde(default)]
+    widen: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct GrantBody {
+    answer: GrantAnswer,
+}
+
+#[derive(Deserialize)]
+pub(super) struct GrantPath {
+    id: u64,
 }
 
 #[derive(Deserialize)]
@@ -64,12 +83,13 @@ pub(super) async fn describe(State(Console { paddock, .. }): State<Console>) -> 
 
 pub(super) async fn start(
     State(Console { paddock, hosted, .. }): State<Console>,
-    JsonBody(StartBody { goal, agent, read_only, fs_write, network, output_schema }): JsonBody<
+    JsonBody(StartBody { goal, agent, read_only, fs_write, network, output_schema, ask }): JsonBody<
         StartBody,
     >,
 ) -> Result<(StatusCode, Json<Value>), HttpError> {
     let rights = Rights { read_only, fs_write, network };
     let launch = async move |approver| {
+        let approver = asking(approver, ask);
         paddock.start(&goal, RunOptions { agent, rights, output_schema, approver }).await
     };
     Ok((StatusCode::CREATED, Json(json!({ "run_id": hosted.launch(launch).await? }))))
@@ -78,10 +98,36 @@ pub(super) async fn start(
 pub(super) async fn resume(
     State(Console { paddock, hosted, .. }): State<Console>,
     NamedRun(saved): NamedRun,
-    JsonBody(ResumeBody { message }): JsonBody<ResumeBody>,
+    JsonBody(ResumeBody { message, ask, widen }): JsonBody<ResumeBody>,
 ) -> Result<Json<Value>, HttpError> {
-    let launch = async move |approver| paddock.resume(saved, message.as_deref(), approver).await;
-    Ok(Json(json!({ "run_id": hosted.launch(launch).await? })))
+    let (lister, run) = (paddock.clone(), saved.clone());
+    let new_rights = blocking(move || Ok(lister.new_rights(&run)?)).await?;
+    let launch = async move |approver| {
+        paddock.resume_with(saved, message.as_deref(), asking(approver, ask), widen).await
+    };
+    let mut reply = json!({ "run_id": hosted.launch(launch).await? });
+    if !new_rights.is_empty() {
+        reply["new_rights"] = json!(new_rights);
+    }
+    Ok(Json(reply))
+}
+
+/// A client that does not know these questions would leave the run waiting for ever.
+fn asking(approver: Approver, ask: bool) -> Approver {
+    if ask { approver.granting_manually() } else { approver }
+}
+
+pub(super) async fn grant(
+    State(console): State<Console>,
+    NamedRun(saved): NamedRun,
+    InPath(GrantPath { id }): InPath<GrantPath>,
+    JsonBody(GrantBody { answer }): JsonBody<GrantBody>,
+) -> Result<Json<Value>, HttpError> {
+    let run = hosted_session(&console, &saved)?;
+    if !blocking(move || Ok(run.grant(id, answer))).await? {
+        return Err(HttpError::new(StatusCode::CONFLICT, format!("question {id} is not open")));
+    }
+    Ok(Json(json!({ "id": id, "answer": answer })))
 }
 
 pub(super) async fn steer(

@@ -10,7 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use paddock_runtime::{
-    ApprovalRequest, CallId, Limits, Session,
+    ApprovalRequest, CallId, GrantRequest, Limits, Session,
     history::{RunStatus, RunSummary},
 };
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,7 @@ pub(super) struct RunInfo {
     /// This server is driving it, and so can cancel it and answer its approvals.
     is_hosted: bool,
     approvals: Vec<WaitingCall>,
+    grant_requests: Vec<GrantRequest>,
 }
 
 #[derive(Serialize)]
@@ -86,7 +87,8 @@ impl Console {
         let is_running = summary.status == RunStatus::Running;
         let hosted = self.hosted.get(&summary.run_id).filter(|_| is_running);
         let approvals = hosted.iter().flat_map(Session::approvals).map(WaitingCall::from).collect();
-        RunInfo { summary, is_hosted: hosted.is_some(), approvals }
+        let grant_requests = hosted.iter().flat_map(Session::grant_requests).collect();
+        RunInfo { summary, is_hosted: hosted.is_some(), approvals, grant_requests }
     }
 }
 

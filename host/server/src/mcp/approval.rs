@@ -1,24 +1,32 @@
-//! Asks the client's user for an approval, by an elicitation.
+//! Asks the client's user for an approval or a right, by an elicitation.
 
-use paddock_runtime::{ApprovalRequest, Approver, Decision, visible};
+use paddock_runtime::{ApprovalRequest, Approver, Decision, GrantAnswer, GrantRequest, visible};
 use rmcp::{
     ErrorData, Peer, RoleServer,
     model::{
         ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
-        ElicitationSchema,
+        ElicitationSchema, EnumSchema,
     },
     service::{PeerRequestOptions, RequestContext},
 };
+use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 /// The user must tick this field, since some clients accept an empty form without showing it.
 const FIELD: &str = "approve";
 const REASON_FIELD: &str = "reason";
+const GRANT_FIELD: &str = "answer";
 
 /// A call that waits for the user. Dropping it refuses.
 pub(super) struct PendingApproval {
-    request: ApprovalRequest,
-    answer: oneshot::Sender<Decision>,
+    question: Question,
+    /// Takes the form's content, of which only the reason is left if it was not accepted.
+    answer: oneshot::Sender<Value>,
+}
+
+enum Question {
+    Approval(ApprovalRequest),
+    Grant(GrantRequest),
 }
 
 /// An approver that passes its questions on, or refuses if the client cannot show a form.
@@ -30,23 +38,60 @@ pub(super) fn approver(
     if !elicitation.is_some_and(|elicitation| elicitation.supports_form()) {
         return (Approver::default(), questions);
     }
-    let approver = Approver::new(move |request| {
+    let ask = move |question| {
         let (answer, answered) = oneshot::channel();
-        let _ = sender.send(PendingApproval { request, answer });
-        async { answered.await.unwrap_or_else(|_| false.into()) }
+        let _ = sender.send(PendingApproval { question, answer });
+        async { answered.await.unwrap_or(Value::Null) }
+    };
+    let ask_grant = ask.clone();
+    let approver = Approver::new(move |request| {
+        let content = ask(Question::Approval(request));
+        async {
+            let content = content.await;
+            match content[FIELD] == true {
+                true => Decision::Approve,
+                false => Decision::no(content[REASON_FIELD].as_str().unwrap_or_default()),
+            }
+        }
+    });
+    let approver = approver.granting(move |request| {
+        let content = ask_grant(Question::Grant(request));
+        async {
+            serde_json::from_value(content.await[GRANT_FIELD].clone()).unwrap_or(GrantAnswer::No)
+        }
     });
     (approver, questions)
 }
 
 impl PendingApproval {
     pub fn form(&self) -> Result<ElicitRequest, ErrorData> {
-        let ApprovalRequest { trace_id, tool, arguments, .. } = &self.request;
-        let arguments = visible(arguments);
-        let message = format!("Allow {trace_id} to call {tool} with these arguments?\n{arguments}");
-        let schema = ElicitationSchema::builder()
-            .required_bool_with(FIELD, |field| field.title("Allow this one call"))
-            .optional_string_with(REASON_FIELD, |field| field.title("If not, tell the model why"))
-            .build();
+        let form = ElicitationSchema::builder();
+        let (message, form) = match &self.question {
+            Question::Approval(ApprovalRequest { trace_id, tool, arguments, .. }) => (
+                format!(
+                    "Allow {trace_id} to call {tool} with these arguments?\n{}",
+                    visible(arguments)
+                ),
+                form.required_bool_with(FIELD, |field| field.title("Allow this one call"))
+                    .optional_string_with(REASON_FIELD, |field| {
+                        field.title("If not, tell the model why")
+                    }),
+            ),
+            Question::Grant(request) => {
+                let choices = ["no", "once", "run", "always"].map(String::from);
+                (
+                    format!(
+                        "{}\nAllow it once, for this run, or always (which edits paddock.toml)?",
+                        visible(&request.to_string())
+                    ),
+                    form.required_enum_schema(
+                        GRANT_FIELD,
+                        EnumSchema::builder(choices.into()).build(),
+                    ),
+                )
+            }
+        };
+        let schema = form.build();
         Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
             meta: None,
             message,
@@ -55,11 +100,10 @@ impl PendingApproval {
     }
 
     pub fn answer(self, result: &ElicitResult) {
-        let is_set = result.content.as_ref().is_some_and(|content| content[FIELD] == true);
-        let reason = result.content.as_ref().and_then(|content| content[REASON_FIELD].as_str());
-        let _ = self.answer.send(match result.action == ElicitationAction::Accept && is_set {
-            true => Decision::Approve,
-            false => Decision::no(reason.unwrap_or_default()),
+        let content = result.content.clone().unwrap_or_default();
+        let _ = self.answer.send(match result.action {
+            ElicitationAction::Accept => content,
+            _ => serde_json::json!({ REASON_FIELD: content[REASON_FIELD] }),
         });
     }
 

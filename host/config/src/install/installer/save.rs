@@ -5,7 +5,7 @@ use paddock_text::MAX_FILE_BYTES;
 
 use super::{Installer, with_text};
 use crate::{
-    CONFIG_FILE, Config, Result,
+    CONFIG_FILE, Result,
     install::{failed, registry_error},
 };
 
@@ -17,7 +17,7 @@ impl Installer {
         let mut lock = self.config.lock.get()?.clone();
         lock.plugins.retain(|other, _| other != name && draft.tables.plugins.contains_key(other));
         lock.plugins.extend(pin.map(|pin| (name.to_owned(), pin)));
-        let lock = (lock != *self.config.lock.get()?)
+        let lock = (lock != *self.config.lock.get()? || self.lock_hides_text())
             .then(|| lock.to_text())
             .transpose()
             .map_err(registry_error)?;
@@ -41,17 +41,6 @@ impl Installer {
             (config_file, is_edited.then_some(&text)),
         ])
         .map_err(registry_error)?;
-        if was_trusted { self.trust_again(&text, lock.as_deref()) } else { Ok(()) }
-    }
-
-    /// Trusts the files as they are now, provided that they say what was just written.
-    fn trust_again(&self, text: &str, lock: Option<&str>) -> Result<()> {
-        let now = Config::load(&self.saved.options, self.saved.home.clone())?;
-        let same =
-            |a: Option<&str>, b: Option<&str>| a.unwrap_or("").lines().eq(b.unwrap_or("").lines());
-        let is_ours =
-            same(now.document.as_ref().map(|document| document.text.as_str()), Some(text))
-                && same(now.lock.text()?, lock.or(self.saved.lock.text()?));
-        now.trust_request().filter(|_| is_ours).map_or(Ok(()), |request| request.accept())
+        if was_trusted { self.saved.trust_again(&text, lock.as_deref()) } else { Ok(()) }
     }
 }

@@ -1,0 +1,88 @@
+//! Adds a right that the user has granted for good to `paddock.toml`.
+
+use anyhow::{Context, ensure};
+use paddock_grants::{Right, Workspace};
+use paddock_registry::{ConfigEdit, FileSnapshot, replace_together};
+
+use crate::{CONFIG_FILE, Config, Error, Options, Result, paths::links_to};
+
+impl Config {
+    /// Adds `right` to the table of `plugin` in the file as it is now, or in a new one with the
+    /// defaults. Trust is renewed only if the file had it, or needed none.
+    pub fn save_right(&self, plugin: &str, right: &Right) -> Result<()> {
+        let doing = format!("add the right to {CONFIG_FILE}");
+        self.edit_table(plugin, right)
+            .map_err(|cause| Error::io(doing, std::io::Error::other(format!("{cause:#}"))))
+    }
+
+    fn edit_table(&self, plugin: &str, right: &Right) -> anyhow::Result<()> {
+        let file = self.file().map_or_else(|| self.folder.join(CONFIG_FILE), Into::into);
+        // Taken first, so that any change after it stops the save.
+        let snapshot = FileSnapshot::take(&file)?;
+        let options = Options { allow_write: vec![], allow_net: vec![], ..self.options.clone() };
+        let now = Config::load(&options, self.home.clone())?;
+        let was_trusted = now.trust_request().is_none_or(|request| request.is_accepted());
+        let source = |config: &Config| config.tables.plugins.get(plugin)?.source.clone();
+        ensure!(source(&now) == source(self), "its plugin {plugin} is now another one");
+        // A table's paths are resolved when it is loaded, and so would grant the link's target.
+        let has_link = right.path().is_some_and(|path| self.has_link(path));
+        ensure!(!has_link, "the path now goes through a link");
+
+        let text = match &now.document {
+            Some(document) => document.text.clone(),
+            None => {
+                ensure!(self.document.is_none(), "it has been removed");
+                ensure!(now.workspace == now.folder, "there is none, and --workspace is elsewhere");
+                now.default_text()?
+            }
+        };
+        let mut edit = ConfigEdit::parse(&text)?;
+        if now.plugins().all(|(name, _)| name != plugin) {
+            // Only a flag has loaded it.
+            edit.add(plugin)?;
+            if now.document.is_none() {
+                edit.set(plugin, "safe_for_sub_agent", true)?;
+            }
+        }
+        let entry = right.entry(&Workspace::new(self.workspace.clone()));
+        ensure!(right.path().is_none() || !entry.contains('*'), "a path there cannot hold `*`");
+        edit.append(plugin, right.access().key(), entry)?;
+        let text = edit.to_text();
+        replace_together(&[(&snapshot, Some(&text))])?;
+        if was_trusted {
+            now.trust_again(&text, None).context("it was saved, but is not trusted")?;
+        }
+        Ok(())
+    }
+
+    /// Whether the absolute `path` is a link or goes through one.
+    pub fn has_link(&self, path: &std::path::Path) -> bool {
+        !links_to(&self.workspace, path).is_empty()
+    }
+
+    /// The default configuration as text. A new file starts with it, or the defaults would be lost.
+    pub(crate) fn default_text(&self) -> anyhow::Result<String> {
+        let mut edit = ConfigEdit::parse("")?;
+        for (name, table) in self.plugins() {
+            edit.add(&name)?;
+            for path in &table.read_only {
+                edit.append(&name, "read_only", &*path.to_string_lossy())?;
+            }
+            for tool in table.safe_for_sub_agent.listed() {
+                edit.append(&name, "safe_for_sub_agent", tool)?;
+            }
+        }
+        Ok(edit.to_text())
+    }
+
+    /// Trusts the files as they are now, provided that they say what was just written.
+    pub(crate) fn trust_again(&self, text: &str, lock: Option<&str>) -> Result<()> {
+        let now = Config::load(&self.options, self.home.clone())?;
+        let same =
+            |a: Option<&str>, b: Option<&str>| a.unwrap_or("").lines().eq(b.unwrap_or("").lines());
+        let is_ours =
+            same(now.document.as_ref().map(|document| document.text.as_str()), Some(text))
+                && same(now.lock.text()?, lock.or(self.lock.text()?));
+        now.trust_request().filter(|_| is_ours).map_or(Ok(()), |request| request.accept())
+    }
+}

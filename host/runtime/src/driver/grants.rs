@@ -1,0 +1,48 @@
+//! Questions about rights, and the bounds on what a yes gives.
+
+use std::sync::Arc;
+
+use paddock_agent::Input;
+use paddock_config::LoadedTool;
+use paddock_grants::{Denial, Grant, Right};
+use paddock_protocol::{GrantAnswer, GrantRequest};
+
+use super::{Driver, State};
+
+impl Driver {
+    /// False if question `id` is not open.
+    pub fn grant(self: &Arc<Self>, id: u64, answer: GrantAnswer) -> bool {
+        let state = &mut *self.lock();
+        let Some(request) = self.bus.grant_request(id) else { return false };
+        // A worker's file is not the user's: the sender has edited its own.
+        let answer = match self.is_worker() {
+            true => answer,
+            false => self.bus.save_if_always(self.paddock.config(), &request, answer),
+        };
+        self.update_locked(state, |state| self.step(state, Input::GrantAnswered { id, answer }));
+        true
+    }
+
+    pub(super) fn ask_grant(self: &Arc<Self>, state: &mut State, request: GrantRequest) {
+        let (driver, id, call) = (self.clone(), request.id, request.call_id);
+        let task = self.spawn(state, None, async move {
+            driver.grant(id, driver.approver.decide_grant(request).await);
+        });
+        state.approvals.extend(task.map(|task| (call, task)));
+    }
+
+    /// A worker's configuration is not the user's to widen.
+    pub(super) fn may_grant(&self, tool: &LoadedTool, right: &Right) -> bool {
+        !self.is_worker() || self.paddock.project().call_grant(tool, &Grant::default()).has(right)
+    }
+
+    /// Leaves as grantable only what a yes would give, exactly as the user is shown it.
+    pub(super) fn limit_grantable(&self, tool: &LoadedTool, denials: &mut [Denial]) {
+        for denial in denials {
+            denial.grantable.take_if(|right| {
+                right.path().is_some_and(|path| self.paddock.config().has_link(path))
+                    || !self.may_grant(tool, right)
+            });
+        }
+    }
+}
