@@ -23,6 +23,17 @@ type RunInfo = {
   token_usage: Usage | null;
   is_hosted: boolean;
   approvals: WaitingCall[];
+  grant_requests: GrantRequest[];
+};
+
+type GrantRequest = {
+  id: number;
+  call_id: number;
+  trace_id: string;
+  tool: string;
+  plugin: string;
+  description: string;
+  reason: string;
 };
 
 type ToolReach = {
@@ -80,7 +91,10 @@ type Payloads = {
   "capability.denied": { call_id: number; message: string; denial: Denial };
   "approval.requested": { call_id: number; tool: string; arguments: string };
   "approval.answered": { call_id: number; approved: boolean };
+  "grant.requested": GrantRequest;
+  "grant.answered": GrantRequest & { answer: string | null };
   "context.compacted": { before: number; after: number };
+  "context.messages_moved": { count: number };
   "budget.exhausted": { limit: string };
 };
 

@@ -14,12 +14,7 @@ fn with_no_configuration_the_folder_can_be_read_but_not_written() {
     );
     project.paddock(&["call", "read_file", r#"{"path": ".env"}"#]).exits(1).stderr.has("hidden");
     let write = ["call", "write_file", r#"{"path": "out/a", "content": "x"}"#];
-    project
-        .paddock(&write)
-        .exits(1)
-        .stderr
-        .has("denied")
-        .has(r#"add fs_write = ["out"] under [plugins.files]"#);
+    project.paddock(&write).exits(1).stderr.has("denied").has("pass --allow-write out");
     project.paddock(&[&write[..], &["--allow-write", "out"]].concat()).ok();
     assert_eq!(project.read("out/a"), "x");
 }
@@ -121,7 +116,7 @@ fn a_tools_table_narrows_it() {
         .paddock(&["call", "write", r#"{"path": "a", "content": ""}"#])
         .exits(1)
         .stderr
-        .has("to permission");
+        .has(r#"set permission = ["read_only", "fs_write"]"#);
     project.paddock(&["call", "read", r#"{"path": "a"}"#]).ok();
     project.paddock(&["call", "read", r#"{"path": "b"}"#]).exits(1).stderr.has("tools.read]");
 }

@@ -69,14 +69,14 @@ fn a_tool_outside_the_whitelist_cannot_be_called_even_by_name() {
     project.paddock(&["run", "the root's secret plan"]).ok();
 
     let child = model.last_of("child");
-    assert_eq!(child.tools(), ["read_file", "read_artifact"]);
+    assert_eq!(child.tools(), ["read_file", "read_artifact", "update_plan"]);
     child.results()[1].lacks("paddock.toml");
     assert!(!project.exists("a"));
     assert_eq!(model.requests().len(), 4);
     child.0.to_string().lacks("secret plan");
     let root = model.last_of("secret plan");
     root.results()[0].has("withheld").has("list_directory").lacks("write_file");
-    root.said_by("system")[0].has("never state details");
+    root.said_by("system")[0].has("never guess them");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod approvals;
+mod asking;
 mod audit;
 mod budgets;
 mod call;
@@ -16,17 +17,20 @@ mod history;
 mod installing;
 mod languages;
 mod library;
+mod long_work;
 mod manual;
 mod mcp;
 mod migration;
 mod real_model;
 mod record;
+mod remedies;
 mod resume;
 mod safeguards;
 mod support;
 mod terminal;
 mod tracing;
 mod trust;
+mod user_files;
 mod web_research;
 #[cfg(not(feature = "cluster"))]
 mod without_cluster;

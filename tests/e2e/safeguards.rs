@@ -30,8 +30,8 @@ fn write(project: &Project, path: &str) -> Finished {
 #[track_caller]
 fn remedy(denied: Finished, key: &str) -> String {
     let stderr = denied.exits(1).stderr;
-    let (_, rest) = stderr.split_once(&format!("add {key} = [\"")).expect(&stderr);
-    rest.split('"').next().unwrap().to_owned()
+    let (_, rest) = stderr.split_once(&format!("set {key} = [")).expect(&stderr);
+    rest.split("\"]").next().unwrap().rsplit('"').next().unwrap().to_owned()
 }
 
 #[track_caller]

@@ -34,13 +34,13 @@ fn nothing_that_a_model_or_guest_wrote_acts_on_the_terminal() {
         &["call", "print", &print],
         &["call", "repeat", &print],
     ] {
-        project
-            .terminal(command)
-            .exits(0)
-            .has("owned")
-            .lacks("\x1b]")
-            .lacks("\x07")
-            .lacks("\u{9b}");
+        let mut terminal = project.terminal(command);
+        if command[0] == "run" {
+            // The question about the refused path is on the screen too.
+            terminal.wait_for("[N]o?", 1);
+            terminal.type_in("n\n");
+        }
+        terminal.exits(0).has("owned").lacks("\x1b]").lacks("\x07").lacks("\u{9b}");
     }
     let piped = project.paddock(&["run", "go"]).ok();
     (piped.stdout + &piped.stderr).lacks("\x1b").lacks("\u{9b}");

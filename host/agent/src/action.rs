@@ -2,10 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use paddock_grants::Grant;
+use paddock_grants::{Grant, Right};
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, AgentResult, CallId, Event, Fact, Message, RequestId, ToolSpec};
+use crate::{
+    AgentId, AgentResult, CallId, Event, Fact, GrantRequest, Message, Purpose, RequestId, ToolSpec,
+};
 
 /// Something for the driver to do. It records a step's events and facts before it does the rest.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,6 +22,8 @@ pub enum Action {
     CallTool(ToolRequest),
     /// Answer with `ApprovalAnswered`.
     AskUser(ApprovalRequest),
+    /// Answer with `GrantAnswered`.
+    AskGrant(GrantRequest),
     /// An [`Input::Call`](crate::Input::Call) has ended. Give whoever made it the tool's result,
     /// or `refusal` if the tool did not run to its end.
     Answer { call: CallId, refusal: Option<String> },
@@ -31,7 +35,7 @@ pub enum Action {
     AbortApproval(CallId),
     /// Answer with `TimerFired` after this long. Replaces any earlier timer.
     SetTimer(Duration),
-    /// The agent has ended, so whatever the driver caches for it can go.
+    /// The agent has ended, so the driver can drop its caches. A follow-up may yet wake it.
     Release(AgentId),
     /// The root has ended and nothing is in flight.
     Finish(AgentResult),
@@ -45,8 +49,14 @@ pub struct ModelRequest {
     /// A key of [`RunConfig::models`](crate::RunConfig::models).
     pub model: String,
     pub max_output_tokens: u64,
-    /// False for a wrap-up, in which the model must answer in words.
-    pub tools_allowed: bool,
+    pub purpose: Purpose,
+}
+
+impl ModelRequest {
+    /// False if the model must answer in words.
+    pub fn tools_allowed(&self) -> bool {
+        self.purpose == Purpose::Step
+    }
 }
 
 /// An agent's conversation and tools, borrowed from the run.
@@ -68,11 +78,24 @@ pub struct ToolRequest {
     pub arguments: String,
     /// The tool's grant intersected with the calling agent's.
     pub grant: Grant,
+    /// What the user has added to the plugin's table for this call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub granted: Vec<Right>,
     /// The running call whose guest made this one.
     pub caller: Option<CallId>,
 
     /// The tools that this call's guest may call in turn.
     pub nested_tools: Vec<String>,
+}
+
+impl ToolRequest {
+    pub fn can_write(&self) -> bool {
+        self.grant.can_write() || self.granted.iter().any(|it| matches!(it, Right::Write(_)))
+    }
+
+    pub fn can_send(&self) -> bool {
+        self.grant.can_send() || self.granted.iter().any(|it| matches!(it, Right::Network(_)))
+    }
 }
 
 /// A call that waits for the user's approval.

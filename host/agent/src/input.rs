@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use paddock_grants::Denial;
 use serde::{Deserialize, Serialize};
 
-use crate::{Body, CallId, RequestId, RunConfig, TokenUsage, ToolCall};
+use crate::{Body, CallId, GrantAnswer, Instructions, RequestId, RunConfig, TokenUsage, ToolCall};
 
 /// Something that happened outside the run. A `config` is left out when this is serialised, since
 /// [`Fact::Configured`](crate::Fact::Configured) records the one that came into force.
@@ -35,6 +35,13 @@ pub enum Input {
         /// Another worker goes on with a run that the user never stopped, so the time since the
         /// last input counts towards `max_duration`.
         is_takeover: bool,
+    },
+    /// A `Resume` in which the user gives the run all that `config` allows. What a parent narrowed
+    /// stays narrowed.
+    ResumeWider {
+        #[serde(skip)]
+        config: Arc<RunConfig>,
+        message: Option<String>,
     },
     /// A message from the user, which the root reads with its next request.
     Message(String),
@@ -78,6 +85,11 @@ pub enum Input {
         call: CallId,
         approved: bool,
         reason: Option<String>,
+    },
+    /// Answers the [`GrantRequest`](crate::GrantRequest) with this `id`.
+    GrantAnswered {
+        id: u64,
+        answer: GrantAnswer,
     },
     /// The time given by [`Action::SetTimer`](crate::Action::SetTimer) has passed.
     TimerFired,
@@ -147,4 +159,7 @@ pub struct ToolOutcome {
     pub files: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub urls: Vec<String>,
+    /// Those of the sub-folders in which it read or wrote a file.
+    #[serde(skip)]
+    pub instructions: Vec<Instructions>,
 }

@@ -12,7 +12,7 @@ use crate::{
     StopReason, Toolbox,
     agent::{Agent, Phase},
     budget::{deadline::RunClock, estimate::Estimator, ledger::Ledger, request::OpenRequest},
-    calls::dispatch::OpenCall,
+    calls::{dispatch::OpenCall, grant_request::GrantAnswers},
     lifecycle::launch::PromptParts,
 };
 
@@ -22,6 +22,7 @@ pub(crate) struct Tree {
     pub agents: Agents,
     pub calls: BTreeMap<CallId, OpenCall>,
     pub requests: BTreeMap<RequestId, OpenRequest>,
+    pub grant_answers: GrantAnswers,
     pub calls_made: u64,
     pub requests_made: u64,
     /// Agents that wait for a request slot.
@@ -36,10 +37,8 @@ pub(crate) struct Tree {
     pub is_paused: bool,
     /// The latest resume was a takeover.
     pub is_takeover: bool,
-    /// The user's follow-ups that the root has yet to see.
-    pub inbox: Vec<String>,
-    /// Ended agents whose conversations are dropped at the start of the next step.
-    pub to_forget: Vec<AgentId>,
+    /// What the run had spent when the root read the user's latest message.
+    pub tokens_before_message: u64,
     /// Agents whose batch may be able to move on. Empty between steps, unless the run is paused.
     pub to_advance: VecDeque<AgentId>,
     pub actions: Vec<Action>,
@@ -88,6 +87,7 @@ impl Tree {
             agents: Agents::default(),
             calls: BTreeMap::new(),
             requests: BTreeMap::new(),
+            grant_answers: GrantAnswers::default(),
             calls_made: 0,
             requests_made: 0,
             queue: VecDeque::new(),
@@ -97,8 +97,7 @@ impl Tree {
             halted: None,
             is_paused: false,
             is_takeover: false,
-            inbox: Vec::new(),
-            to_forget: Vec::new(),
+            tokens_before_message: 0,
             to_advance: VecDeque::new(),
             actions: Vec::new(),
             cache: PromptParts::default(),
@@ -123,16 +122,17 @@ impl Tree {
     }
 
     pub fn step(&mut self, now_ms: u64, input: Input) -> Vec<Action> {
-        self.forget_ended();
-        let needs_timer = matches!(input, Input::Resume { .. } | Input::TimerFired);
-        let was_stopped = matches!(input, Input::Resume { is_takeover: false, .. });
+        let was_stopped =
+            matches!(input, Input::Resume { is_takeover: false, .. } | Input::ResumeWider { .. });
+        let needs_timer = was_stopped || matches!(input, Input::Resume { .. } | Input::TimerFired);
         self.clock.advance(now_ms, !was_stopped && !self.has_ended());
         match input {
             Input::Start { .. } | Input::Open { .. } | Input::TimerFired => {}
             Input::Resume { config, message, is_takeover } => {
-                self.resume(&config, message, is_takeover)
+                self.resume(&config, message, is_takeover, false)
             }
-            Input::Message(message) => self.queue_message(message),
+            Input::ResumeWider { config, message } => self.resume(&config, message, false, true),
+            Input::Message(message) => self.queue_message(AgentId::ROOT, message),
             Input::ModelReplied { request, reply } => self.model_replied(request, reply),
             Input::ModelRetrying { request, delay, reason, billed } => {
                 self.model_retrying(request, delay, reason, billed)
@@ -140,7 +140,8 @@ impl Tree {
             Input::ModelFailed { request, error } => self.model_failed(request, error),
             Input::Call { caller, name, arguments } => self.direct_call(caller, &name, arguments),
             Input::UrlReached { call, url } => self.url_reached(call, url),
-            Input::ToolFinished { call, outcome } => self.tool_finished(call, outcome),
+            Input::ToolFinished { call, outcome } => self.ask_or_finish(call, outcome),
+            Input::GrantAnswered { id, answer } => self.grant_answered(id, answer),
             Input::ApprovalAnswered { call, approved, reason } => {
                 self.approval_answered(call, approved, reason)
             }

@@ -23,6 +23,8 @@ pub struct Args {
     /// Go on with this run: its id, or last
     run: Option<String>,
     #[command(flatten)]
+    widen: run::Widen,
+    #[command(flatten)]
     setup: RunSetup,
 }
 
@@ -36,6 +38,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     paddock.check_ready().await?;
     run::announce(&paddock);
+    let widens = match &earlier {
+        Some(saved) => args.widen.decide(&paddock, saved).await?,
+        None => false,
+    };
     if terminal::can_ask() {
         terminal::note("Ctrl-C ends a turn, and Ctrl-D the conversation");
     }
@@ -62,7 +68,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             let approver = terminal::approver();
             match (session.clone(), earlier.clone()) {
                 (Some(session), _) => session.send(&message).await.map(|()| session),
-                (None, Some(saved)) => paddock.resume(saved, Some(&message), approver).await,
+                (None, Some(saved)) => {
+                    paddock.resume_with(saved, Some(&message), approver, widens).await
+                }
                 (None, None) => {
                     paddock.start(&message, RunOptions { approver, ..RunOptions::default() }).await
                 }

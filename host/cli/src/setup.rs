@@ -77,13 +77,6 @@ impl RunSetup {
     /// Opens what a run was started with, changed by whatever these flags say.
     pub async fn reopen(&self, recorded: Options) -> anyhow::Result<Paddock> {
         let given = self.options();
-        let is_changed = given.allow_write.iter().any(|path| !recorded.allow_write.contains(path))
-            || given.allow_net.iter().any(|rule| !recorded.allow_net.contains(rule));
-        if is_changed {
-            return Err(exit::usage(
-                "a run keeps the --allow-write and --allow-net that it began with; start a new run to change them",
-            ));
-        }
         let config = given.config.map(std::path::absolute).transpose()?;
         let workspace = given.workspace.map(std::path::absolute).transpose()?;
         open(&Options {
@@ -91,6 +84,8 @@ impl RunSetup {
             workspace: workspace.or(recorded.workspace),
             model_folder: given.model.as_ref().map(|_| std::env::current_dir()).transpose()?,
             model: given.model.or(recorded.model),
+            allow_write: [recorded.allow_write, given.allow_write].concat(),
+            allow_net: [recorded.allow_net, given.allow_net].concat(),
             ..recorded
         })
         .await

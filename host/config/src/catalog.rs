@@ -30,6 +30,12 @@ pub(crate) fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
+/// Whether a `word` in a plugin's table means `tool`: with `-` or `_`, with or without `prefix`.
+pub(crate) fn means(word: &str, prefix: &str, tool: &str) -> bool {
+    let matches = |word: &str| word.replace('-', "_") == tool;
+    matches(word) || word.strip_prefix(prefix).is_some_and(matches)
+}
+
 pub(crate) struct ToolCatalog {
     pub plugins: Vec<ConfiguredPlugin>,
     pub tools: Vec<Arc<ToolInfo>>,
@@ -112,10 +118,8 @@ impl<'a> PluginTools<'a> {
         tools.iter().map(info).collect()
     }
 
-    /// Whether a `word` in the plugin's table means `tool`: with `-` or `_`, with or without prefix.
     fn refers_to(&self, word: &str, tool: &Tool) -> bool {
-        let matches = |word: &str| word.replace('-', "_") == tool.name;
-        matches(word) || word.strip_prefix(&self.prefix).is_some_and(matches)
+        means(word, &self.prefix, &tool.name)
     }
 
     fn check_names(&self, tools: &[Tool]) -> Result<()> {

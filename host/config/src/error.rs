@@ -17,7 +17,7 @@ pub enum Error {
     /// A file that the user wrote has a mistake.
     #[error("{0}")]
     Mistake(Mistake),
-    /// A configuration, lock, schema or AGENTS.md is missing, too large or in the wrong format.
+    /// A configuration, lock or schema is missing, too large or in the wrong format.
     #[error("{0}")]
     Unreadable(String),
     /// A flag, an [`Options`](crate::Options) field or one of Paddock's own variables is wrong.

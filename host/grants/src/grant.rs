@@ -6,7 +6,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Access, Layer, NetRule, path};
+use crate::{Access, Layer, NetRule, Right, path};
 
 /// A stack of layers; an access must pass every one. The default has none and refuses nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,21 @@ impl Grant {
     pub fn intersect(&self, other: &Self) -> Self {
         let added = other.layers.iter().filter(|layer| !self.layers.contains(layer));
         Self { layers: self.layers.iter().chain(added).cloned().collect() }
+    }
+
+    /// This grant with `rights` added to each plugin's table in it.
+    pub(crate) fn with_plugin_rights(&self, rights: &[Right]) -> Self {
+        let mut widened = self.clone();
+        for layer in widened.layers.iter_mut().filter(|layer| layer.is_plugins()) {
+            rights.iter().for_each(|right| Arc::make_mut(layer).rights.add(right));
+        }
+        widened
+    }
+
+    /// Whether it could write somewhere if the user added to the plugin's table.
+    pub fn can_be_granted_writing(&self) -> bool {
+        let layers = self.layers.iter().filter(|layer| !layer.is_plugins());
+        Self { layers: layers.cloned().collect() }.can_write()
     }
 
     /// The layers, widest first.

@@ -57,6 +57,16 @@ pub struct Layer {
 }
 
 impl Layer {
+    /// Whether it is a plugin's table.
+    pub fn is_plugins(&self) -> bool {
+        matches!(self.origin, Origin::Plugin(_))
+    }
+
+    pub(crate) fn deepest_root(&self, path: &Path, access: Access) -> Option<&Path> {
+        let covering = self.rights.roots(access)?.filter(|root| is_within(path, root));
+        covering.max_by_key(|root| root.as_os_str().len()).map(PathBuf::as_path)
+    }
+
     /// The requests for which this layer accepts a private address; `None` if it has no say in that.
     /// Only a plugin's table has, and it must name the host.
     pub(crate) fn private_network(&self) -> Option<impl Iterator<Item = &NetRule>> {

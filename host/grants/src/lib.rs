@@ -12,6 +12,8 @@ mod layer;
 mod network;
 mod path;
 mod reach;
+mod remedy;
+mod right;
 mod spelling;
 mod workspace;
 
@@ -23,4 +25,6 @@ pub use layer::{Layer, Origin, Permission, Rights};
 pub use network::{NetRule, NetRuleError};
 pub use path::normalize;
 pub use reach::Reach;
+pub use remedy::{Advisor, Gap, join_distinct};
+pub use right::Right;
 pub use workspace::{HideError, LinkTargets, Workspace, is_secret_if_data_file};

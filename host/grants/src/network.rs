@@ -6,7 +6,7 @@ use url::{Host, Url};
 use crate::spelling::climbs;
 
 /// One entry of a `network` list: `[METHOD ][http://]host[:port][/path*]`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct NetRule {
     method: Option<String>,
@@ -18,13 +18,13 @@ pub struct NetRule {
     path: PathPattern,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Scheme {
     Http,
     Https,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 enum HostPattern {
     Any,
     /// Holds the leading dot.
@@ -32,7 +32,7 @@ enum HostPattern {
     Exact(String),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 enum PathPattern {
     Any,
     Prefix(String),

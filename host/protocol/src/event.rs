@@ -3,7 +3,10 @@ use std::sync::Arc;
 use paddock_grants::{Denial, Grant};
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentResult, CallId, Content, FileChange, RequestId, StopReason, TokenUsage};
+use crate::{
+    AgentResult, CallId, Content, FileChange, GrantAnswer, GrantRequest, RequestId, StopReason,
+    TokenUsage,
+};
 
 /// One line of a run's event stream: `{type, agent_id, task_id, trace_id, ts, payload}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -57,7 +60,14 @@ pub enum EventKind {
     #[serde(rename = "sub_agent.summary_ready")]
     SubAgentSummaryReady { call_id: CallId, child: Arc<str>, stop_reason: StopReason },
     #[serde(rename = "model.requested")]
-    ModelRequested { request_id: RequestId, model: String, provider: String, estimated_input: u64 },
+    ModelRequested {
+        request_id: RequestId,
+        model: String,
+        provider: String,
+        estimated_input: u64,
+        #[serde(default)]
+        purpose: Purpose,
+    },
     #[serde(rename = "model.retrying")]
     ModelRetrying { request_id: RequestId, delay_ms: u64, reason: String },
     #[serde(rename = "model.failed")]
@@ -122,12 +132,38 @@ pub enum EventKind {
     ApprovalRequested { call_id: CallId, tool: String, arguments: String },
     #[serde(rename = "approval.answered")]
     ApprovalAnswered { call_id: CallId, tool: String, approved: bool },
+    /// A call failed for want of a right, and waits while the user is asked for it.
+    #[serde(rename = "grant.requested")]
+    GrantRequested(Box<GrantRequest>),
+    #[serde(rename = "grant.answered")]
+    GrantAnswered {
+        #[serde(flatten)]
+        request: Box<GrantRequest>,
+        /// `None` if the question was withdrawn.
+        answer: Option<GrantAnswer>,
+    },
     #[serde(rename = "context.over_budget")]
     ContextOverBudget { tokens: u64, budget: u64 },
     #[serde(rename = "context.compacted")]
     ContextCompacted { before: u64, after: u64 },
+    /// Messages from the user are no longer whole in the agent's context, but behind `handle`.
+    #[serde(rename = "context.messages_moved")]
+    ContextMessagesMoved { count: usize, handle: Arc<str> },
     #[serde(rename = "budget.exhausted")]
     BudgetExhausted { limit: StopReason },
+}
+
+/// What a model is asked for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// Its next calls, or its answer.
+    #[default]
+    Step,
+    /// A summary of the turns that compaction has removed.
+    Summary,
+    /// The last report of an agent that is being stopped.
+    WrapUp,
 }
 
 impl EventKind {
@@ -143,6 +179,9 @@ impl EventKind {
             | Self::CapabilityDenied { call_id, .. }
             | Self::ApprovalRequested { call_id, .. }
             | Self::ApprovalAnswered { call_id, .. } => Some(*call_id),
+            Self::GrantRequested(request) | Self::GrantAnswered { request, .. } => {
+                Some(request.call_id)
+            }
             _ => None,
         }
     }

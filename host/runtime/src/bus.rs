@@ -14,10 +14,10 @@ use std::{
 
 use paddock_agent::ApprovalRequest;
 use paddock_journal::{Attachments, SavedRun, TreeView};
-use paddock_protocol::{AgentResult, CallId, Event, EventKind};
+use paddock_protocol::{AgentResult, CallId, Event, EventKind, GrantAnswer, GrantRequest};
 use tokio::sync::watch;
 
-use crate::{Error, Listener, Notice};
+use crate::{Config, Error, Listener, Notice};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Bus(pub watch::Sender<Log>);
@@ -36,6 +36,8 @@ pub(crate) struct Log {
     pub past: Past,
     /// The calls that wait for approval.
     pub approvals: BTreeMap<CallId, ApprovalRequest>,
+    /// The open questions about rights, by their ids.
+    pub grant_requests: BTreeMap<u64, GrantRequest>,
 }
 
 #[derive(Debug)]
@@ -109,6 +111,26 @@ impl Bus {
         });
     }
 
+    pub fn grant_request(&self, id: u64) -> Option<GrantRequest> {
+        self.0.borrow().grant_requests.get(&id).cloned()
+    }
+
+    /// Saves the right if `answer` says so. If that fails, it holds for the run and listeners hear why.
+    pub fn save_if_always(
+        &self,
+        config: &Config,
+        request: &GrantRequest,
+        answer: GrantAnswer,
+    ) -> GrantAnswer {
+        if answer == GrantAnswer::Always
+            && let Err(error) = config.save_right(&request.plugin, &request.right)
+        {
+            self.tell(Notice::Warning(format!("{error}; it holds for this run only")));
+            return GrantAnswer::Run;
+        }
+        answer
+    }
+
     /// `past` is given if the run has been read from its journal anew.
     pub fn begin_turn(&self, past: Option<Past>) {
         self.0.send_modify(|log| {
@@ -128,6 +150,7 @@ impl Bus {
     pub fn end_turn(&self, outcome: Result<AgentResult, StopCause>) {
         self.0.send_modify(|log| {
             log.approvals.clear();
+            log.grant_requests.clear();
             if let Some(turn) = log.turns.last_mut() {
                 turn.end.get_or_insert((log.notices.len(), outcome));
             }
@@ -163,6 +186,12 @@ impl Log {
                 );
             }
             EventKind::ApprovalAnswered { call_id, .. } => drop(self.approvals.remove(call_id)),
+            EventKind::GrantRequested(request) => {
+                self.grant_requests.insert(request.id, GrantRequest::clone(request));
+            }
+            EventKind::GrantAnswered { request, .. } => {
+                self.grant_requests.remove(&request.id);
+            }
             _ => {}
         }
     }

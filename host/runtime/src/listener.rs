@@ -31,6 +31,8 @@ pub enum Notice {
     Waiting(String),
     /// An unfinished write of this run was rolled back.
     SetAside(SetAside),
+    /// Something was left out or not saved, and the run goes on.
+    Warning(String),
 }
 
 impl Notice {

@@ -236,6 +236,7 @@ async fn a_helper_makes_only_reading_calls_that_both_it_and_the_run_allow() {
             tool: tool.into(),
             arguments: json!({"path": path}).to_string(),
             grant: Grant::default().narrow(Layer { origin: Origin::Run, rights }),
+            granted: Vec::new(),
             caller: None,
             nested_tools: Vec::new(),
         };

@@ -12,11 +12,13 @@ impl RunConfig {
     pub fn within(&self, outer: &Self) -> Self {
         let mut merged = merge(outer, self);
         merged.root.token_budget = least(self.root.token_budget, outer.root.token_budget);
+        merged.can_grant = outer.can_grant;
         let (own, outer) = (&self.limits, &outer.limits);
         merged.limits = Limits {
             max_depth: own.max_depth.min(outer.max_depth),
             max_steps: own.max_steps.min(outer.max_steps),
             max_total_tokens: own.max_total_tokens.min(outer.max_total_tokens),
+            tokens_per_message: own.tokens_per_message && outer.tokens_per_message,
             max_consecutive_failures: (own.max_consecutive_failures)
                 .min(outer.max_consecutive_failures),
             max_agents: own.max_agents.min(outer.max_agents),
@@ -57,6 +59,8 @@ pub(crate) fn merge(old: &RunConfig, new: &RunConfig) -> RunConfig {
         if before.rights.fs_write.is_none() || spec.rights.fs_write.is_none() {
             merged.rights.fs_write = None;
         }
+        // Once a table, always bound by a table's rule on writing.
+        merged.file = merged.file.filter(|_| before.file.is_some());
         (name.clone(), merged)
     });
     RunConfig {

@@ -3,7 +3,12 @@
 pub mod check;
 pub mod merge;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use paddock_grants::{Grant, Rights};
 use serde::{Deserialize, Serialize};
@@ -26,6 +31,20 @@ pub struct RunConfig {
     /// Applies to the whole tree, above the root's own layer.
     pub ceiling: Grant,
     pub instructions: Option<Instructions>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<Skill>,
+    /// Somebody is there to answer questions.
+    #[serde(default)]
+    pub can_ask: bool,
+    /// They can also be asked for a missing right.
+    #[serde(default)]
+    pub can_grant: bool,
+    /// What the workspace's own folder held when the turn began, in the order to show it.
+    #[serde(default)]
+    pub top_level: Arc<[TopLevelEntry]>,
+    /// The keys of the models that play a script, and so cannot be asked for a summary.
+    #[serde(default)]
+    pub scripted_models: BTreeSet<String>,
 }
 
 impl RunConfig {
@@ -39,6 +58,9 @@ pub struct Limits {
     pub max_depth: u32,
     pub max_steps: u32,
     pub max_total_tokens: u64,
+    /// `max_total_tokens` counts from the user's latest message, as it does unless the user set it.
+    #[serde(default)]
+    pub tokens_per_message: bool,
     pub max_consecutive_failures: u32,
     pub max_agents: u32,
     pub max_parallel_requests: u32,
@@ -56,6 +78,7 @@ impl Default for Limits {
             max_depth: 3,
             max_steps: 100,
             max_total_tokens: 5_000_000,
+            tokens_per_message: true,
             max_consecutive_failures: 3,
             max_agents: 200,
             max_parallel_requests: 16,
@@ -65,6 +88,15 @@ impl Default for Limits {
             max_duration: None,
         }
     }
+}
+
+/// A file or folder directly in the workspace.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TopLevelEntry {
+    pub name: String,
+    pub is_folder: bool,
+    /// The plugins that may read it. It may be hidden from others that are granted its folder.
+    pub plugins: Vec<String>,
 }
 
 /// What budgeting needs to know of a model.
@@ -106,11 +138,30 @@ pub struct AgentSpec {
     pub rights: Rights,
     pub token_budget: Option<u64>,
     pub output_schema: Option<Value>,
+    /// The agent file that it was read from, if it is no table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<PathBuf>,
 }
 
-/// The workspace's AGENTS.md, which joins the prompt of agents that may read `path`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// An AGENTS.md or CLAUDE.md, or a file that one imports. It is for agents that may read `path`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Instructions {
+    /// The file as a model is shown it.
+    #[serde(default)]
+    pub name: String,
     pub path: PathBuf,
     pub text: String,
+    /// Those that it imports, and that they do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imports: Vec<Instructions>,
+}
+
+/// A SKILL.md, which is listed for agents that may read `path`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    /// The file as a model is shown it.
+    pub file: String,
+    pub path: PathBuf,
 }

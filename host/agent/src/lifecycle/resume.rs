@@ -3,16 +3,22 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
-    Action, AgentId, EventKind, Fact, Message, RunConfig, StopReason, Toolbox, agent::Phase,
-    budget::ledger::Ledger, config::merge::merge, context::prompts, lifecycle::launch::PromptParts,
-    tree::Tree,
+    Action, AgentId, EventKind, Fact, GrantAnswer, Message, RunConfig, StopReason, Toolbox,
+    agent::Phase, budget::ledger::Ledger, config::merge::merge, context::prompts,
+    lifecycle::launch::PromptParts, tree::Tree,
 };
 
 impl Tree {
-    pub fn resume(&mut self, config: &Arc<RunConfig>, message: Option<String>, is_takeover: bool) {
+    pub fn resume(
+        &mut self,
+        config: &Arc<RunConfig>,
+        message: Option<String>,
+        is_takeover: bool,
+        widens: bool,
+    ) {
         (self.is_restored, self.is_paused, self.is_takeover) = (false, false, is_takeover);
         let message = message.filter(|message| !message.trim().is_empty());
-        let has_news = message.is_some() || !self.inbox.is_empty();
+        let has_news = message.is_some() || !self.agents[AgentId::ROOT].inbox.is_empty();
         if let Some(result) = &self.agents[AgentId::ROOT].task.result
             && (is_takeover || result.stop_reason == StopReason::Finished && !has_news)
         {
@@ -33,17 +39,26 @@ impl Tree {
             None => self.interrupt(),
         }
         (self.halted, self.clock.is_closing) = (None, false);
-        self.reconfigure(config);
+        self.grant_answers.forget(GrantAnswer::Once);
+        self.reconfigure(config, widens);
 
         if let Some(message) = message {
-            self.queue_message(message);
+            self.queue_message(AgentId::ROOT, message);
             if was_stopped {
-                // The user has seen how it ended and moves on, so that ending stands.
-                self.retire_batch(AgentId::ROOT);
-                self.agents[AgentId::ROOT].wrap_up_at = None;
+                self.accept_ending(AgentId::ROOT);
             }
         }
         self.reopen(AgentId::ROOT);
+    }
+
+    /// Its user or parent has seen how the agent ended and moves on, so that ending stands.
+    pub fn accept_ending(&mut self, id: AgentId) {
+        self.retire_batch(id);
+        self.agents[id].wrap_up_at = None;
+        // Some providers insist that the assistant speaks before the user does again.
+        if !self.agents[id].conversation.ends_with_assistant() {
+            self.add_message(id, Message::said(prompts::INTERRUPTED));
+        }
     }
 
     /// After a crash, closes every request and call. The agents stop with no event, since they
@@ -63,30 +78,32 @@ impl Tree {
     }
 
     /// Nothing is in flight, so the ledger can be made anew from what each agent has spent.
-    fn reconfigure(&mut self, new: &Arc<RunConfig>) {
+    fn reconfigure(&mut self, new: &Arc<RunConfig>, widens: bool) {
         let merged = (*new != self.config).then(|| merge(&self.config, new));
-        if let Some(merged) = merged.filter(|merged| *merged != *self.config) {
-            self.narrow_to(Arc::new(merged));
+        if widens {
+            self.renew_rights(new.clone(), true);
+        } else if let Some(merged) = merged.filter(|merged| *merged != *self.config) {
+            self.renew_rights(Arc::new(merged), false);
         }
         self.ledger = Ledger::default();
         for id in (0..self.next_agent_id().0).map(AgentId) {
-            if !self.agents[id].conversation.messages().is_empty() {
-                let system = self.configure(id);
-                self.set_system_prompt(id, system);
-            }
+            self.configure(id);
         }
     }
 
-    /// Puts `config` in force, and takes from each agent what that no longer allows.
-    fn narrow_to(&mut self, config: Arc<RunConfig>) {
+    /// Puts `config` in force, and takes from each agent what that no longer allows. Only if
+    /// it `widens` does a sub-agent gain what its own table and those above it have gained.
+    fn renew_rights(&mut self, config: Arc<RunConfig>, widens: bool) {
         self.record(AgentId::ROOT, Fact::Configured(config.clone()));
         let old = self.set_config(config);
         for id in (0..self.next_agent_id().0).map(AgentId) {
             let agent = &self.agents[id];
             let toolbox = match agent.parent {
-                Some(parent) => self
-                    .toolbox(parent)
-                    .renew_child(&Toolbox::open(&old, &agent.scope), agent.table.as_deref()),
+                Some(parent) => self.toolbox(parent).renew_child(
+                    &Toolbox::open(&old, &agent.scope),
+                    agent.table.as_deref(),
+                    widens,
+                ),
                 None => Toolbox::root(&self.config),
             };
             self.agents[id].scope = toolbox.scope();
@@ -111,6 +128,7 @@ impl Tree {
         if let Some(length) = self.agents[id].wrap_up_at {
             self.truncate(id, length);
         }
+        self.write_system_prompt(id);
         self.record(id, Fact::Reopened);
         let kept = self.kept_children(id);
         let has_calls = self.agents[id].reopen(&kept);
@@ -120,9 +138,7 @@ impl Tree {
             if let Some(at) = conversation.messages().iter().rposition(is_batch) {
                 self.truncate(id, at + 1);
             }
-        } else if conversation.ends_with_assistant()
-            && (id != AgentId::ROOT || self.inbox.is_empty())
-        {
+        } else if conversation.ends_with_assistant() && self.agents[id].inbox.is_empty() {
             self.add_message(id, Message::User(prompts::GO_ON.into()));
         }
         self.ledger.set_live(&self.agents[id].account, true);

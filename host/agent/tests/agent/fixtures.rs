@@ -51,13 +51,18 @@ pub fn config() -> RunConfig {
     };
     RunConfig {
         workspace: "/w".into(),
-        limits: Limits::default(),
+        limits: Limits { tokens_per_message: false, ..Limits::default() },
         models: [(RunConfig::DEFAULT_MODEL.into(), model)].into(),
         tools: tools.map(Arc::new).into(),
         root: AgentSpec::default(),
         agents: Default::default(),
         ceiling: Grant::default(),
         instructions: None,
+        skills: Vec::new(),
+        can_ask: true,
+        can_grant: true,
+        top_level: Arc::default(),
+        scripted_models: Default::default(),
     }
 }
 
@@ -65,6 +70,10 @@ pub fn with(change: impl FnOnce(&mut RunConfig)) -> RunConfig {
     let mut config = config();
     change(&mut config);
     config
+}
+
+pub fn window(size: u64) -> RunConfig {
+    with(|config| model(config).context_window = size)
 }
 
 pub fn model(config: &mut RunConfig) -> &mut ModelInfo {
@@ -95,6 +104,14 @@ pub fn child(goal: &str, tools: &[&str]) -> ToolCall {
 pub fn child_with(goal: &str, tools: &[&str], mut more: Value) -> ToolCall {
     (more["goal"], more["tool_names"]) = (json!(goal), json!(tools));
     call(CALL_SUB_AGENT, more)
+}
+
+pub fn follow_up(agent: AgentId, goal: &str) -> ToolCall {
+    call(CALL_SUB_AGENT, json!({"agent_id": agent.name(), "goal": goal}))
+}
+
+pub fn plan(plan: &str) -> ToolCall {
+    call(UPDATE_PLAN, json!({"plan": plan}))
 }
 
 pub fn prose(bytes: usize) -> String {

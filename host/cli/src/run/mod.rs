@@ -2,6 +2,7 @@
 
 mod output;
 mod watch;
+mod widen;
 
 use std::path::PathBuf;
 
@@ -10,6 +11,7 @@ use paddock_runtime::{Paddock, RunOptions, Session, read_schema};
 pub use self::{
     output::{Output, print_answer, print_failure},
     watch::{Ended, flush_traces, watch},
+    widen::Widen,
 };
 use crate::{
     cluster,
@@ -25,7 +27,7 @@ use crate::{
     after_help = "Example:\n  paddock run \"Write a report on data/ to out/\" --model ollama/qwen3 --allow-write out"
 )]
 pub struct Args {
-    /// What the root agent is to do; - reads it from standard input
+    /// What the root agent is to do. Piped input is attached to it; - makes that the goal
     goal: String,
     /// A JSON Schema that the answer must fit
     #[arg(long, value_name = "FILE")]
@@ -44,8 +46,10 @@ pub struct Args {
 pub struct ResumeArgs {
     /// A run's id, or last
     run: String,
-    /// A message for the root agent; - reads it from standard input
+    /// A message for the root agent. Piped input is attached to it; - makes that the message
     message: Option<String>,
+    #[command(flatten)]
+    widen: Widen,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -53,7 +57,7 @@ pub struct ResumeArgs {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
-    let goal = terminal::read_stdin(args.goal)?;
+    let goal = terminal::read_message(args.goal)?;
     let output_schema = args.output_schema.as_deref().map(read_schema).transpose()?;
     let paddock = args.setup.open().await?;
     let options =
@@ -65,11 +69,12 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 }
 
 pub async fn resume(args: ResumeArgs) -> anyhow::Result<Status> {
-    let message = args.message.map(terminal::read_stdin).transpose()?;
+    let message = args.message.map(terminal::read_message).transpose()?;
     let saved = history::find(&args.run, &args.setup.tools.setup, Scope::AgentsHere)?;
     let paddock = args.setup.reopen(saved.options()?).await?;
-    drive(&paddock, paddock.resume(saved, message.as_deref(), terminal::approver()), &args.output)
-        .await
+    let widens = args.widen.decide(&paddock, &saved).await?;
+    let resuming = paddock.resume_with(saved, message.as_deref(), terminal::approver(), widens);
+    drive(&paddock, resuming, &args.output).await
 }
 
 pub async fn drive(
@@ -99,6 +104,9 @@ pub async fn drive(
 }
 
 pub fn announce(paddock: &Paddock) {
+    for problem in paddock.project().unused_files() {
+        terminal::note(&format!("warning: {}", terminal::safe_line(&problem, 500)));
+    }
     if paddock.is_scripted() {
         terminal::note(
             "scripted model: its replies are played from a file; the tools and the sandbox are real",

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use console::{StyledObject, style};
-use paddock_runtime::{EventKind, TaskState, history::AgentView};
+use paddock_runtime::{EventKind, GrantAnswer, TaskState, history::AgentView};
 
 use crate::terminal::{format, safe_line};
 
@@ -36,6 +36,11 @@ pub fn describe(text: &mut String, agent: &AgentView, event: &EventKind, routine
         EventKind::ContextCompacted { before, after } if routine => {
             say(&format_args!("compacted its context from {before} to {after} tokens"));
         }
+        EventKind::ContextMessagesMoved { count, .. } if agent.depth == 0 => {
+            say(&warn(format!(
+                "its context is too small to keep {count} of your messages whole; it can look them up, but repeat any rule that matters"
+            )));
+        }
         EventKind::TaskCancelled(_) if routine => say(&"cancelled"),
         // The root's failure is the run's, and is printed last.
         EventKind::TaskFailed(result) if agent.depth > 0 => {
@@ -66,6 +71,16 @@ pub fn describe(text: &mut String, agent: &AgentView, event: &EventKind, routine
                 safe_line(tool, 64),
                 if *approved { "" } else { "not " }
             )));
+        }
+        EventKind::GrantAnswered { request, answer: Some(answer) } => {
+            let verdict = match answer {
+                GrantAnswer::Once => "allowed once",
+                GrantAnswer::Run => "allowed for this run",
+                GrantAnswer::Always => "allowed, and saved in the configuration",
+                GrantAnswer::No => "not allowed",
+            };
+            let (plugin, what) = (&request.plugin, &request.description);
+            say(&warn(safe_line(&format!("{verdict}: plugin {plugin} to {what}"), 1000)));
         }
         _ => {}
     }

@@ -64,6 +64,7 @@ impl View {
                 }
                 Notice::SetAside(copy) => self.note(&copy.to_string()),
                 Notice::Waiting(text) => self.note(text),
+                Notice::Warning(text) => self.note(&format!("warning: {text}")),
                 _ => {}
             }
         }

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, num::NonZero, path::Path};
 
-use paddock_agent::{AgentSpec, Instructions, Limits, RunConfig};
+use paddock_agent::{AgentSpec, Limits, RunConfig};
 use paddock_text::mistake;
 use serde_json::Value;
 
 use super::{Config, tables::AgentTable};
-use crate::{Error, Result, paths::resolve};
+use crate::{Error, Result};
 
 /// Reads a JSON Schema from a file.
 pub fn read_schema(path: &Path) -> Result<Value> {
@@ -28,6 +28,7 @@ impl Config {
             max_depth: table.max_depth.unwrap_or(default.max_depth),
             max_steps: or(table.max_steps, default.max_steps),
             max_total_tokens: table.max_total_tokens.map_or(default.max_total_tokens, NonZero::get),
+            tokens_per_message: table.max_total_tokens.is_none(),
             max_consecutive_failures: or(
                 table.max_consecutive_failures,
                 default.max_consecutive_failures,
@@ -69,22 +70,11 @@ impl Config {
             tools: table.tools.clone(),
             may_delegate: table.may_delegate.clone(),
             rights: self.rights(read_only.as_deref(), fs_write.as_deref(), network.as_deref()),
+            file: None,
             token_budget: table.token_budget.map(NonZero::get),
             output_schema: schema
                 .transpose()
                 .map_err(|error| self.error(&["agents", name, "output_schema"], error))?,
         })
-    }
-
-    /// The workspace's AGENTS.md, unless it is a link to something that `may_read` refuses.
-    pub(crate) fn instructions(
-        &self,
-        may_read: impl Fn(&Path) -> bool,
-    ) -> Result<Option<Instructions>> {
-        let path = resolve(&self.workspace, "AGENTS.md");
-        if !path.is_file() || !may_read(&path) {
-            return Ok(None);
-        }
-        Ok(Some(Instructions { text: paddock_text::read(&path).map_err(Error::Unreadable)?, path }))
     }
 }

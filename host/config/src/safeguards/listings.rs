@@ -11,6 +11,7 @@ use std::{
 };
 
 use super::contents;
+use crate::user_files::is_instructions_name;
 
 /// Timestamps are coarse: a folder that changed this recently may change again and keep its time.
 const TIMESTAMP_PRECISION: Duration = Duration::from_secs(2);
@@ -32,6 +33,8 @@ pub(super) struct FolderListing {
     pub links: Vec<PathBuf>,
     /// Files and folders that their names alone cannot classify.
     pub to_examine: Vec<PathBuf>,
+    /// Its AGENTS.md and CLAUDE.md.
+    pub instructions: Vec<PathBuf>,
     /// It has a file called `.git`, which points at a Git folder.
     pub has_git_file: bool,
     /// It has the entries by which Git recognises its own folder.
@@ -104,6 +107,9 @@ fn list(folder: &Path, version: Option<FolderVersion>) -> FolderListing {
             ".git" => listing.has_git_file = !kind.is_dir(),
             "CACHEDIR.TAG" => is_cache = true,
             _ => {}
+        }
+        if is_instructions_name(&text) {
+            listing.instructions.push(folder.join(&name));
         }
         if contents::needs_examining(&text, kind) {
             listing.to_examine.push(folder.join(&name));

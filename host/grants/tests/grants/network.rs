@@ -112,8 +112,10 @@ fn a_remedy_opens_no_more_of_an_origin_than_the_request_where_part_of_it_is_gran
         let url = "https://example.com/b/1?key=secret".parse().unwrap();
         call(plugin(&[], &[], &[rule])).check_request("PUT", &url).unwrap_err().remedy.unwrap()
     };
-    assert!(remedy("GET example.com/a/*").contains(r#"["PUT example.com/b/1"]"#));
-    assert!(remedy("other.example").contains(r#"["example.com"]"#));
+    assert!(
+        remedy("GET example.com/a/*").contains(r#"["GET example.com/a/*", "PUT example.com/b/1"]"#)
+    );
+    assert!(remedy("other.example").contains(r#"["other.example", "example.com"]"#));
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_denial_says_who_refused_and_what_would_allow_it() {
     );
     assert_eq!(
         denial.remedy.unwrap(),
-        r#"add fs_write = ["notes"] under [agents.writer] in paddock.toml"#
+        r#"in paddock.toml, under [agents.writer], set fs_write = ["notes"]"#
     );
 }
 

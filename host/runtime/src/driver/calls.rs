@@ -10,7 +10,7 @@ use paddock_sandbox::{CallError, Outcome};
 use paddock_workspace::Committed;
 
 use super::{Driver, State, Task, execute::Execution, round::Completion};
-use crate::{CallResult, Error, Result};
+use crate::{CallResult, Error, Notice, Result};
 
 /// How much of an error an event carries.
 const ERROR_BYTES: usize = 500;
@@ -78,7 +78,17 @@ impl Driver {
             denials: denials.clone(),
             files: files.clone(),
             urls: urls.clone(),
+            instructions: Vec::new(),
         };
+        // Single calls have no model to tell.
+        if !self.models.is_empty() {
+            let paths = seen.iter().map(|seen| &seen.path).chain(&changed).map(AsRef::as_ref);
+            let (found, problems) = self.paddock.project().folder_instructions(paths);
+            told.instructions = found;
+            for problem in problems.into_iter().filter(|it| state.warned.insert(it.clone())) {
+                self.bus.tell(Notice::Warning(problem));
+            }
+        }
 
         let (agent, is_for_model) = (state.run.agent_of(call), state.run.is_for_model(call));
         let mut run_id = None;

@@ -119,7 +119,7 @@ let mut orders = self.write_round(state, round)?;
             // A task of its own costs more than a short read. Only a call that can leave no trace
             // goes without, since the caller may be dropped at any moment.
             let only_reads = |order: &mut Action| {
-                matches!(order, Action::CallTool(call) if call.id == id && !call.grant.can_write() && !call.grant.can_send())
+                matches!(order, Action::CallTool(call) if call.id == id && !call.can_write() && !call.can_send())
             };
             let own = orders.pop_if(only_reads);
             self.perform(state, orders)?;

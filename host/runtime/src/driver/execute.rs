@@ -28,17 +28,21 @@ impl Driver {
         self: &Arc<Self>,
         Execution { request, cancel, seen, place }: Execution,
     ) -> Result<Outcome> {
-        let ToolRequest { id, tool, arguments, grant, caller, nested_tools: names, .. } = request;
+        let can_send = request.can_send();
+        let ToolRequest {
+            id, tool, arguments, grant, granted, caller, nested_tools: names, ..
+        } = request;
         let project = self.paddock.project();
         let tool = project.tool(&tool)?;
         tracing::debug!(call = id.0, tool = tool.info.spec.name, "calling a tool");
         if tool.plugin.needs_compiling() {
             self.bus.tell(Notice::Compiling { plugin: tool.info.plugin.clone() });
         }
+
         let mut call = Call {
             tool: tool.export.to_owned(),
             arguments,
-            grant: project.call_grant(&tool, &grant),
+            grant: project.call_grant_with(&tool, &grant, &granted),
             cancel,
             destination: None,
             seen,
@@ -57,12 +61,14 @@ impl Driver {
             call.destination = Some(Arc::new(move || driver.destination(id)));
             call.on_wait = Some(Arc::new(move |wait: &Wait| waiter.report_wait(wait.to_string())));
         }
-        if grant.can_send() {
+        if can_send {
             let driver = self.clone();
             call.on_url =
                 Some(Arc::new(move |url| driver.apply(Input::UrlReached { call: id, url })));
         }
-        Ok(tool.plugin.call(call).await)
+        let mut outcome = tool.plugin.call(call).await;
+        self.limit_grantable(&mut outcome.denials);
+        Ok(outcome)
     }
 
     fn report_wait(&self, note: String) {

@@ -9,6 +9,7 @@ mod call_log;
 mod calls;
 mod direct;
 mod execute;
+mod grants;
 mod handover;
 mod load;
 mod offload;
@@ -18,7 +19,7 @@ mod round;
 mod turns;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io,
     panic::AssertUnwindSafe,
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
@@ -49,6 +50,7 @@ pub(crate) struct Driver {
     paddock: Paddock,
     models: BTreeMap<String, Model>,
     approver: Approver,
+
     root: Root,
     /// Set on a cluster's worker.
     offload: OnceLock<Arc<dyn crate::remote::Offload>>,
@@ -69,7 +71,7 @@ struct State {
     stop: Option<StopCause>,
     /// Where its tasks run.
     runtime: Option<Handle>,
-    /// What has been encoded for each live agent's model.
+    /// What has been encoded for each agent's model.
     conversations: BTreeMap<AgentId, Conversation>,
     seen: BTreeMap<AgentId, Seen>,
     requests: BTreeMap<RequestId, Task>,
@@ -83,6 +85,8 @@ struct State {
     timer: Option<Task>,
     /// Requests and calls that have ended, and wait for the next round.
     completions: Vec<Completion>,
+    /// The warnings that have been given, so that none is given twice.
+    warned: BTreeSet<String>,
 }
 
 impl Driver {
@@ -100,6 +104,7 @@ impl Driver {
             paddock: paddock.clone(),
             models,
             approver,
+
             root,
             offload: OnceLock::new(),
             state,
@@ -144,6 +149,7 @@ impl Driver {
                 Action::AskModel(request) => self.ask_model(state, &request)?,
                 Action::CallTool(request) => self.spawn_call(state, request),
                 Action::AskUser(request) => self.ask_user(state, request),
+                Action::AskGrant(request) => self.ask_grant(state, request),
                 Action::Answer { call, refusal } => state.answer_waiter(call, refusal),
                 Action::AbortRequest(request) => drop(state.requests.remove(&request)),
                 Action::AbortCall(call) => {
@@ -160,8 +166,7 @@ impl Driver {
                 // The root may be sent another message.
                 Action::Release(AgentId::ROOT) => {}
                 Action::Release(agent) => {
-                    state.conversations.remove(&agent);
-                    state.seen.remove(&agent);
+                    state.conversations.get_mut(&agent).into_iter().for_each(Conversation::release)
                 }
                 Action::Finish(result) => self.end_turn(state, result)?,
                 Action::Emit(_) | Action::Record(..) => {}

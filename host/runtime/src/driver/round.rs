@@ -70,8 +70,7 @@ impl Driver {
     pub(super) fn write_round(&self, state: &mut State, round: Round) -> Result<Vec<Action>> {
         let Round { notices, orders, commits } = round;
         // A request to the network cannot be taken back, and a commit's log is about to go.
-        let sends =
-            |order: &Action| matches!(order, Action::CallTool(call) if call.grant.can_send());
+        let sends = |order: &Action| matches!(order, Action::CallTool(call) if call.can_send());
         state.record.write(!commits.is_empty() || orders.iter().any(sends))?;
         commits.into_iter().for_each(Committed::finish);
         self.bus.publish(notices);

@@ -32,20 +32,30 @@ impl Driver {
         claim: Claim,
         config: Arc<RunConfig>,
         message: Option<&str>,
+        widens: bool,
     ) -> Result<()> {
-        self.resume_locked(self.lock(), claim, config, message)
+        self.resume_locked(self.lock(), claim, config, message, widens)
+    }
+
+    /// Gives the root a message if a turn is under way, and says whether one is.
+    pub fn steer(self: &Arc<Self>, message: &str) -> Result<bool> {
+        self.steer_locked(&mut self.lock(), message)
+    }
+
+    fn steer_locked(self: &Arc<Self>, state: &mut State, message: &str) -> Result<bool> {
+        if state.stop.is_some() {
+            return Err(Error::usage("the run is being stopped; send the message once it has"));
+        }
+        let was_working = state.is_working;
+        self.update_locked(state, |state| self.step(state, Input::Message(message.into())));
+        Ok(was_working)
     }
 
     /// Gives the root a message, in the turn under way or in a new one.
     pub async fn send(self: &Arc<Self>, saved: &SavedRun, message: &str) -> Result<()> {
         let present = self.paddock.prepare_run().await?;
         let mut state = self.lock();
-        if state.stop.is_some() {
-            return Err(Error::usage("the run is being stopped; send the message once it has"));
-        } else if state.is_working {
-            self.update_locked(&mut state, |state| {
-                self.step(state, Input::Message(message.into()))
-            });
+        if self.steer_locked(&mut state, message)? {
             return Ok(());
         }
         state.runtime = Handle::try_current().ok();
@@ -53,7 +63,7 @@ impl Driver {
             // Somebody has undone or resumed it meanwhile, so what is in memory is out of date.
             let claim = saved.claim()?;
             let config = self.paddock.configure(present, claim.setup())?;
-            return self.resume_locked(state, claim, config, Some(message));
+            return self.resume_locked(state, claim, config, Some(message), false);
         };
         let config =
             self.paddock.configure(present, setup).inspect_err(|_| state.record.release())?;
@@ -67,6 +77,7 @@ impl Driver {
         claim: Claim,
         config: Arc<RunConfig>,
         message: Option<&str>,
+        widens: bool,
     ) -> Result<()> {
         let (id, folder) = (claim.saved().id().to_owned(), claim.saved().folder().to_owned());
         let prepared = self.load(&mut state, claim).and_then(|loaded| {
@@ -85,7 +96,11 @@ impl Driver {
             Ok((loaded.past, message))
         });
         let (past, message) = prepared.inspect_err(|_| state.record = Record::Closed)?;
-        self.begin_turn(state, Some(past), Input::Resume { config, message, is_takeover: false })
+        let input = match widens {
+            true => Input::ResumeWider { config, message },
+            false => Input::Resume { config, message, is_takeover: false },
+        };
+        self.begin_turn(state, Some(past), input)
     }
 
     /// Takes a turn's first step, so that the turn is on record once this returns.
@@ -93,8 +108,16 @@ impl Driver {
         self: &Arc<Self>,
         mut state: MutexGuard<'_, State>,
         past: Option<Past>,
-        input: Input,
+        mut input: Input,
     ) -> Result<()> {
+        if let Input::Start { config, .. }
+        | Input::Resume { config, .. }
+        | Input::ResumeWider { config, .. } = &mut input
+        {
+            let config = Arc::make_mut(config);
+            config.can_ask = self.approver.can_answer();
+            config.can_grant = self.approver.can_grant();
+        }
         state.is_working = true;
         self.bus.begin_turn(past);
         let begun = state.record.roll_back_half_written_files().and_then(|copies| {

@@ -9,7 +9,7 @@ use std::{fmt, sync::Arc};
 use futures::Stream;
 use paddock_agent::ApprovalRequest;
 use paddock_journal::{SavedRun, TreeView};
-use paddock_protocol::{AgentResult, CallId};
+use paddock_protocol::{AgentResult, CallId, GrantAnswer, GrantRequest};
 use tokio::sync::mpsc;
 
 use self::remote::Command;
@@ -62,10 +62,18 @@ impl Session {
         check_message(message)?;
         match (&self.link, &self.saved) {
             (Link::Local(driver), Some(saved)) => driver.send(saved, message).await,
+            _ if self.steer(message)? => Ok(()),
+            _ => Err(Error::usage(format!("run {} has ended; resume it", self.id()))),
+        }
+    }
+
+    /// Like [`send`](Self::send), but begins no turn: false if none is under way.
+    pub fn steer(&self, message: &str) -> Result<bool> {
+        check_message(message)?;
+        match (&self.link, &self.saved) {
+            (Link::Local(driver), Some(_)) => driver.steer(message),
             (Link::Local(_), None) => Err(Error::usage("there is no model to send a message to")),
-            (Link::Remote(commands), _) => commands
-                .send(Command::Send(message.to_owned()))
-                .map_err(|_| Error::usage(format!("run {} has ended; resume it", self.id()))),
+            (Link::Remote(commands), _) => Ok(commands.send(Command::Send(message.into())).is_ok()),
         }
     }
 
@@ -83,6 +91,21 @@ impl Session {
                 self.bus.0.borrow().approvals.contains_key(&call)
                     && commands.send(Command::Approve(call, decision.into())).is_ok()
             }
+        }
+    }
+
+    /// The open questions about missing rights.
+    pub fn grant_requests(&self) -> Vec<GrantRequest> {
+        self.bus.0.borrow().grant_requests.values().cloned().collect()
+    }
+
+    /// Answers the [`GrantRequest`] with this `id`, ahead of the run's
+    /// [`Approver`](crate::Approver). False if that question is not open.
+    pub fn grant(&self, id: u64, answer: GrantAnswer) -> bool {
+        match &self.link {
+            Link::Local(driver) => driver.grant(id, answer),
+            // A worker's configuration is not the sender's to widen, so it asks for no right.
+            Link::Remote(_) => false,
         }
     }
 

@@ -44,6 +44,25 @@ impl Paddock {
         message: Option<&str>,
         approver: Approver,
     ) -> Result<Session> {
+        self.resume_with(saved, message, approver, false).await
+    }
+
+    /// One sentence for each right or tool that this configuration has and the run lacks.
+    pub fn new_rights(&self, saved: &SavedRun) -> Result<Vec<String>> {
+        let Some((old, known)) = saved.last_config()? else { return Ok(Vec::new()) };
+        let new = self.configure(RunConfig::clone(self.project().run_config()), &saved.setup()?)?;
+        Ok(self.project().gains(&old, &new, &known))
+    }
+
+    /// Like [`resume`](Self::resume). If it `widens`, the run gets its
+    /// [`new_rights`](Self::new_rights) too. What a parent or [`RunOptions`] narrowed stays narrowed.
+    pub async fn resume_with(
+        &self,
+        saved: SavedRun,
+        message: Option<&str>,
+        approver: Approver,
+        widens: bool,
+    ) -> Result<Session> {
         message.map(check_message).transpose()?;
         let claim = saved.claim()?;
         let (id, setup) = (saved.id(), claim.setup());
@@ -57,7 +76,7 @@ impl Paddock {
         }
         let config = self.configure(self.prepare_run().await?, setup)?;
         let driver = Driver::new(self, self.models().await?.clone(), approver)?;
-        driver.resume(claim, config, message)?;
+        driver.resume(claim, config, message, widens)?;
         Ok(Session::local(Some(saved), driver))
     }
 
@@ -94,6 +113,10 @@ impl Paddock {
                 config.ceiling.narrow(Layer { origin: Origin::Run, rights: setup.rights.clone() });
         }
         config.root.output_schema = setup.output_schema.clone().or(config.root.output_schema);
+        if config.agents.values().any(|spec| spec.file.is_some()) {
+            let root = Toolbox::root(&Arc::new(config.clone()));
+            config.agents.retain(|_, spec| spec.file.as_ref().is_none_or(|file| root.covers(file)));
+        }
         self.project().check(&config)?;
         Ok(Arc::new(config))
     }
@@ -107,6 +130,7 @@ fn as_root(spec: AgentSpec, root: &AgentSpec, toolbox: &Toolbox) -> AgentSpec {
         tools: Some(toolbox.tools().map(name).chain(delegates).collect()),
         may_delegate: Some(toolbox.may_delegate().map(name).collect()),
         rights: Rights::default(),
+        file: None,
         token_budget: spec.token_budget.into_iter().chain(root.token_budget).min(),
         ..spec
     }

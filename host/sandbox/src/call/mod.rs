@@ -155,10 +155,15 @@ impl Outcome {
             CallError::Stale { path } => CallError::Stale { path: map(path) },
             other => other,
         });
-        let denial = |denial: Denial| Denial {
-            target: map(denial.target),
-            remedy: denial.remedy.map(map),
-            ..denial
+        let denial = |denial: Denial| {
+            let target = map(denial.target.clone());
+            // A right cannot be blanked, so one that would spell a secret is not offered.
+            let has_secret = |text: String| map(text.clone()) != text;
+            let grantable = denial.grantable.filter(|right| {
+                let path = right.path().map(|path| path.to_string_lossy().into_owned());
+                target == denial.target && !path.is_some_and(has_secret)
+            });
+            Denial { target, remedy: denial.remedy.map(map), grantable, ..denial }
         };
         Self {
             result,

@@ -115,7 +115,7 @@ export class OpenRun {
 
   /** @param {string} [message] */
   async resume(message) {
-    const isResumed = await this.post("resume", { message });
+    const isResumed = await this.post("resume", { message, ask: true });
     if (isResumed) await this.connect();
     return isResumed;
   }

@@ -15,6 +15,8 @@ export class RunRecord {
   denials = new Map();
   /** @type {Map<number, PendingApproval>} */
   questions = new Map();
+  /** @type {Map<number, GrantRequest>} */
+  grantRequests = new Map();
   /** @type {Set<string>} */
   files = new Set();
   seq = 0;
@@ -88,6 +90,9 @@ export class RunRecord {
           `Context compacted from ${short(payload.before)} to ${short(payload.after)} tokens`,
           now,
         );
+        break;
+      case "context.messages_moved":
+        agent.note(`${payload.count} of its messages no longer fit its context whole`, now);
         break;
       case "budget.exhausted":
         agent.note(`Reached ${payload.limit}: summary only from here`, now);
@@ -179,6 +184,15 @@ export class RunRecord {
       case "capability.denied":
         Object.assign(step, { outcome: "denied", hasFailed: true }).notes.push(payload.message);
         this.#deny(agent, payload.message, payload.denial);
+        break;
+      case "grant.requested":
+        this.grantRequests.set(payload.id, payload);
+        agent.waiting += 1;
+        break;
+      case "grant.answered":
+        this.grantRequests.delete(payload.id);
+        step.notes.push(`Asked to ${payload.description}: ${payload.answer ?? "withdrawn"}`);
+        agent.waiting -= 1;
         break;
       case "approval.requested": {
         const { call_id: id, tool, arguments: input } = payload;

@@ -10,6 +10,7 @@ import { byId, onClick, onSubmit, setText, typed } from "./dom.js";
 import { drawFigures } from "./figures.js";
 import { exact, oneLine, when } from "./format.js";
 import { drawGrant } from "./grant.js";
+import { drawGrantRequests } from "./grant-requests.js";
 import { tabs } from "./tabs.js";
 import { drawTranscript } from "./transcript.js";
 
@@ -34,6 +35,7 @@ export function drawRun(openRun) {
   page.classList.toggle("unloaded", !openRun.info);
   drawHead(openRun);
   drawApprovals(openRun);
+  drawGrantRequests(openRun);
   drawFigures(openRun);
   drawTree(openRun);
 

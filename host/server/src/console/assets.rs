@@ -41,6 +41,7 @@ const FILES: &[(&str, &str, &str)] = embed! {
         "js/format.js",
         "js/frame.js",
         "js/grant.js",
+        "js/grant-requests.js",
         "js/list.js",
         "js/main.js",
         "js/new-run.js",

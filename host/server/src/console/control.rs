@@ -1,16 +1,17 @@
-//! The requests that start, resume and cancel runs, and answer their approvals.
+//! The requests that start, steer, resume and cancel runs, and answer their approvals.
 
 use std::path::PathBuf;
 
 use axum::{Json, extract::State, http::StatusCode};
 use paddock_runtime::{
-    AgentResult, CallId, NetRule, Rights, RunOptions, Session, history::SavedRun,
+    AgentResult, Approver, CallId, Decision, GrantAnswer, NetRule, Rights, RunOptions, Session,
+    history::SavedRun,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Console,
+    Console, blocking,
     extract::{InPath, JsonBody, NamedRun},
 };
 use crate::access::HttpError;
@@ -24,18 +25,43 @@ pub(super) struct StartBody {
     fs_write: Option<Vec<PathBuf>>,
     network: Option<Vec<NetRule>>,
     output_schema: Option<Value>,
+    /// The client will answer questions about missing rights.
+    #[serde(default)]
+    ask: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ResumeBody {
     message: Option<String>,
+    #[serde(default)]
+    ask: bool,
+    #[serde(default)]
+    widen: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct GrantBody {
+    answer: GrantAnswer,
+}
+
+#[derive(Deserialize)]
+pub(super) struct GrantPath {
+    id: u64,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ApprovalBody {
     approved: bool,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MessageBody {
+    message: String,
 }
 
 #[derive(Deserialize)]
@@ -57,12 +83,13 @@ pub(super) async fn describe(State(Console { paddock, .. }): State<Console>) -> 
 
 pub(super) async fn start(
     State(Console { paddock, hosted, .. }): State<Console>,
-    JsonBody(StartBody { goal, agent, read_only, fs_write, network, output_schema }): JsonBody<
+    JsonBody(StartBody { goal, agent, read_only, fs_write, network, output_schema, ask }): JsonBody<
         StartBody,
     >,
 ) -> Result<(StatusCode, Json<Value>), HttpError> {
     let rights = Rights { read_only, fs_write, network };
     let launch = async move |approver| {
+        let approver = asking(approver, ask);
         paddock.start(&goal, RunOptions { agent, rights, output_schema, approver }).await
     };
     Ok((StatusCode::CREATED, Json(json!({ "run_id": hosted.launch(launch).await? }))))
@@ -71,10 +98,47 @@ pub(super) async fn start(
 pub(super) async fn resume(
     State(Console { paddock, hosted, .. }): State<Console>,
     NamedRun(saved): NamedRun,
-    JsonBody(ResumeBody { message }): JsonBody<ResumeBody>,
+    JsonBody(ResumeBody { message, ask, widen }): JsonBody<ResumeBody>,
 ) -> Result<Json<Value>, HttpError> {
-    let launch = async move |approver| paddock.resume(saved, message.as_deref(), approver).await;
-    Ok(Json(json!({ "run_id": hosted.launch(launch).await? })))
+    let (lister, run) = (paddock.clone(), saved.clone());
+    let new_rights = blocking(move || Ok(lister.new_rights(&run)?)).await?;
+    let launch = async move |approver| {
+        paddock.resume_with(saved, message.as_deref(), asking(approver, ask), widen).await
+    };
+    let mut reply = json!({ "run_id": hosted.launch(launch).await? });
+    if !new_rights.is_empty() {
+        reply["new_rights"] = json!(new_rights);
+    }
+    Ok(Json(reply))
+}
+
+/// A client that does not know these questions would leave the run waiting for ever.
+fn asking(approver: Approver, ask: bool) -> Approver {
+    if ask { approver.granting_manually() } else { approver }
+}
+
+pub(super) async fn grant(
+    State(console): State<Console>,
+    NamedRun(saved): NamedRun,
+    InPath(GrantPath { id }): InPath<GrantPath>,
+    JsonBody(GrantBody { answer }): JsonBody<GrantBody>,
+) -> Result<Json<Value>, HttpError> {
+    let run = hosted_session(&console, &saved)?;
+    if !blocking(move || Ok(run.grant(id, answer))).await? {
+        return Err(HttpError::new(StatusCode::CONFLICT, format!("question {id} is not open")));
+    }
+    Ok(Json(json!({ "id": id, "answer": answer })))
+}
+
+pub(super) async fn steer(
+    State(console): State<Console>,
+    NamedRun(saved): NamedRun,
+    JsonBody(MessageBody { message }): JsonBody<MessageBody>,
+) -> Result<Json<Value>, HttpError> {
+    if !hosted_session(&console, &saved)?.steer(&message)? {
+        return Err(not_hosted(&saved));
+    }
+    Ok(Json(json!({ "run_id": saved.id() })))
 }
 
 pub(super) async fn cancel(
@@ -90,9 +154,15 @@ pub(super) async fn approve(
     State(console): State<Console>,
     NamedRun(saved): NamedRun,
     InPath(CallPath { call }): InPath<CallPath>,
-    JsonBody(ApprovalBody { approved }): JsonBody<ApprovalBody>,
+    JsonBody(ApprovalBody { approved, reason }): JsonBody<ApprovalBody>,
 ) -> Result<Json<Value>, HttpError> {
-    if !hosted_session(&console, &saved)?.approve(call, approved) {
+    let reason = reason.unwrap_or_default();
+    if approved && !reason.trim().is_empty() {
+        let message = "`reason` goes only with a refusal; send anything else as a message";
+        return Err(HttpError::new(StatusCode::BAD_REQUEST, message));
+    }
+    let decision = if approved { Decision::Approve } else { Decision::no(&reason) };
+    if !hosted_session(&console, &saved)?.approve(call, decision) {
         let message = format!("call {call} is not waiting for approval");
         return Err(HttpError::new(StatusCode::CONFLICT, message));
     }
@@ -100,8 +170,10 @@ pub(super) async fn approve(
 }
 
 fn hosted_session(console: &Console, saved: &SavedRun) -> Result<Session, HttpError> {
-    console.hosted.get(saved.id()).ok_or_else(|| {
-        let message = format!("run {} has ended, or another process is driving it", saved.id());
-        HttpError::new(StatusCode::CONFLICT, message)
-    })
+    console.hosted.get(saved.id()).ok_or_else(|| not_hosted(saved))
+}
+
+fn not_hosted(saved: &SavedRun) -> HttpError {
+    let message = format!("run {} has ended, or another process is driving it", saved.id());
+    HttpError::new(StatusCode::CONFLICT, message)
 }

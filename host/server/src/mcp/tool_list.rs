@@ -54,7 +54,8 @@ impl ToolList {
             // Any other agent may have rights that the one being served lacks.
             let only = options.agent.as_ref().filter(|name| *name != "root");
             let mut agents = paddock.agents().clone();
-            agents.retain(|name, _| only.is_none_or(|only| only == name));
+            // An agent file is served only when it is asked for by name.
+            agents.retain(|name, spec| only.map_or(spec.file.is_none(), |only| only == name));
             if agents.is_empty() {
                 let problem = "there is no agent to offer: add an [agents.NAME] table";
                 return Err(Error::Usage(problem.into()));

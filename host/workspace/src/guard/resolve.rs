@@ -173,7 +173,11 @@ impl Transaction {
         }
         let is_probe = access == Access::Read && PROBES.iter().any(|tail| spelled.ends_with(tail));
         let check = |path| self.grant.check_path(path, access);
-        if !is_probe && let Err(denial) = check(spelled).and_then(|()| check(path)) {
+        if !is_probe && let Err(mut denial) = check(spelled).and_then(|()| check(path)) {
+            if path != spelled {
+                // The user is asked about where the path really leads.
+                denial.grantable = check(path).err().and_then(|real| real.grantable);
+            }
             return self.deny(denial);
         }
         Errno::ACCESS.into()

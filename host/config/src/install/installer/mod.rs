@@ -65,7 +65,7 @@ impl Installer {
         saved.lock.get()?;
         let config = match &saved.document {
             Some(_) => saved.clone(),
-            None => with_text(&saved, &file, default_text(&saved).map_err(registry_error)?)?,
+            None => with_text(&saved, &file, saved.default_text().map_err(registry_error)?)?,
         };
         Ok(Self { sandbox: crate::sandbox(&saved.home)?, saved, config, file, start, snapshots })
     }
@@ -254,19 +254,4 @@ impl Installer {
 fn with_text(config: &Config, file: &Path, text: String) -> Result<Config> {
     let document = TomlFile { path: file.to_owned(), text };
     Ok(Config { tables: document.parse()?, document: Some(document), ..config.clone() })
-}
-
-/// The default configuration as text. A new file starts with it, or the defaults would be lost.
-fn default_text(config: &Config) -> anyhow::Result<String> {
-    let mut edit = ConfigEdit::parse("")?;
-    for (name, table) in config.plugins() {
-        edit.add(&name)?;
-        for path in &table.read_only {
-            edit.append(&name, "read_only", &*path.to_string_lossy())?;
-        }
-        for tool in table.safe_for_sub_agent.listed() {
-            edit.append(&name, "safe_for_sub_agent", tool)?;
-        }
-    }
-    Ok(edit.to_text())
 }

@@ -46,9 +46,11 @@ impl OldDelegation {
         let table = table(config, self.agent.as_deref());
         let fs_write = self.fs_write.as_ref().map(absolute);
         let fs_write = fs_write.or_else(|| table?.1.rights.fs_write.clone());
-        let mut rights = Rights::default();
-        rights.read_only = self.read_only.as_ref().map(absolute);
-        (rights.fs_write, rights.network) = (fs_write.or(Some(Vec::new())), self.network.clone());
+        let rights = Rights {
+            read_only: self.read_only.as_ref().map(absolute),
+            fs_write: fs_write.or(Some(Vec::new())),
+            network: self.network.clone(),
+        };
         let origin = Origin::Delegation { trace_id: trace_id.into() };
         under_table(above, table, trace_id).narrow(Layer { origin, rights })
     }

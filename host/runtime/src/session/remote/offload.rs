@@ -37,7 +37,7 @@ pub struct OffloadedResult {
 }
 
 pub(crate) fn can_move(request: &ToolRequest) -> bool {
-    request.caller.is_none() && !request.grant.can_write() && !request.grant.can_send()
+    request.caller.is_none() && !request.can_write() && !request.can_send()
 }
 
 impl OffloadedResult {
