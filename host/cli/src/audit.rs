@@ -10,7 +10,7 @@ use paddock_runtime::{
 };
 
 use crate::{
-    exit::{self, Status},
+    exit::{self, ExitStatus},
     setup::ToolSetup,
     terminal::{self, format, safe_line},
 };
@@ -31,14 +31,14 @@ pub struct Args {
     setup: ToolSetup,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Status> {
+pub async fn run(args: Args) -> anyhow::Result<ExitStatus> {
     let audit = Paddock::audit_untrusted(&args.setup.options()).await?;
     if args.json {
         terminal::out_json(&audit)?;
     } else if args.check.is_none() {
         terminal::out_styled(report(&audit))?;
     }
-    let Some(file) = args.check else { return Ok(Status::Succeeded) };
+    let Some(file) = args.check else { return Ok(ExitStatus::Succeeded) };
     let saved = read_report(&file)?;
     if saved.format < FORMAT {
         terminal::note(&format!(
@@ -52,14 +52,14 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let grown = audit.growth_since(&saved);
     if grown.is_empty() {
         terminal::note(&format!("no right has grown beyond {}", file.display()));
-        return Ok(Status::Succeeded);
+        return Ok(ExitStatus::Succeeded);
     }
     terminal::error(&format!(
         "rights have grown beyond {}:\n  {}",
         file.display(),
         grown.join("\n  ")
     ));
-    Ok(Status::Failed)
+    Ok(ExitStatus::Failed)
 }
 
 fn read_report(file: &Path) -> anyhow::Result<Audit> {

@@ -4,7 +4,7 @@ use paddock_runtime::{CallOptions, CallResult};
 use serde_json::{Value, json};
 
 use crate::{
-    exit::Status,
+    exit::ExitStatus,
     interrupts::Interrupts,
     setup::ToolSetup,
     terminal::{self, format},
@@ -28,7 +28,7 @@ pub struct Args {
     setup: ToolSetup,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Status> {
+pub async fn run(args: Args) -> anyhow::Result<ExitStatus> {
     let arguments = terminal::read_stdin(args.arguments)?;
     let paddock = args.setup.open().await?;
     let caller = paddock
@@ -58,9 +58,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         }
     }
     Ok(match result.error {
-        None => Status::Succeeded,
-        Some(_) if cancel.is_cancelled() => Status::Cancelled,
-        Some(_) => Status::Failed,
+        None => ExitStatus::Succeeded,
+        Some(_) if cancel.is_cancelled() => ExitStatus::Cancelled,
+        Some(_) => ExitStatus::Failed,
     })
 }
 

@@ -8,7 +8,7 @@ use rustyline::{DefaultEditor, error::ReadlineError};
 use tokio::sync::Mutex;
 
 use crate::{
-    exit::{self, Status},
+    exit::{self, ExitStatus},
     history::{self, Scope},
     interrupts::Interrupts,
     run::{self, Ended},
@@ -58,7 +58,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             () = interrupts.next() => {
                 // The editor is still reading, and cannot put the terminal back itself.
                 usual_mode.map(|mode| termios::tcsetattr(io::stdin(), OptionalActions::Now, &mode)).transpose()?;
-                exit::with(Ok(Status::Cancelled))
+                exit::with(Ok(ExitStatus::Cancelled))
             }
             message = reading => message??,
         };

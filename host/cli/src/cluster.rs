@@ -14,13 +14,13 @@ use crate::setup::RunSetup;
 )]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    target: ClusterTarget,
     #[command(flatten)]
     setup: RunSetup,
 }
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct ClusterTarget {
     /// Send the run to the workers of this Temporal server
     #[arg(long, value_name = "ADDR")]
     pub cluster: Option<String>,
@@ -34,22 +34,22 @@ mod present {
     use paddock_cluster::Cluster;
     use paddock_runtime::{CancellationToken, Paddock, RunOptions};
 
-    use super::{Args, Target};
+    use super::{Args, ClusterTarget};
     use crate::{
-        exit::Status,
+        exit::ExitStatus,
         interrupts::Interrupts,
         run::{self, Output},
         terminal,
     };
 
-    impl Target {
+    impl ClusterTarget {
         async fn connect(&self) -> paddock_runtime::Result<Cluster> {
             let address = self.cluster.as_deref().unwrap_or_default();
             Cluster::connect(address, &self.task_queue).await
         }
     }
 
-    pub async fn work(args: Args) -> anyhow::Result<Status> {
+    pub async fn work(args: Args) -> anyhow::Result<ExitStatus> {
         let paddock = args.setup.open().await?;
         let cluster = args.target.connect().await?;
         let stop = CancellationToken::new();
@@ -61,16 +61,16 @@ mod present {
         };
         let work = cluster.work(paddock, stop.clone(), terminal::note);
         Interrupts::catch()?.during(work, finish).await?;
-        Ok(Status::Succeeded)
+        Ok(ExitStatus::Succeeded)
     }
 
     pub async fn send(
-        target: &Target,
+        target: &ClusterTarget,
         paddock: &Paddock,
         goal: &str,
         options: RunOptions,
         output: &Output,
-    ) -> anyhow::Result<Status> {
+    ) -> anyhow::Result<ExitStatus> {
         let cluster = target.connect().await?;
         run::drive(paddock, cluster.start(paddock, goal, options, terminal::note), output).await
     }
@@ -80,25 +80,25 @@ mod present {
 mod absent {
     use paddock_runtime::{Paddock, RunOptions};
 
-    use super::{Args, Target};
+    use super::{Args, ClusterTarget};
     use crate::{
-        exit::{self, Status},
+        exit::{self, ExitStatus},
         run::Output,
     };
 
     const ABSENT: &str = "this Paddock was built without cluster support\n  to get it, run in Paddock's source folder: cargo install --locked --path host/cli --features cluster";
 
-    pub async fn work(_: Args) -> anyhow::Result<Status> {
+    pub async fn work(_: Args) -> anyhow::Result<ExitStatus> {
         Err(exit::usage(ABSENT))
     }
 
     pub async fn send(
-        _: &Target,
+        _: &ClusterTarget,
         _: &Paddock,
         _: &str,
         _: RunOptions,
         _: &Output,
-    ) -> anyhow::Result<Status> {
+    ) -> anyhow::Result<ExitStatus> {
         Err(exit::usage(ABSENT))
     }
 }

@@ -5,14 +5,14 @@ use paddock_runtime::{Error, TaskState, config, history};
 use crate::{terminal, trust};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Status {
+pub enum ExitStatus {
     Succeeded = 0,
     Failed = 1,
     Usage = 2,
     Cancelled = 130,
 }
 
-impl From<TaskState> for Status {
+impl From<TaskState> for ExitStatus {
     fn from(state: TaskState) -> Self {
         match state {
             TaskState::Succeeded => Self::Succeeded,
@@ -27,16 +27,16 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
     Error::Usage(message.into()).into()
 }
 
-pub fn with(outcome: anyhow::Result<Status>) -> ! {
+pub fn with(outcome: anyhow::Result<ExitStatus>) -> ! {
     let status = outcome.unwrap_or_else(|error| {
         let error = classify(error);
         let (status, remedy) = match error.downcast_ref() {
-            Some(Error::Untrusted(request)) => (Status::Usage, trust::remedy(request)),
-            Some(Error::Usage(_) | Error::Config(_)) => (Status::Usage, String::new()),
+            Some(Error::Untrusted(request)) => (ExitStatus::Usage, trust::remedy(request)),
+            Some(Error::Usage(_) | Error::Config(_)) => (ExitStatus::Usage, String::new()),
             Some(Error::Journal(error)) if error.is_unknown_name() => {
-                (Status::Usage, String::new())
+                (ExitStatus::Usage, String::new())
             }
-            _ => (Status::Failed, String::new()),
+            _ => (ExitStatus::Failed, String::new()),
         };
         terminal::error(&format!("{error:#}{remedy}"));
         status

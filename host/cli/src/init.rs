@@ -11,7 +11,7 @@ use paddock_runtime::CONFIG_FILE;
 
 use crate::{
     exit,
-    setup::Setup,
+    setup::SetupFlags,
     terminal::{self, format},
 };
 
@@ -20,11 +20,11 @@ use crate::{
 #[command(after_help = "Example:\n  paddock init")]
 pub struct Args {
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let Setup { config, workspace } = args.setup;
+    let SetupFlags { config, workspace } = args.setup;
     let path = config.unwrap_or_else(|| workspace.unwrap_or_default().join(CONFIG_FILE));
     let shown = path.display();
     let mut file = File::create_new(&path).map_err(|error| match error.kind() {

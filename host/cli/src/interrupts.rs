@@ -15,7 +15,7 @@ use signal_hook::{
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::exit::Status;
+use crate::exit::ExitStatus;
 
 /// A process that was started with SIGHUP ignored, as by `nohup`, goes on ignoring it.
 static SIGNALS: LazyLock<Vec<i32>> = LazyLock::new(|| {
@@ -28,8 +28,11 @@ static IS_FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let is_fatal = Arc::new(AtomicBool::new(true));
     for &signal in &*SIGNALS {
         // It fails only where Tokio's own handler will fail too.
-        let _ =
-            flag::register_conditional_shutdown(signal, Status::Cancelled as i32, is_fatal.clone());
+        let _ = flag::register_conditional_shutdown(
+            signal,
+            ExitStatus::Cancelled as i32,
+            is_fatal.clone(),
+        );
     }
     is_fatal
 });

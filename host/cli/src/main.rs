@@ -21,7 +21,7 @@ mod view;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::exit::Status;
+use crate::exit::ExitStatus;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -37,7 +37,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    setup: setup::Setup,
+    setup: setup::SetupFlags,
     /// Log what Paddock is doing to standard error
     #[arg(long, short, global = true)]
     verbose: bool,
@@ -61,7 +61,7 @@ enum Command {
     Prune(history::prune::Args),
     /// Write, install and publish plugins
     #[command(subcommand, after_help = "Example:\n  paddock plugin new greeter --lang rust")]
-    Plugin(plugin::Command),
+    Plugin(plugin::PluginCommand),
     Mcp(mcp::Args),
     Serve(serve::Args),
     Worker(cluster::Args),
@@ -93,7 +93,7 @@ fn main() {
     }))
 }
 
-async fn dispatch(command: Command) -> anyhow::Result<Status> {
+async fn dispatch(command: Command) -> anyhow::Result<ExitStatus> {
     match command {
         Command::Run(args) => return run::run(args).await,
         Command::Resume(args) => return run::resume(args).await,
@@ -120,5 +120,5 @@ async fn dispatch(command: Command) -> anyhow::Result<Status> {
             terminal::out_data(&String::from_utf8(script)?)?;
         }
     }
-    Ok(Status::Succeeded)
+    Ok(ExitStatus::Succeeded)
 }

@@ -7,7 +7,7 @@ use paddock_runtime::{Config, Error, Home, NetRule, Options, Paddock};
 use crate::{exit, terminal};
 
 #[derive(Debug, Clone, Default, clap::Args)]
-pub struct Setup {
+pub struct SetupFlags {
     /// The configuration to use, in place of ./paddock.toml
     #[arg(long, global = true, value_name = "FILE", display_order = 100)]
     pub config: Option<PathBuf>,
@@ -20,7 +20,7 @@ pub struct Setup {
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct ToolSetup {
     #[command(flatten)]
-    pub setup: Setup,
+    pub setup: SetupFlags,
     /// Let the files plugin also write here
     #[arg(long, value_name = "DIR")]
     pub allow_write: Vec<PathBuf>,
@@ -39,7 +39,7 @@ pub struct RunSetup {
     pub tools: ToolSetup,
 }
 
-impl Setup {
+impl SetupFlags {
     pub fn options(&self) -> Options {
         Options {
             config: self.config.clone(),

@@ -4,7 +4,7 @@ use paddock_runtime::TrustRequest;
 
 use crate::{
     exit,
-    setup::Setup,
+    setup::SetupFlags,
     terminal::{self, format::quoted},
 };
 
@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(long)]
     revoke: bool,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {

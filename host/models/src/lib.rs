@@ -2,7 +2,7 @@
 //! any [`CustomModel`].
 //!
 //! A [`ModelConfig`] starts a [`Model`]. For each request, [`Model::prepare`] brings the agent's
-//! [`Conversation`] up to date and [`Model::send`] streams the reply, retrying where that helps.
+//! [`MessageCache`] up to date and [`Model::send`] streams the reply, retrying where that helps.
 
 mod config;
 mod custom;
@@ -19,7 +19,7 @@ mod wire;
 pub use config::{ModelConfig, Protocol, SetupError};
 pub use custom::{CustomModel, CustomReply, CustomRequest};
 pub use message::ResolvedMessage;
-pub use model::{Answer, Conversation, Model, Prepared};
+pub use model::{Answer, MessageCache, Model, Prepared};
 // What a `CustomModel` needs to name.
 pub use paddock_agent::{ModelError, ModelErrorKind, ModelInfo, TokenUsage, ToolCall, ToolSpec};
 pub use progress::Progress;

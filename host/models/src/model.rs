@@ -30,7 +30,7 @@ use crate::{
 pub struct Model(Arc<ModelInner>);
 
 struct ModelInner {
-    /// Tells a [`Conversation`] that it was last used with another model.
+    /// Tells a [`MessageCache`] that it was last used with another model.
     id: u64,
     info: ModelInfo,
     backend: Backend,
@@ -45,7 +45,7 @@ enum Backend {
 
 /// What is kept between the requests of one agent, so that each message is loaded once.
 #[derive(Default)]
-pub struct Conversation {
+pub struct MessageCache {
     model: Option<u64>,
     // One for each kind of backend.
     encoded: Option<EncodedConversation>,
@@ -53,7 +53,7 @@ pub struct Conversation {
     loaded: LoadedMessages,
 }
 
-impl Conversation {
+impl MessageCache {
     /// Frees all that can be loaded again, for an agent that has ended.
     pub fn release(&mut self) {
         (self.encoded, self.loaded) = Default::default();
@@ -125,13 +125,13 @@ impl Model {
     /// Encodes what is new in `prompt`. Fails only if a body cannot be loaded.
     pub fn prepare(
         &self,
-        conversation: &mut Conversation,
+        conversation: &mut MessageCache,
         request: &ModelRequest,
         prompt: Prompt<'_>,
         bodies: &dyn Bodies,
     ) -> io::Result<Prepared> {
         if conversation.model != Some(self.0.id) {
-            *conversation = Conversation { model: Some(self.0.id), ..Conversation::default() };
+            *conversation = MessageCache { model: Some(self.0.id), ..MessageCache::default() };
         }
         Ok(Prepared(match &self.0.backend {
             Backend::Remote(remote) => BackendRequest::Remote(

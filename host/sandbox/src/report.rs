@@ -12,7 +12,7 @@ const MAX_DENIALS: usize = 20;
 
 /// What the guards saw during one call. Shared, since streams and requests outlive a host call.
 #[derive(Clone, Default)]
-pub(crate) struct Report {
+pub(crate) struct CallReport {
     observations: Arc<Mutex<Observations>>,
     on_url: Option<Arc<OnUrl>>,
 }
@@ -25,13 +25,13 @@ pub(crate) struct Observations {
     pub breach: Option<Breach>,
 }
 
-impl fmt::Debug for Report {
+impl fmt::Debug for CallReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.observations.fmt(f)
     }
 }
 
-impl Report {
+impl CallReport {
     /// A report that also gives `on_url` each new URL.
     pub fn telling(on_url: Arc<OnUrl>) -> Self {
         Self { on_url: Some(on_url), ..Self::default() }

@@ -4,7 +4,7 @@
 use crate::{
     Action, AdmittedCall, AgentId, CALL_SUB_AGENT, CallAnswer, CallId, EventKind, Fact,
     GrantRequest, READ_ARTIFACT, ToolOutcome, ToolRequest, UPDATE_PLAN, UnknownTool,
-    calls::grant_request::Attempt, context::text::clip, tree::Tree,
+    calls::grant_request::GrantAttempt, context::text::clip, tree::Tree,
 };
 
 /// Room for the longest name that a component can export, behind a long prefix.
@@ -16,14 +16,14 @@ pub(crate) struct OpenCall {
     pub agent: AgentId,
     pub source: CallSource,
     pub tool: String,
-    pub stage: Stage,
+    pub stage: CallPhase,
     /// The open calls that its guest made.
     pub nested: Vec<CallId>,
     /// False once it, or a call that its guest made, may have sent a request or changed a file.
     pub is_repeatable: bool,
     /// Where it has sent requests so far.
     pub urls: Vec<String>,
-    pub attempt: Attempt,
+    pub attempt: GrantAttempt,
 }
 
 /// Who made a call.
@@ -37,7 +37,7 @@ pub(crate) enum CallSource {
 }
 
 #[derive(Debug)]
-pub(crate) enum Stage {
+pub(crate) enum CallPhase {
     /// The run answers it, at once or when a sub-agent ends.
     Internal,
     AwaitingApproval {
@@ -54,7 +54,7 @@ pub(crate) enum Stage {
 impl OpenCall {
     pub fn new(agent: AgentId, source: CallSource, tool: &str) -> Self {
         let (tool, nested) = (clip(tool, MOST_NAME_BYTES), Vec::new());
-        let (stage, attempt) = (Stage::Internal, Attempt::default());
+        let (stage, attempt) = (CallPhase::Internal, GrantAttempt::default());
         Self { agent, source, tool, stage, nested, is_repeatable: true, urls: Vec::new(), attempt }
     }
 
@@ -64,7 +64,7 @@ impl OpenCall {
     }
 
     pub fn is_with_driver(&self) -> bool {
-        matches!(self.stage, Stage::Running | Stage::Aborting)
+        matches!(self.stage, CallPhase::Running | CallPhase::Aborting)
     }
 }
 
@@ -106,7 +106,7 @@ impl Tree {
         let refusal = match outer {
             None if caller.is_none() && self.is_serving() => None,
             None => return,
-            Some(outer) if matches!(outer.stage, Stage::Running) => {
+            Some(outer) if matches!(outer.stage, CallPhase::Running) => {
                 let allowed = self.admit(outer).map(|call| call.nested_tools).unwrap_or_default();
                 let names = || allowed.iter().map(String::as_str);
                 names()
@@ -154,7 +154,7 @@ impl Tree {
         self.toolbox(call.agent).admit(&call.tool)
     }
 
-    pub fn set_stage(&mut self, id: CallId, stage: Stage) {
+    pub fn set_stage(&mut self, id: CallId, stage: CallPhase) {
         self.calls.entry(id).and_modify(|call| call.stage = stage);
     }
 
@@ -179,7 +179,7 @@ impl Tree {
         if request.can_send() {
             self.mark_unrepeatable(id);
         }
-        self.set_stage(id, Stage::Running);
+        self.set_stage(id, CallPhase::Running);
         self.actions.push(Action::CallTool(request));
         Ok(())
     }

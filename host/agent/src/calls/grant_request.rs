@@ -6,7 +6,7 @@ use paddock_grants::{Right, Workspace};
 
 use crate::{
     Action, AgentId, CallId, EventKind, Fact, GrantAnswer, GrantRequest, ToolOutcome,
-    calls::dispatch::Stage, tree::Tree,
+    calls::dispatch::CallPhase, tree::Tree,
 };
 
 const REFUSED: &str = "\nThe user was asked to allow this, and said no.";
@@ -31,7 +31,7 @@ struct HeldAnswer {
 
 /// What it takes to run a call again after a yes.
 #[derive(Debug, Default)]
-pub(crate) struct Attempt {
+pub(crate) struct GrantAttempt {
     /// Kept only if the user can be asked.
     arguments: Option<String>,
     plugin: String,
@@ -42,7 +42,7 @@ pub(crate) struct Attempt {
     pub note: Option<&'static str>,
 }
 
-impl Attempt {
+impl GrantAttempt {
     fn had_no_effect(&self, outcome: &ToolOutcome) -> bool {
         !self.has_called_tools && outcome.files.is_empty() && outcome.urls.is_empty()
     }
@@ -84,7 +84,7 @@ impl Tree {
         self.grant_answers.questions_asked = request.id;
         self.emit(agent, EventKind::GrantRequested(Box::new(request.clone())));
         self.actions.push(Action::AskGrant(request.clone()));
-        self.set_stage(id, Stage::AwaitingGrant(Box::new((request, outcome))));
+        self.set_stage(id, CallPhase::AwaitingGrant(Box::new((request, outcome))));
     }
 
     /// The question that `outcome` calls for, and the answer if the user has given one already.
@@ -93,7 +93,7 @@ impl Tree {
         id: CallId,
         outcome: &ToolOutcome,
     ) -> Option<(GrantRequest, Option<GrantAnswer>)> {
-        let call = self.calls.get(&id).filter(|call| matches!(call.stage, Stage::Running))?;
+        let call = self.calls.get(&id).filter(|call| matches!(call.stage, CallPhase::Running))?;
         let has_failed = outcome.error.is_some() && !outcome.aborted;
         let is_stopping = self.stop_on_calls().is_some();
         if !has_failed || is_stopping || !call.nested.is_empty() || call.attempt.arguments.is_none()
@@ -127,7 +127,7 @@ impl Tree {
     /// from the agent's other calls.
     pub fn grant_answered(&mut self, id: u64, answer: GrantAnswer) {
         let waiting = self.calls.values().filter_map(|call| match &call.stage {
-            Stage::AwaitingGrant(waiting) => Some(&waiting.0),
+            CallPhase::AwaitingGrant(waiting) => Some(&waiting.0),
             _ => None,
         });
         let Some(asked) = waiting.clone().find(|request| request.id == id) else { return };
@@ -192,8 +192,8 @@ impl Tree {
         answer: Option<GrantAnswer>,
     ) -> Option<(GrantRequest, ToolOutcome)> {
         let call = self.calls.get_mut(&id)?;
-        let (request, outcome) = match std::mem::replace(&mut call.stage, Stage::Running) {
-            Stage::AwaitingGrant(waiting) => *waiting,
+        let (request, outcome) = match std::mem::replace(&mut call.stage, CallPhase::Running) {
+            CallPhase::AwaitingGrant(waiting) => *waiting,
             other => {
                 call.stage = other;
                 return None;
@@ -228,10 +228,10 @@ impl Tree {
                 // The call's outcome is not on record until the question is closed.
                 let lost = ToolOutcome { aborted: true, ..ToolOutcome::default() };
                 let waiting = Box::new((GrantRequest::clone(request), lost));
-                self.set_stage(request.call_id, Stage::AwaitingGrant(waiting));
+                self.set_stage(request.call_id, CallPhase::AwaitingGrant(waiting));
             }
             EventKind::GrantAnswered { request, answer } => {
-                self.set_stage(request.call_id, Stage::Running);
+                self.set_stage(request.call_id, CallPhase::Running);
                 self.hold_answer(agent, request, *answer);
             }
             _ => {}

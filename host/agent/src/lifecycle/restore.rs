@@ -10,7 +10,7 @@ use crate::{
     budget::{estimate::Sample, ledger::RequestSize, request::OpenRequest},
     calls::{
         batch::CallBatch,
-        dispatch::{CallSource, OpenCall, Stage},
+        dispatch::{CallPhase, CallSource, OpenCall},
     },
     context::prompts,
     tree::Tree,
@@ -156,7 +156,7 @@ impl Tree {
     fn restore_delegation(&mut self, id: CallId, child: AgentId) -> Option<()> {
         let call = self.calls.get_mut(&id)?;
         let CallSource::Model(slot) = call.source else { return None };
-        call.stage = Stage::Internal;
+        call.stage = CallPhase::Internal;
         self.agents[call.agent].batch.slots.get_mut(slot)?.child = Some(child);
         self.agents[child].awaited_by = Some(id);
         Some(())
@@ -167,7 +167,8 @@ impl Tree {
             EventKind::ToolCallStarted { call_id, tool, caller, .. } => {
                 self.calls_made = self.calls_made.max(call_id.0);
                 let source = caller.map_or(CallSource::User, CallSource::Guest);
-                let call = OpenCall { stage: Stage::Running, ..OpenCall::new(id, source, tool) };
+                let call =
+                    OpenCall { stage: CallPhase::Running, ..OpenCall::new(id, source, tool) };
                 self.insert_call(*call_id, call);
             }
             EventKind::ToolCallFinished { call_id, files, urls, .. }
@@ -179,9 +180,14 @@ impl Tree {
                 self.note_effects(id, &[], &[], std::slice::from_ref(denial));
             }
             EventKind::ApprovalRequested { call_id, arguments, .. } => {
-                self.set_stage(*call_id, Stage::AwaitingApproval { arguments: arguments.clone() });
+                self.set_stage(
+                    *call_id,
+                    CallPhase::AwaitingApproval { arguments: arguments.clone() },
+                );
             }
-            EventKind::ApprovalAnswered { call_id, .. } => self.set_stage(*call_id, Stage::Running),
+            EventKind::ApprovalAnswered { call_id, .. } => {
+                self.set_stage(*call_id, CallPhase::Running)
+            }
             other => self.restore_grant_event(id, other),
         }
     }

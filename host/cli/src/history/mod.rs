@@ -14,7 +14,7 @@ use paddock_runtime::{
     history::{RunKind, Runs, SavedRun},
 };
 
-use crate::{exit, setup::Setup};
+use crate::{exit, setup::SetupFlags};
 
 /// Where `last` may be found.
 #[derive(PartialEq)]
@@ -33,7 +33,7 @@ pub struct Which {
     #[arg(default_value = "last")]
     run: String,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 impl Which {
@@ -43,7 +43,7 @@ impl Which {
 }
 
 /// The workspace that the flags name, if they do.
-fn named_folder(setup: &Setup) -> Option<PathBuf> {
+fn named_folder(setup: &SetupFlags) -> Option<PathBuf> {
     let beside_config = setup.config.as_deref().and_then(Path::parent);
     setup.workspace.as_deref().or(beside_config).map(real_place)
 }
@@ -54,7 +54,7 @@ fn real_place(folder: &Path) -> PathBuf {
 }
 
 /// Every run, newest first; or if the flags name a workspace, only its runs.
-fn list(setup: &Setup) -> anyhow::Result<Vec<SavedRun>> {
+fn list(setup: &SetupFlags) -> anyhow::Result<Vec<SavedRun>> {
     let mut runs = Runs::new(&Home::locate()?.state).list()?;
     if let Some(folder) = named_folder(setup) {
         runs.retain(|run| run.setup().is_ok_and(|run| run.workspace == folder));
@@ -62,7 +62,7 @@ fn list(setup: &Setup) -> anyhow::Result<Vec<SavedRun>> {
     Ok(runs)
 }
 
-pub fn find(name: &str, setup: &Setup, scope: Scope) -> anyhow::Result<SavedRun> {
+pub fn find(name: &str, setup: &SetupFlags, scope: Scope) -> anyhow::Result<SavedRun> {
     let runs = Runs::new(&Home::locate()?.state);
     if name != "last" {
         return Ok(runs.find(name)?);

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{setup::Setup, terminal};
+use crate::{setup::SetupFlags, terminal};
 
 /// Delete old runs, which can then no longer be resumed or undone
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {

@@ -3,7 +3,7 @@ use std::io;
 use anyhow::Context;
 
 use super::Which;
-use crate::{exit::Status, run::Output, view::View};
+use crate::{exit::ExitStatus, run::Output, view::View};
 
 /// Play a run again from its journal, with no model and no tool
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct Args {
     output: Output,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Status> {
+pub fn run(args: Args) -> anyhow::Result<ExitStatus> {
     let saved = args.which.find()?;
     let (mut view, mut recorder, mut written) = (View::default(), args.output.recorder()?, Ok(()));
     let details = saved.details()?;

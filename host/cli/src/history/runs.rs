@@ -3,7 +3,7 @@ use std::time::{Duration, SystemTime};
 use paddock_runtime::history::RunSummary;
 
 use crate::{
-    setup::Setup,
+    setup::SetupFlags,
     terminal::{self, format, safe_line},
 };
 
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {

@@ -1,7 +1,7 @@
 use super::Scope;
 use crate::{
-    exit::Status,
-    setup::Setup,
+    exit::ExitStatus,
+    setup::SetupFlags,
     terminal::{self, safe_line},
 };
 
@@ -18,10 +18,10 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Status> {
+pub async fn run(args: Args) -> anyhow::Result<ExitStatus> {
     let saved = super::find(&args.run, &args.setup, Scope::Here)?;
     let undone =
         saved.undo(args.agent.as_deref(), &|wait| terminal::note(&wait.to_string())).await?;
@@ -42,5 +42,5 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             .map(|path| format!("left alone, as it has changed since: {path}"));
         terminal::out_styled(restored.chain(left).map(|line| safe_line(&line, usize::MAX)))?;
     }
-    Ok(if undone.left_alone.is_empty() { Status::Succeeded } else { Status::Failed })
+    Ok(if undone.left_alone.is_empty() { ExitStatus::Succeeded } else { ExitStatus::Failed })
 }

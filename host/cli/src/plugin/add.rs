@@ -6,7 +6,7 @@ use super::{
     consent::{self, Consent},
     inspect,
 };
-use crate::{setup::Setup, terminal};
+use crate::{setup::SetupFlags, terminal};
 
 /// Install a plugin: show what it asks for, list it in paddock.toml and pin it in paddock.lock
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Args {
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {

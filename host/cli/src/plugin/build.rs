@@ -17,7 +17,7 @@ pub use self::language::Language;
 use self::{language::SCRATCH, wit::Wit};
 use crate::{
     exit::usage,
-    setup::Setup,
+    setup::SetupFlags,
     terminal::{self, format::quoted},
 };
 
@@ -101,7 +101,7 @@ async fn check(name: &str, file: PathBuf) -> anyhow::Result<Plugin> {
 
 /// Trust covers the digests of a project's plugins, and outlasts the user's own rebuild of one.
 fn replace(output: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    let trusted = (Setup::default().load().ok())
+    let trusted = (SetupFlags::default().load().ok())
         .filter(|config| config.trust_request().is_some_and(|request| request.is_accepted()));
     fs::write(output, bytes).with_context(|| format!("cannot write {}", output.display()))?;
     if let Some(request) = trusted.and_then(|config| config.trust_request()) {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     audit,
-    setup::Setup,
+    setup::SetupFlags,
     terminal::{self, format, safe, safe_line},
 };
 
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {

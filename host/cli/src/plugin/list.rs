@@ -6,7 +6,7 @@ use serde_json::json;
 use super::inspect::whole_line;
 use crate::{
     exit,
-    setup::Setup,
+    setup::SetupFlags,
     terminal::{self, format},
 };
 
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {

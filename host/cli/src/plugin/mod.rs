@@ -14,7 +14,7 @@ mod update;
 pub use transfer::show_transfer;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum PluginCommand {
     New(new::Args),
     Build(build::Args),
     List(list::Args),
@@ -25,15 +25,15 @@ pub enum Command {
     Push(push::Args),
 }
 
-pub async fn run(command: Command) -> anyhow::Result<()> {
+pub async fn run(command: PluginCommand) -> anyhow::Result<()> {
     match command {
-        Command::New(args) => new::run(args).await,
-        Command::Build(args) => build::run(args).await,
-        Command::List(args) => list::run(args).await,
-        Command::Inspect(args) => inspect::run(args).await,
-        Command::Add(args) => add::run(args).await,
-        Command::Update(args) => update::run(args).await,
-        Command::Remove(args) => remove::run(args).await,
-        Command::Push(args) => push::run(args).await,
+        PluginCommand::New(args) => new::run(args).await,
+        PluginCommand::Build(args) => build::run(args).await,
+        PluginCommand::List(args) => list::run(args).await,
+        PluginCommand::Inspect(args) => inspect::run(args).await,
+        PluginCommand::Add(args) => add::run(args).await,
+        PluginCommand::Update(args) => update::run(args).await,
+        PluginCommand::Remove(args) => remove::run(args).await,
+        PluginCommand::Push(args) => push::run(args).await,
     }
 }

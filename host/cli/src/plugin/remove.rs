@@ -2,7 +2,7 @@
 
 use paddock_runtime::install::Installer;
 
-use crate::{setup::Setup, terminal};
+use crate::{setup::SetupFlags, terminal};
 
 /// Take a plugin out of paddock.toml and paddock.lock. Its own file is left where it is
 #[derive(clap::Args)]
@@ -11,7 +11,7 @@ pub struct Args {
     /// The name of its table
     name: String,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {

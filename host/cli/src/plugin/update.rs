@@ -10,7 +10,7 @@ use super::{
     consent::{self, Consent},
     inspect::{self, prefixed, whole_line},
 };
-use crate::{exit, setup::Setup, terminal};
+use crate::{exit, setup::SetupFlags, terminal};
 
 /// Show how plugins have changed at their sources, and pin the new versions if you agree
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub struct Args {
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {

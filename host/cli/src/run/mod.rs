@@ -15,7 +15,7 @@ pub use self::{
 };
 use crate::{
     cluster,
-    exit::Status,
+    exit::ExitStatus,
     history::{self, Scope},
     setup::RunSetup,
     terminal::{self, format},
@@ -37,7 +37,7 @@ pub struct Args {
     #[command(flatten)]
     setup: RunSetup,
     #[command(flatten)]
-    target: cluster::Target,
+    target: cluster::ClusterTarget,
 }
 
 /// Go on with a run that was stopped, or give one that ended a follow-up
@@ -56,7 +56,7 @@ pub struct ResumeArgs {
     setup: RunSetup,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Status> {
+pub async fn run(args: Args) -> anyhow::Result<ExitStatus> {
     let goal = terminal::read_message(args.goal)?;
     let output_schema = args.output_schema.as_deref().map(read_schema).transpose()?;
     let paddock = args.setup.open().await?;
@@ -68,7 +68,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     drive(&paddock, paddock.start(&goal, options), &args.output).await
 }
 
-pub async fn resume(args: ResumeArgs) -> anyhow::Result<Status> {
+pub async fn resume(args: ResumeArgs) -> anyhow::Result<ExitStatus> {
     let message = args.message.map(terminal::read_message).transpose()?;
     let saved = history::find(&args.run, &args.setup.tools.setup, Scope::AgentsHere)?;
     let paddock = args.setup.reopen(saved.options()?).await?;
@@ -81,14 +81,14 @@ pub async fn drive(
     paddock: &Paddock,
     start: impl Future<Output = paddock_runtime::Result<Session>>,
     output: &Output,
-) -> anyhow::Result<Status> {
+) -> anyhow::Result<ExitStatus> {
     announce(paddock);
     let Some(Ended { run, result, view, recorded }) = watch(start, output.recorder()?).await?
     else {
-        return Ok(Status::Cancelled);
+        return Ok(ExitStatus::Cancelled);
     };
     let status = output.print(run.id(), &result, &view)?;
-    if status != Status::Succeeded {
+    if status != ExitStatus::Succeeded {
         use paddock_runtime::StopReason::{
             MaxCostUsd, MaxDuration, MaxSteps, MaxTotalTokens, TokenBudget,
         };

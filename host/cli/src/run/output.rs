@@ -6,7 +6,7 @@ use paddock_runtime::{AgentResult, TaskState};
 use serde::Serialize;
 
 use crate::{
-    exit::Status,
+    exit::ExitStatus,
     terminal::{self, format},
     view::{Recorder, View},
 };
@@ -27,7 +27,12 @@ impl Output {
     }
 
     /// Prints the answer, and what it cost.
-    pub fn print(&self, run_id: &str, result: &AgentResult, view: &View) -> anyhow::Result<Status> {
+    pub fn print(
+        &self,
+        run_id: &str,
+        result: &AgentResult,
+        view: &View,
+    ) -> anyhow::Result<ExitStatus> {
         #[derive(Serialize)]
         struct WithId<'a> {
             run_id: &'a str,

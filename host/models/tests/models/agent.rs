@@ -6,7 +6,7 @@ use paddock_agent::{
     AgentId, Bodies, Body, BodyId, Message, ModelError, ModelReply, ModelRequest, Prompt, Purpose,
     RequestId, ToolCall, ToolSpec,
 };
-use paddock_models::{Conversation, Model, ModelConfig, Prepared, Progress};
+use paddock_models::{MessageCache, Model, ModelConfig, Prepared, Progress};
 use serde_json::{Value, json};
 
 use crate::server::{Response, Server};
@@ -35,7 +35,7 @@ impl Bodies for Store {
 
 pub struct Agent {
     pub model: Model,
-    pub conversation: Conversation,
+    pub conversation: MessageCache,
     pub epoch: u64,
     pub messages: Vec<Message>,
     pub tools: Vec<Arc<ToolSpec>>,
@@ -82,7 +82,7 @@ impl Agent {
         let schema = json!({"type": "object", "properties": {"path": {"type": "string"}}});
         Self {
             model,
-            conversation: Conversation::default(),
+            conversation: MessageCache::default(),
             epoch: 0,
             messages: vec![Message::System("Be brief.".into()), Message::User(goal.into())],
             tools: vec![tool("read_file", schema)],

@@ -9,7 +9,7 @@ use paddock_protocol::{AgentId, CallId, Content, More};
 use paddock_sandbox::{CallError, Outcome};
 use paddock_workspace::Committed;
 
-use super::{Driver, State, Task, execute::Execution, round::Completion};
+use super::{Driver, OwnedTask, State, execute::Execution, round::Completion};
 use crate::{CallResult, Error, Notice, Result};
 
 /// How much of an error an event carries.
@@ -24,7 +24,7 @@ impl Driver {
             let outcome = driver.execute_or_offload(execution).await;
             driver.complete(Completion::Call(call, outcome));
         });
-        drop(task.map(Task::detach));
+        drop(task.map(OwnedTask::detach));
     }
 
     pub(super) fn call_input(

@@ -28,7 +28,7 @@ use std::{
 use futures::FutureExt;
 use paddock_agent::{Action, Input, Run};
 use paddock_journal::{Attachments, now};
-use paddock_models::{Conversation, Model};
+use paddock_models::{MessageCache, Model};
 use paddock_protocol::{AgentId, CallId, RequestId};
 use paddock_workspace::{Root, Seen};
 use tokio::runtime::Handle;
@@ -46,7 +46,7 @@ use crate::{
 
 pub(crate) struct Driver {
     pub bus: Bus,
-    pub on_wait: OnceLock<Box<WaitReporter>>,
+    pub on_wait: OnceLock<Box<OnWait>>,
     paddock: Paddock,
     models: BTreeMap<String, Model>,
     approver: Approver,
@@ -57,9 +57,9 @@ pub(crate) struct Driver {
     state: Mutex<State>,
 }
 
-type WaitReporter = dyn Fn(&str) + Send + Sync;
+type OnWait = dyn Fn(&str) + Send + Sync;
 
-type Task = AbortOnDropHandle<()>;
+type OwnedTask = AbortOnDropHandle<()>;
 
 #[derive(Default)]
 struct State {
@@ -72,17 +72,17 @@ struct State {
     /// Where its tasks run.
     runtime: Option<Handle>,
     /// What has been encoded for each agent's model.
-    conversations: BTreeMap<AgentId, Conversation>,
+    conversations: BTreeMap<AgentId, MessageCache>,
     seen: BTreeMap<AgentId, Seen>,
-    requests: BTreeMap<RequestId, Task>,
+    requests: BTreeMap<RequestId, OwnedTask>,
     /// A call is cancelled rather than dropped, so that it always reports what it did.
     calls: BTreeMap<CallId, CancellationToken>,
     /// The bodies of calls that have reported, until their closing events.
     attachments: BTreeMap<CallId, Attachments>,
-    approvals: BTreeMap<CallId, Task>,
+    approvals: BTreeMap<CallId, OwnedTask>,
     /// Whoever waits for a call that no model made.
     waiters: BTreeMap<CallId, Waiter>,
-    timer: Option<Task>,
+    timer: Option<OwnedTask>,
     /// Requests and calls that have ended, and wait for the next round.
     completions: Vec<Completion>,
     /// The warnings that have been given, so that none is given twice.
@@ -166,7 +166,7 @@ impl Driver {
                 // The root may be sent another message.
                 Action::Release(AgentId::ROOT) => {}
                 Action::Release(agent) => {
-                    state.conversations.get_mut(&agent).into_iter().for_each(Conversation::release)
+                    state.conversations.get_mut(&agent).into_iter().for_each(MessageCache::release)
                 }
                 Action::Finish(result) => self.end_turn(state, result)?,
                 Action::Emit(_) | Action::Record(..) => {}
@@ -181,7 +181,7 @@ impl Driver {
         state: &State,
         call: Option<CallId>,
         work: impl Future<Output = ()> + Send + 'static,
-    ) -> Option<Task> {
+    ) -> Option<OwnedTask> {
         let driver = self.clone();
         let work = AssertUnwindSafe(work).catch_unwind().map(move |ended| {
             if ended.is_err() {

@@ -6,7 +6,7 @@ use paddock_agent::{Input, ModelError, ModelReply, ModelRequest};
 use paddock_models::{Answer, Progress};
 use paddock_protocol::{AgentId, Purpose, RequestId};
 
-use super::{Driver, State, Task, record::Record, round::Completion};
+use super::{Driver, OwnedTask, State, record::Record, round::Completion};
 use crate::{Error, Notice, Result};
 
 impl Driver {
@@ -65,7 +65,7 @@ impl State {
         request: RequestId,
         answer: Result<Answer, ModelError>,
     ) -> Result<Input> {
-        drop(self.requests.remove(&request).map(Task::detach));
+        drop(self.requests.remove(&request).map(OwnedTask::detach));
         Ok(match (answer, &mut self.record) {
             (Ok(Answer { reply, reasoning: Some(text) }), Record::Run(run)) => {
                 let reasoning = Some(run.journal.result(&text.into())?);

@@ -9,7 +9,7 @@ use paddock_protocol::{CallId, EventKind, RequestId};
 use paddock_sandbox::Outcome;
 use paddock_workspace::Committed;
 
-use super::{Driver, State, Task};
+use super::{Driver, OwnedTask, State};
 use crate::{Notice, Result};
 
 /// The end of something that the driver started.
@@ -88,7 +88,7 @@ impl Driver {
             let driver = self.clone();
             let task =
                 self.spawn(state, None, async move { driver.take_completions(&mut driver.lock()) });
-            drop(task.map(Task::detach));
+            drop(task.map(OwnedTask::detach));
         }
     }
 

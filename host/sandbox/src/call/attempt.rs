@@ -21,7 +21,7 @@ use crate::{
     inspect::Signature,
     limits::saturate,
     plugin::LoadedPlugin,
-    report::Report,
+    report::CallReport,
     value,
 };
 
@@ -84,10 +84,10 @@ impl PreparedCall {
         self.plugin.inspection.manifest.tools.get(name).is_some_and(|tool| tool.searches)
     }
 
-    fn new_report(&self) -> Report {
-        let Some(on_url) = self.call.on_url.clone() else { return Report::default() };
+    fn new_report(&self) -> CallReport {
+        let Some(on_url) = self.call.on_url.clone() else { return CallReport::default() };
         let secrets = self.plugin.secrets.clone();
-        Report::telling(Arc::new(move |url| on_url(secrets.blank(url))))
+        CallReport::telling(Arc::new(move |url| on_url(secrets.blank(url))))
     }
 
     async fn reserve_slots(&self) -> Result<OwnedSemaphorePermit, CallError> {

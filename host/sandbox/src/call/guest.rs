@@ -12,7 +12,7 @@ use super::{
     output::Capture,
 };
 use crate::{
-    files::FilesView, limits::saturate, net::NetGuard, plugin::LoadedPlugin, report::Report,
+    files::FilesView, limits::saturate, net::NetGuard, plugin::LoadedPlugin, report::CallReport,
 };
 
 /// Random bytes are made on the host, where no tick interrupts.
@@ -24,7 +24,7 @@ pub(crate) struct Guest {
     pub(super) memory: MemoryMeter,
     pub(super) nested: Option<Arc<dyn NestedTools>>,
     pub(super) largest_pieces: super::linker::LargestPieces,
-    pub(super) report: Report,
+    pub(super) report: CallReport,
     wasi: WasiCtx,
     net: NetGuard,
     table: ResourceTable,
@@ -46,7 +46,7 @@ impl Guest {
     pub(super) fn new(
         prepared: &PreparedCall,
         wasi: WasiCtx,
-        report: Report,
+        report: CallReport,
         clock: Clock,
     ) -> Self {
         let PreparedCall { plugin, call, lock, .. } = prepared;
@@ -132,7 +132,7 @@ impl WasiHttpView for Guest {
 }
 
 impl StandardStreams {
-    pub fn new(plugin: &LoadedPlugin, report: &Report) -> Self {
+    pub fn new(plugin: &LoadedPlugin, report: &CallReport) -> Self {
         let stdout = || Capture::result(plugin.limits.max_output, report.clone());
         let stdout = plugin.inspection.is_command.then(stdout);
         Self { log: Capture::log(plugin.limits.max_log), stdout }

@@ -1,7 +1,7 @@
 use wasmtime::ResourceLimiterAsync;
 
 use super::{attempt::PreparedCall, clock::Clock, commit::HeldLock};
-use crate::{Breach, CallLimits, capacity::MemoryShare, report::Report};
+use crate::{Breach, CallLimits, capacity::MemoryShare, report::CallReport};
 
 /// Holds the sum of a call's memories and tables to its `max_memory`, and makes it wait while
 /// other calls use what it needs.
@@ -10,12 +10,12 @@ pub(super) struct MemoryMeter {
     used: u64,
     share: MemoryShare,
     lock_to_yield: Option<HeldLock>,
-    report: Report,
+    report: CallReport,
     clock: Clock,
 }
 
 impl MemoryMeter {
-    pub fn new(prepared: &PreparedCall, report: Report, clock: Clock) -> Self {
+    pub fn new(prepared: &PreparedCall, report: CallReport, clock: Clock) -> Self {
         let limits = prepared.plugin.limits;
         let share = prepared.lane().memory.share(limits.max_memory);
         Self {

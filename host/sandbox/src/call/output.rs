@@ -9,7 +9,7 @@ use wasmtime_wasi::{
     p2::{OutputStream, Pollable, StreamError, StreamResult},
 };
 
-use crate::{Breach, limits::saturate, report::Report};
+use crate::{Breach, limits::saturate, report::CallReport};
 
 const WRITE_PERMIT: usize = 64 << 10;
 
@@ -22,7 +22,7 @@ struct Captured {
     limit: u64,
     is_cut: bool,
     /// Where to report going over, if that fails the call.
-    report: Option<Report>,
+    report: Option<CallReport>,
 }
 
 impl Capture {
@@ -32,7 +32,7 @@ impl Capture {
     }
 
     /// Stops a guest that goes over `max_output`.
-    pub fn result(max_output: u64, report: Report) -> Self {
+    pub fn result(max_output: u64, report: CallReport) -> Self {
         Self::new(max_output, Some(report))
     }
 
@@ -46,7 +46,7 @@ impl Capture {
         text
     }
 
-    fn new(limit: u64, report: Option<Report>) -> Self {
+    fn new(limit: u64, report: Option<CallReport>) -> Self {
         Self(Arc::new(Mutex::new(Captured { bytes: Vec::new(), limit, is_cut: false, report })))
     }
 

@@ -19,7 +19,7 @@ use super::{
     blank::{Blanker, StreamBlanker},
     failure::{cause, internal_error},
 };
-use crate::{Breach, CallLimits, report::Report};
+use crate::{Breach, CallLimits, report::CallReport};
 
 /// What one call has used of `max_requests` and `max_transfer`.
 pub(super) struct TrafficMeter {
@@ -28,13 +28,13 @@ pub(super) struct TrafficMeter {
     requests: AtomicU64,
     bytes: AtomicU64,
     closed: AtomicBool,
-    report: Report,
+    report: CallReport,
 }
 
 impl TrafficMeter {
     pub fn new(
         &CallLimits { max_requests, max_transfer, .. }: &CallLimits,
-        report: Report,
+        report: CallReport,
     ) -> Self {
         let (requests, bytes, closed) = Default::default();
         Self { max_requests, max_transfer, requests, bytes, closed, report }

@@ -13,7 +13,7 @@ use super::{
     failure::SendError,
     request, secrets,
 };
-use crate::{CallLimits, report::Report};
+use crate::{CallLimits, report::CallReport};
 
 /// What the requests of one call share.
 pub(super) struct CallClient {
@@ -21,7 +21,7 @@ pub(super) struct CallClient {
     clients: Arc<ClientPool>,
     grant: CallGrant,
     secrets: Secrets,
-    report: Report,
+    report: CallReport,
 }
 
 /// A request that the grant allows by name.
@@ -38,7 +38,7 @@ impl CallClient {
         grant: CallGrant,
         limits: &CallLimits,
         secrets: Secrets,
-        report: Report,
+        report: CallReport,
     ) -> Self {
         let meter = Arc::new(TrafficMeter::new(limits, report.clone()));
         Self { meter, clients, grant, secrets, report }

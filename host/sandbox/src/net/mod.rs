@@ -22,7 +22,7 @@ use wasmtime_wasi_http::{
 };
 
 use self::{clients::ClientPool, exchange::CallClient};
-use crate::{CallLimits, report::Report};
+use crate::{CallLimits, report::CallReport};
 
 pub use resolve::Resolver;
 pub(crate) use secrets::Secrets;
@@ -55,7 +55,7 @@ impl Network {
         grant: CallGrant,
         limits: &CallLimits,
         secrets: Secrets,
-        report: Report,
+        report: CallReport,
     ) -> NetGuard {
         let client = CallClient::new(self.0.clone(), grant, limits, secrets, report);
         NetGuard { context: WasiHttpCtx::new(), hooks: HttpHooks(Arc::new(client)) }

@@ -30,7 +30,7 @@ const INHERITED: [&str; 3] = ["system.posix_acl_default", "system.nfs4_acl", "se
 pub(super) struct WorkFolder {
     path: PathBuf,
     /// The folders to build in: this one, and then links to hidden ones.
-    sites: Vec<(Surroundings, PathBuf)>,
+    sites: Vec<(CommitContext, PathBuf)>,
     /// Which of the sites serves each folder of the workspace.
     site_of: HashMap<PathBuf, usize>,
     hidden: Vec<PathBuf>,
@@ -39,7 +39,7 @@ pub(super) struct WorkFolder {
 
 /// If two folders agree in this, a file made in one and renamed into the other is as if made there.
 #[derive(PartialEq)]
-struct Surroundings {
+struct CommitContext {
     device: u64,
     mount: u64,
     /// `None` if new files get their creator's group.
@@ -57,7 +57,7 @@ impl WorkFolder {
     pub fn create(staging: &Path, commit: &str) -> io::Result<Self> {
         let path = new_path(staging, commit);
         private::create_folder(&path)?;
-        let surroundings = fs::File::open(&path).and_then(|folder| Surroundings::of(&folder));
+        let surroundings = fs::File::open(&path).and_then(|folder| CommitContext::of(&folder));
         let sites = vec![(surroundings.about(&path)?, path.clone())];
         Ok(Self { path, sites, site_of: HashMap::new(), hidden: Vec::new(), slots: 0 })
     }
@@ -78,7 +78,7 @@ impl WorkFolder {
 
     fn choose_site(&mut self, folder: &Path) -> io::Result<usize> {
         let open = exact::open(folder, exact::LIST)?;
-        let wanted = Surroundings::of(&open)?;
+        let wanted = CommitContext::of(&open)?;
         if let Some(site) = self.sites.iter().position(|(found, _)| *found == wanted) {
             return Ok(site);
         }
@@ -164,7 +164,7 @@ fn make_writable(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-impl Surroundings {
+impl CommitContext {
     fn of(folder: &fs::File) -> io::Result<Self> {
         let status = folder.metadata()?;
         let passes_on_group = status.mode() & 0o2000 != 0 || !cfg!(target_os = "linux");

@@ -8,7 +8,7 @@ use paddock_protocol::{EventKind, RequestId, StopReason, TokenUsage};
 use super::{
     Converter, ROOT,
     lookahead::Next,
-    requests::{Purpose, SentRequest},
+    requests::{RequestKind, SentRequest},
     usage::TextSize,
     wording,
 };
@@ -73,7 +73,7 @@ impl Converter<'_> {
         reply: &OldReply,
     ) -> Option<Vec<usize>> {
         let is_unsure = request.agent == ROOT
-            && matches!(request.purpose, Purpose::Unsure(_))
+            && matches!(request.purpose, RequestKind::Unsure(_))
             && matches!(self.ahead.input_after(self.at), Some(OldInput::Resume { .. }));
         let delegates = reply.calls.iter().any(|call| call.name == CALL_SUB_AGENT);
         is_unsure.then(|| self.resumable_agents()).filter(|it| delegates || !it.is_empty())
@@ -110,9 +110,9 @@ impl Converter<'_> {
         ending: Option<StopReason>,
     ) -> Option<StopReason> {
         let risk = match request.purpose {
-            Purpose::Step => return None,
-            Purpose::WrapUp(reason) => return Some(reason),
-            Purpose::Unsure(risk) => risk,
+            RequestKind::Step => return None,
+            RequestKind::WrapUp(reason) => return Some(reason),
+            RequestKind::Unsure(risk) => risk,
         };
         let next = (request.agent == ROOT).then(|| self.ahead.after(self.at).next);
         let reason = match (next, self.ahead.outcome.map(|outcome| outcome.stop_reason)) {

@@ -9,7 +9,7 @@ use crate::format1::records::OldInput;
 #[derive(Clone, Copy)]
 pub struct SentRequest {
     pub agent: usize,
-    pub purpose: Purpose,
+    pub purpose: RequestKind,
     /// A limit may have kept it from being sent.
     pub is_doubtful: bool,
     /// The run's elapsed time at which it goes out, which lies ahead while it waits for a retry.
@@ -18,7 +18,7 @@ pub struct SentRequest {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum RequestKind {
     Step,
     /// The last report of an agent that this limit has stopped.
     WrapUp(StopReason),
@@ -80,14 +80,14 @@ impl Converter<'_> {
     pub(super) fn send(&mut self, id: usize) {
         let risk = self.risks(id).stop;
         let purpose = match (self.sure_stop(id), risk) {
-            (Some(reason), _) => Purpose::WrapUp(reason),
-            (None, Some(reason)) if self.can_wrap_up(id) => Purpose::Unsure(reason),
-            _ => Purpose::Step,
+            (Some(reason), _) => RequestKind::WrapUp(reason),
+            (None, Some(reason)) if self.can_wrap_up(id) => RequestKind::Unsure(reason),
+            _ => RequestKind::Step,
         };
         if !self.agents[id].has_started {
             self.mark_running(id);
         }
-        if let Purpose::WrapUp(reason) = purpose {
+        if let RequestKind::WrapUp(reason) = purpose {
             self.begin_wrap_up(id, reason);
         }
         self.requests_made = self.requests_made.saturating_add(1);
