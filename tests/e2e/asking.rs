@@ -151,6 +151,30 @@ fn nobody_is_asked_about_what_is_hidden_never_writable_or_narrowed() {
 }
 
 #[test]
+fn the_question_says_that_a_path_is_protected_or_a_folder_and_the_model_is_not_told() {
+    let delete = call("delete_file", json!({"path": "../other"}));
+    let model = calling(vec![write("style.md"), delete, write("plain.md")]);
+    let project = Project::with_model(&model, FILES);
+    project.write("AGENTS.md", "@style.md").write("../other/a", "");
+    answering(&project, &["run", "go"], &["n", "n", "n"])
+        .has("may write style.md (it is protected")
+        .has("other (it is a folder, so a yes covers all in it; ")
+        .has("may write plain.md (plugin files has no fs_write)");
+    model.last_of("go").results()[1].has("denied").lacks("folder");
+}
+
+#[test]
+fn a_remedy_after_a_yes_edits_the_table_and_keeps_only_what_was_saved() {
+    for (answer, list) in [("r", r#"["b"]"#), ("a", r#"["a", "b"]"#)] {
+        let model = calling(vec![write("a"), write("b")]);
+        let project = Project::with_model(&model, FILES);
+        answering(&project, &["run", "go"], &[answer, "n"])
+            .has(&format!("under [plugins.files], set fs_write = {list}"))
+            .lacks("--widen");
+    }
+}
+
+#[test]
 fn the_question_names_where_a_link_leads() {
     let model = calling(vec![read("notes")]);
     let project = Project::with_model(&model, FILES);

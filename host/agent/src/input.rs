@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use paddock_grants::Denial;
+use paddock_grants::{Denial, Right};
 use serde::{Deserialize, Serialize};
 
 use crate::{Body, CallId, GrantAnswer, Instructions, RequestId, RunConfig, TokenUsage, ToolCall};
@@ -154,6 +154,9 @@ pub struct ToolOutcome {
     pub aborted: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub denials: Vec<Denial>,
+    /// What the user must be told when asked for a right that one of the denials names.
+    #[serde(skip)]
+    pub right_warnings: Vec<(Right, &'static str)>,
     /// Files created, changed or deleted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,

@@ -97,11 +97,19 @@ impl ToolAdvisor {
         let (key, own_entries, added) = gap.change(workspace);
         let (table, written) = self.as_written(table, gap.suggested.access());
         let mut entries = written.filter(|_| key != "permission").unwrap_or(own_entries);
+        let saved = self.config.saved_rights().clone();
+        // The line replaces the one in the file, so it must keep what "always" has added there.
+        for (plugin, right) in &saved {
+            if gap.layer.origin == Origin::Plugin(plugin.clone()) && right.access().key() == key {
+                entries.push(right.entry(workspace));
+            }
+        }
         entries.push(added);
         let line = format!("{key} = {}", toml::Value::from(entries));
         let header = Vec::from_iter(table.iter().map(|key| toml_key(key))).join(".");
         match self.config.file() {
             Some(file) => format!("in {}, under [{header}], set {line}", workspace.display(file)),
+            None if !saved.is_empty() => format!("in {CONFIG_FILE}, under [{header}], set {line}"),
             None => format!("run paddock init; in {CONFIG_FILE}, under [{header}], set {line}"),
         }
     }
@@ -129,7 +137,7 @@ impl ToolAdvisor {
         (keys.into_iter().map(Into::into).collect(), list)
     }
 
-    /// Any edit ends the trust in a file that needs it.
+    /// Any edit ends the trust in a file that needs it, as one may after a right was saved to it.
     fn needs_trust_after(&self, gap: &Gap, workspace: &Workspace) -> bool {
         let is_concern = match &gap.suggested {
             Right::Network(_) => true,
@@ -139,6 +147,7 @@ impl ToolAdvisor {
         };
         self.config.options.config.is_none()
             && (gap.layer.is_plugins() && is_concern
+                || !self.config.saved_rights().is_empty()
                 || *self.needs_trust.get_or_init(|| self.config.trust_request().is_some()))
     }
 }

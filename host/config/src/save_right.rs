@@ -1,5 +1,7 @@
 //! Adds a right that the user has granted for good to `paddock.toml`.
 
+use std::sync::{MutexGuard, PoisonError};
+
 use anyhow::{Context, ensure};
 use paddock_grants::{Right, Workspace};
 use paddock_registry::{ConfigEdit, FileSnapshot, replace_together};
@@ -49,10 +51,15 @@ impl Config {
         edit.append(plugin, right.access().key(), entry)?;
         let text = edit.to_text();
         replace_together(&[(&snapshot, Some(&text))])?;
+        self.saved_rights().push((plugin.to_owned(), right.clone()));
         if was_trusted {
             now.trust_again(&text, None).context("it was saved, but is not trusted")?;
         }
         Ok(())
+    }
+
+    pub(crate) fn saved_rights(&self) -> MutexGuard<'_, Vec<(String, Right)>> {
+        self.saved_rights.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Whether the absolute `path` is a link or goes through one.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paddock_grants::{Right, Workspace};
+use paddock_grants::{Right, Workspace, join_distinct};
 
 use crate::{
     Action, AgentId, CallId, EventKind, Fact, GrantAnswer, GrantRequest, ToolOutcome,
@@ -110,6 +110,9 @@ impl Tree {
                 && held.plugin == call.attempt.plugin
                 && held.right == *right
         });
+        let warnings = outcome.right_warnings.iter();
+        let warnings = warnings.filter(|(it, text)| it == right && !denial.reason.contains(text));
+        let reasons = warnings.map(|(_, text)| *text).chain([denial.reason.as_str()]);
         let request = GrantRequest {
             id: self.grant_answers.questions_asked + 1,
             call_id: id,
@@ -118,7 +121,7 @@ impl Tree {
             plugin: call.attempt.plugin.clone(),
             right: right.clone(),
             description: right.describe(&Workspace::new(self.config.workspace.clone())),
-            reason: denial.reason.clone(),
+            reason: join_distinct(reasons.map(String::from)),
         };
         Some((request, held.map(|held| held.answer)))
     }

@@ -14,7 +14,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use paddock_grants::NetRule;
+use paddock_grants::{NetRule, Right};
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
@@ -70,6 +70,8 @@ pub struct Config {
     pub(crate) workspace: PathBuf,
     pub(crate) lock: LazyLockfile,
     pub(crate) listings: Arc<Mutex<FolderListings>>,
+    /// What has been saved to the file since it was read, each right with its plugin.
+    pub(crate) saved_rights: Arc<Mutex<Vec<(String, Right)>>>,
 }
 
 impl Options {
@@ -121,6 +123,7 @@ impl Config {
             workspace,
             lock,
             listings: Arc::default(),
+            saved_rights: Arc::default(),
         };
         config.check_paths()?;
         config.check_flags()?;
@@ -139,6 +142,7 @@ impl Config {
             document: None,
             tables: ConfigTables::default(),
             listings: Arc::default(),
+            saved_rights: Arc::default(),
         })
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use url::{Position, Url};
 
-use super::CallGrant;
+use super::{CallGrant, granted::PROTECTED};
 use crate::{
     Access, Denial, Gap, Layer, NetRule, Right, join_distinct, path::is_within,
     workspace::Safeguard,
@@ -36,7 +36,7 @@ impl CallGrant {
                 entry = path.components().take(depth).collect::<PathBuf>();
                 let mut reason = match is_hidden {
                     true => "it is hidden, as it may hold secrets".to_owned(),
-                    false => "it is protected, as other programs run what it holds".to_owned(),
+                    false => PROTECTED.to_owned(),
                 };
                 if let Some(link) = link {
                     reason += &format!(": {} leads to it", workspace.display(link));
@@ -109,11 +109,15 @@ impl CallGrant {
     }
 
     /// Adds the remedy for `gaps`, and `grantable` if only plugins' tables are in the way.
-    fn deny(&self, denial: Denial, gaps: &[Gap], grantable: Option<Right>) -> Denial {
+    fn deny<'a>(&'a self, denial: Denial, gaps: &'a [Gap<'a>], grantable: Option<Right>) -> Denial {
         if gaps.is_empty() {
             return Denial { reason: "no plugin's table grants it".to_owned(), ..denial };
         }
         let workspace = self.workspace();
+        // A remedy edits tables, which do not hold what the user granted for one call or run.
+        let as_configured =
+            |gap: &Gap<'a>| Gap { layer: self.as_configured(gap.layer), ..gap.clone() };
+        let gaps = &Vec::from_iter(gaps.iter().map(as_configured));
         let remedy = match &self.0.advisor {
             Some(advisor) => advisor.remedy(gaps, workspace),
             None => join_distinct(gaps.iter().map(|gap| gap.remedy(workspace))),

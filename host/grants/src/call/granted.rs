@@ -2,7 +2,22 @@
 //! other layer.
 
 use super::{CallGrant, CallRights};
-use crate::{Right, path::is_within, workspace::Safeguard};
+use crate::{Access, Grant, Layer, Right, Workspace, path::is_within, workspace::Safeguard};
+
+pub(super) const PROTECTED: &str = "it is protected, as other programs run what it holds";
+const FOLDER: &str = "it is a folder, so a yes covers all in it";
+
+impl Right {
+    /// What a yes to this right gives that its path does not show. Only the user is told: a model
+    /// learns nothing of what is at a path outside its grant.
+    pub fn warnings(&self, workspace: &Workspace, is_folder: bool) -> Vec<&'static str> {
+        let is_protected = self.access() == Access::Write
+            && self.path().is_some_and(|path| workspace.is_unlocked_by_naming(path, true));
+        Vec::from_iter(
+            is_protected.then_some(PROTECTED).into_iter().chain(is_folder.then_some(FOLDER)),
+        )
+    }
+}
 
 impl CallGrant {
     /// This grant with `rights` added to its plugin's table. Each is judged again, since a path
@@ -14,7 +29,14 @@ impl CallGrant {
             return self;
         }
         let grant = self.grant().with_plugin_rights(&granted);
-        Self::from_parts(CallRights { grant, granted, ..CallRights::clone(&self.0) })
+        let configured = Some(self.0.configured.as_ref().unwrap_or(self.grant()).clone());
+        Self::from_parts(CallRights { grant, granted, configured, ..CallRights::clone(&self.0) })
+    }
+
+    /// One of this grant's layers as its table has it, without what the user has granted.
+    pub(super) fn as_configured<'a>(&'a self, layer: &'a Layer) -> &'a Layer {
+        let mut pairs = self.grant().layers().zip(self.0.configured.iter().flat_map(Grant::layers));
+        pairs.find(|(own, _)| std::ptr::eq(*own, layer)).map_or(layer, |(_, configured)| configured)
     }
 
     /// Whether the call has all that `right` would give it.

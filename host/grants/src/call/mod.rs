@@ -29,6 +29,8 @@ struct CallRights {
     writable: Vec<PathBuf>,
     /// The entries of the plugin's layers that the user gave when asked.
     granted: Vec<Right>,
+    /// `grant` without those entries, layer for layer. `None` if there are none.
+    configured: Option<Grant>,
     advisor: Option<Arc<dyn Advisor>>,
 }
 
@@ -63,6 +65,7 @@ impl CallGrant {
             readable,
             writable,
             granted,
+            configured: None,
             advisor,
         })
     }

@@ -76,6 +76,7 @@ impl Driver {
             error: error.as_deref().map(|error| start_of(error, ERROR_BYTES).to_owned()),
             aborted,
             denials: denials.clone(),
+            right_warnings: self.right_warnings(&denials),
             files: files.clone(),
             urls: urls.clone(),
             instructions: Vec::new(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use paddock_agent::Input;
-use paddock_grants::Denial;
+use paddock_grants::{Denial, Right};
 use paddock_protocol::{GrantAnswer, GrantRequest};
 
 use super::{Driver, State};
@@ -24,6 +24,17 @@ impl Driver {
             driver.grant(id, driver.approver.decide_grant(request).await);
         });
         state.approvals.extend(task.map(|task| (call, task)));
+    }
+
+    /// The warnings for each right that the user may be asked for.
+    pub(super) fn right_warnings(&self, denials: &[Denial]) -> Vec<(Right, &'static str)> {
+        let mut all = Vec::new();
+        for right in denials.iter().filter_map(|denial| denial.grantable.as_deref()) {
+            let Some(path) = right.path() else { continue };
+            let warnings = right.warnings(&self.paddock.project().safeguards(), path.is_dir());
+            all.extend(warnings.into_iter().map(|warning| (right.clone(), warning)));
+        }
+        all
     }
 
     /// Leaves as grantable only what a yes would give, exactly as the user is shown it.
