@@ -68,9 +68,9 @@ pub(super) async fn run_and_commit(mut prepared: PreparedCall) -> Outcome {
     }
 }
 
-/// If the workspace has moved, that is why a call found nothing. One that succeeds is spared the check.
+/// If the workspace has moved, what the call found, or did not find, is not to be trusted.
 fn blame_moved_workspace(PreparedCall { call, .. }: &PreparedCall, outcome: Outcome) -> Outcome {
-    match call.root.as_ref().filter(|_| outcome.result.is_err()).map(Root::check) {
+    match call.root.as_ref().map(Root::check) {
         Some(Err(error)) => Outcome {
             result: Err(CallError::of_workspace(error, call.grant.workspace())),
             ..outcome

@@ -21,7 +21,7 @@ use super::{
 use crate::format1::records::{OldInput, OldReply};
 
 #[derive(Default)]
-pub struct BudgetGap {
+pub struct JournalGap {
     /// The most sub-agents that can be live, if that is known.
     sub_agents: Option<usize>,
     /// The sub-agents that had stopped before it, and that a resume in it may have gone on with.
@@ -58,14 +58,14 @@ impl<'a> Converter<'a> {
         // With no total to go by, an estimate had better be high.
         let root = (live.is_empty() || self.ahead.outcome.is_none()).then_some(&ROOT);
         let prompts = live.iter().chain(root).map(|id| self.agents[*id].prompt.whole());
-        let mut gap = BudgetGap {
+        let mut gap = JournalGap {
             sub_agents: Some(live.len()),
             stopped,
             open_requests: self.requests.len() as u64,
             open_calls: self.calls.values().filter(|call| call.tool != CALL_SUB_AGENT).count(),
             prompt: prompts.max_by_key(|size| size.likely()).unwrap_or_default(),
             sharers: live.len().max(1) as u64,
-            ..BudgetGap::default()
+            ..JournalGap::default()
         };
         for id in live.iter().chain([&ROOT]) {
             let batch = &self.agents[*id].batch;
@@ -257,7 +257,7 @@ impl<'a> Converter<'a> {
     }
 }
 
-impl BudgetGap {
+impl JournalGap {
     fn note_reply(
         &mut self,
         reply: &OldReply,

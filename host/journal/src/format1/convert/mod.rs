@@ -30,7 +30,7 @@ use paddock_agent::{Fact, RunConfig};
 use paddock_protocol::{AgentId, AgentResult, BodyId, Event, EventKind, StopReason, TokenUsage};
 
 use self::{
-    agent::OldAgent, calls::StartedCall, gap::BudgetGap, lookahead::Lookahead,
+    agent::OldAgent, calls::StartedCall, gap::JournalGap, lookahead::Lookahead,
     requests::SentRequest, usage::Meter,
 };
 use super::records::{OldInput, OldOutcome};
@@ -118,7 +118,7 @@ struct Converter<'a> {
     doubt: Option<SendPoint>,
     /// A sub-agent was refused since then, so counting the endings proves nothing.
     has_refusal_in_doubt: bool,
-    gap: Option<BudgetGap>,
+    gap: Option<JournalGap>,
     /// The agent that gets what is in gaps.
     unattributed: Option<usize>,
     /// This pass has gone too far: a gap should have begun here.

@@ -4,6 +4,8 @@ use std::{fs, process::Command};
 
 use serde_json::json;
 
+use paddock_grants::Denial;
+
 use super::{ACCESS, DENIED, Site};
 use crate::support::call;
 
@@ -184,10 +186,14 @@ async fn a_refusal_does_not_reveal_what_exists() {
     let steps = ["read x", "stat x", "list x", "read x/y", "mkdir x", "unlink x", "rename out/a x"];
     let absent = site.run(&steps).await;
     assert_eq!(absent.result.as_ref().unwrap(), &[DENIED; 7].join("\n"));
+    // Only the question for the user says where a link leads.
+    let told = |denials: &[Denial]| {
+        Vec::from_iter(denials.iter().map(|it| Denial { grantable: None, ..it.clone() }))
+    };
     let check = async || {
         let present = site.run(&steps).await;
         assert_eq!(present.result.unwrap(), *absent.result.as_ref().unwrap());
-        assert_eq!(present.explained, absent.explained);
+        assert_eq!(told(&present.explained), told(&absent.explained));
     };
     site.harness.write("x", "");
     check().await;
