@@ -70,7 +70,7 @@ impl Table {
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let targets = ("Work | Paddock | Beside | Ratio | RatioTarget | Met", &self.targets);
+        let targets = ("Work | Paddock | Beside | Ratio | Target | Met", &self.targets);
         let others = self.others.iter().map(|(heading, rows)| (*heading, rows));
         for (heading, rows) in [targets].into_iter().chain(others) {
             if !rows.is_empty() {

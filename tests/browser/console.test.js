@@ -107,7 +107,7 @@ test("a live run is watched and approved, and markup from a tool stays text", as
     await tab("Denials");
     await sees(
       ".denial",
-      /may not read private\/plan.txt.*To allow it:.*read_only = \["private"\]/,
+      /may not read private\/plan.txt.*To allow it:.*read_only = \["notes", "private"\]/,
     );
     await tab("Changes");
     await sees(".patch .added", MARKUP);
@@ -139,6 +139,25 @@ test("a refused call does not run, and a narrow window needs no sideways scrolli
   await press("Refuse");
   await sees("#run-status", "succeeded");
   assert.ok(!existsSync(join(folder, "out/copy.html")));
+});
+
+test("a missing right is asked for, and the call goes on after a yes", async (t) => {
+  const { folder, sees, press, start } = await open(t, {
+    "paddock.toml": `
+      [model]
+      name = "scripted/script.toml"
+      [plugins.files]
+      read_only = ["."]`,
+    "script.toml": `
+      [[agents]]
+      replies = [{ calls = [{ name = "write_file", arguments = { path = "a.txt", content = "a" } }] }, { text = "Written." }]`,
+  });
+  await start("Write a file");
+  await sees("#grant-requests pre", "write a.txt");
+  assert.ok(!existsSync(join(folder, "a.txt")));
+  await press("Once");
+  await sees("#run-status", "succeeded");
+  assert.equal(readFileSync(join(folder, "a.txt"), "utf8"), "a");
 });
 
 test("a run is cancelled, and can then be resumed", async (t) => {
