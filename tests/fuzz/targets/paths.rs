@@ -72,7 +72,8 @@ impl Tool {
             _ => return transaction.stat(&path, last).map(drop),
         };
         let Handle::File(file) = &opened else {
-            let mut listing = transaction.list(&transaction.path_of(&opened).to_owned())?;
+            let folder = transaction.path_of(&opened).to_owned();
+            let mut listing = transaction.list(&folder)?;
             while let Some((name, _)) = transaction.next_entry(&mut listing)? {
                 assert_ne!(name, "outside");
             }
