@@ -10,11 +10,11 @@ use std::{
 };
 
 use paddock_protocol::CallId;
-use paddock_workspace::{Destination, Locks, Recovered, Store};
+use paddock_workspace::{Committed, Destination, Locks, Recovered, Store};
 
 use crate::{
     Entry, Error, JournalReader, JournalWriter, Result, SavedRun, Setup, Step, Wanted,
-    error::IoContext, private, runs::now,
+    cleanup::Cleanup, error::IoContext, private, runs::now,
 };
 
 /// A commit's label is its call's id, or this plus the number of undos before it.
@@ -46,6 +46,7 @@ pub struct ClaimedRun {
     ownership: Ownership,
     store: Store,
     undos: u64,
+    cleanup: Cleanup,
 }
 
 impl SavedRun {
@@ -128,7 +129,8 @@ impl Claim {
 
 impl ClaimedRun {
     fn new(saved: SavedRun, setup: Setup, journal: JournalWriter, ownership: Ownership) -> Self {
-        Self { store: saved.store(), saved, setup, journal, ownership, undos: 0 }
+        let (store, cleanup) = (saved.store(), Cleanup::default());
+        Self { store, saved, setup, journal, ownership, undos: 0, cleanup }
     }
 
     /// Writes the steps that have ended. Nothing that follows from them may begin before this.
@@ -142,6 +144,23 @@ impl ClaimedRun {
         self.journal.flush()?;
         self.journal.sync()?;
         self.check_owner()
+    }
+
+    /// Syncs the journal, which has been flushed with the changes of `commits`, and finishes them.
+    /// Except on a cluster that happens in the background: their logs are on disk until then.
+    pub fn finish_commits(&mut self, commits: Vec<Committed>) -> Result<()> {
+        if let Ownership::Lock = self.ownership {
+            let journal = self.saved.journal_path();
+            return self.cleanup.start(journal.clone(), commits).context("sync", &journal);
+        }
+        self.sync()?;
+        commits.into_iter().for_each(Committed::finish);
+        Ok(())
+    }
+
+    /// Waits for what [`finish_commits`](Self::finish_commits) began.
+    pub fn wait_for_commits(&mut self) {
+        self.cleanup.wait();
     }
 
     /// Where the writes of `call` are committed. Its start must be on disk before they are.
@@ -242,9 +261,10 @@ impl ClaimedRun {
                     )?;
                 }
                 self.journal.end_step(now())?;
-                self.sync()?;
                 has_news = true;
             }
+            // Also if it was recorded: its owner may not have lived to sync that.
+            self.sync()?;
             committed.finish();
         }
         Ok(has_news)
@@ -253,6 +273,7 @@ impl ClaimedRun {
 
 impl Drop for ClaimedRun {
     fn drop(&mut self) {
+        self.wait_for_commits();
         // Closing alone would not do while a child that is being started shares the file.
         let _ = self.journal.file().unlock();
     }

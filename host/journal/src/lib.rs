@@ -8,6 +8,7 @@
 
 mod bodies;
 mod claim;
+mod cleanup;
 mod entry;
 mod error;
 mod format1;

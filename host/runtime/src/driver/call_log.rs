@@ -20,7 +20,7 @@ pub(super) struct CallLog {
     /// The tools that could change a file, themselves or through others.
     writing_tools: BTreeSet<String>,
     runs: Runs,
-    run: Option<ClaimedRun>,
+    pub run: Option<ClaimedRun>,
     /// It holds the lock on `run`.
     is_claimed: bool,
     /// The user's open calls that could write.

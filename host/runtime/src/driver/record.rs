@@ -3,7 +3,7 @@
 use paddock_agent::{Fact, Input};
 use paddock_journal::{Attachments, ClaimedRun, SetAside, Setup};
 use paddock_protocol::{AgentId, AgentResult, CallId, Event};
-use paddock_workspace::Destination;
+use paddock_workspace::{Committed, Destination};
 
 use super::call_log::CallLog;
 use crate::{Error, Result};
@@ -49,6 +49,16 @@ impl Record {
         }
     }
 
+    /// Call this once the steps with their changes are written.
+    pub fn finish_commits(&mut self, commits: Vec<Committed>) -> Result<()> {
+        let run = match self {
+            Self::Closed => None,
+            Self::Run(run) => Some(&mut **run),
+            Self::Calls(log) => log.run.as_mut(),
+        };
+        run.map_or(Ok(()), |run| Ok(run.finish_commits(commits)?))
+    }
+
     pub fn end_run(&mut self, result: &AgentResult) -> Result<()> {
         self.with_run(|run| {
             run.journal.end_run(result)?;
@@ -92,6 +102,7 @@ impl Record {
     /// Lets other processes resume or undo the run.
     pub fn release(&mut self) {
         if let Self::Run(run) = self {
+            run.wait_for_commits();
             run.release();
         }
     }

@@ -71,11 +71,13 @@ impl Driver {
     /// Writes the round and tells listeners. Returns what is left to do.
     pub(super) fn write_round(&self, state: &mut State, round: Round) -> Result<Vec<Action>> {
         let Round { notices, orders, commits } = round;
-        // A request to the network cannot be taken back, and a commit's log is about to go.
+        // A request to the network cannot be taken back.
         let sends =
             |order: &Action| matches!(order, Action::CallTool(call) if call.sends_unannounced());
-        state.record.write(!commits.is_empty() || orders.iter().any(sends))?;
-        commits.into_iter().for_each(Committed::finish);
+        state.record.write(orders.iter().any(sends))?;
+        if !commits.is_empty() {
+            state.record.finish_commits(commits)?;
+        }
         self.bus.publish(notices);
         Ok(orders)
     }

@@ -3,7 +3,7 @@
 //! 1. What is to appear is built from the store, as drafts in a work folder, and synced.
 //! 2. The log is written and synced. From here on the commit will be completed, by someone.
 //! 3. Each step renames a draft into the workspace, or something out of it into the work folder.
-//! 4. The log is marked as done, and is removed once the journal has the changes.
+//! 4. The log is marked as done. It and the work folder are removed once the journal has the changes.
 //!
 //! Every rename names the work folder by its path through the staging folder. So renaming the
 //! staging folder away stops its owner, wherever that is in these steps.
@@ -50,12 +50,13 @@ pub struct Destination {
 
 /// Changes that are in place, but not yet in the journal. It holds the lock on their paths.
 ///
-/// Dropping it unfinished releases the lock and keeps the log, for [`recover`].
+/// Dropping it unfinished releases the lock, and leaves the rest to [`recover`].
 #[derive(Debug)]
 pub struct Committed {
     changes: Vec<Change>,
     log: CommitLog,
-    _lock: Option<WriteLock>,
+    work: Option<WorkFolder>,
+    lock: Option<WriteLock>,
 }
 
 impl Destination {
@@ -79,6 +80,9 @@ impl Committed {
     /// Call this once the journal has the changes. It does not sync, so after a power cut
     /// [`recover`] may return this commit again.
     pub fn finish(self) {
+        // First, as deleting a synced file may wait for the disk.
+        drop(self.lock);
+        self.work.into_iter().for_each(WorkFolder::remove);
         self.log.remove();
     }
 }
@@ -101,9 +105,13 @@ pub(crate) fn commit(
     let result = log_and_apply(&mut work, &log, &mut entry, receipt, destination);
     let result = result.map_err(|error| work.explain(error));
     checkpoint();
-    work.remove();
     debug!(paths = entry.changes.len(), error = ?result.as_ref().err(), "commit");
-    result.map(|()| Committed { changes: entry.changes, log, _lock: lock.take() })
+    if let Err(error) = result {
+        work.remove();
+        return Err(error);
+    }
+    work.remove_hidden();
+    Ok(Committed { changes: entry.changes, log, work: Some(work), lock: lock.take() })
 }
 
 fn log_and_apply(

@@ -57,7 +57,8 @@ pub fn recover(locks: &Locks, staging: &Path, store: &Store) -> Result<Vec<Recov
     for (name, Logged { entry, receipt, .. }) in commits.into_iter().rev() {
         let (changes, dropped) = split_standing(entry.changes, &mut built_on)?;
         let seen = entry.seen.into_iter().filter(|one| !dropped.contains(&one.path)).collect();
-        let committed = Committed { changes, log: CommitLog::new(staging, name), _lock: None };
+        let log = CommitLog::new(staging, name);
+        let committed = Committed { changes, log, work: None, lock: None };
         recovered.push(Recovered { label: entry.label, receipt, seen, committed });
     }
     recovered.reverse();

@@ -27,6 +27,7 @@ const EXTENSION: &str = ".work";
 /// The extended attributes of a folder that decide those of a file made in it.
 const INHERITED: [&str; 3] = ["system.posix_acl_default", "system.nfs4_acl", "security.selinux"];
 
+#[derive(Debug)]
 pub(super) struct WorkFolder {
     path: PathBuf,
     /// The folders to build in: this one, and then links to hidden ones.
@@ -38,7 +39,7 @@ pub(super) struct WorkFolder {
 }
 
 /// If two folders agree in this, a file made in one and renamed into the other is as if made there.
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 struct CommitContext {
     device: u64,
     mount: u64,
@@ -105,8 +106,14 @@ impl WorkFolder {
         if self.exists() { error } else { Error::Fenced }
     }
 
-    pub fn remove(self) {
-        self.hidden.iter().chain([&self.path]).for_each(|folder| remove_tree(folder));
+    /// Removes the parts that are in the workspace.
+    pub fn remove_hidden(&mut self) {
+        self.hidden.drain(..).for_each(|folder| remove_tree(&folder));
+    }
+
+    pub fn remove(mut self) {
+        self.remove_hidden();
+        remove_tree(&self.path);
     }
 }
 
@@ -129,7 +136,10 @@ pub(super) fn clear(staging: &Path, commit: &str) -> io::Result<()> {
             continue;
         }
         for name in private::names(&folder)?.iter().filter(|name| name.starts_with(LINK_PREFIX)) {
-            let hidden = folder.join(name).read_link().about(&folder)?;
+            // Its owner may be removing it too.
+            let Some(hidden) = if_found(folder.join(name).read_link()).about(&folder)? else {
+                continue;
+            };
             let name = hidden.file_name().unwrap_or_default();
             if is_reserved(name.as_encoded_bytes()) && exact::is_folder(&hidden) {
                 remove_tree(&hidden);
