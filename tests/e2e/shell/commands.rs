@@ -127,6 +127,31 @@ fn date_counts_months_and_years_by_the_calendar() {
 }
 
 #[test]
+fn a_date_in_words_is_right_or_refused() {
+    let mut shell = shell();
+    shell.prints(&[
+        ("date -d '2024-01-15 + 3 days' +%F", "2024-01-18\n"),
+        ("date -d '2024-02-01 +1 month -1day' +%F", "2024-02-29\n"),
+        ("date -d 'next monday' '+%a %T'", "Mon 00:00:00\n"),
+        ("a=$(date -d '2 days ago' +%s); echo $((($(date +%s) - a) / 3600))", "48\n"),
+        ("a=$(date -d yesterday +%s); echo $((($(date +%s) - a) / 3600))", "24\n"),
+        (r#"date -d 2024-01-15 "+'%F' ""#, "'2024-01-15' \n"),
+        ("date -d 2024-01-15 -Ins", "2024-01-15T00:00:00,000000000+00:00\n"),
+    ]);
+    for date in ["24-01-15", "2024-03-01 -1 day +1 month", "now + 99999999999999999999 days"] {
+        shell.fails(&format!("date -d '{date}'")).has("These forms work");
+    }
+    shell.fails("TZ=:Asia/Tokyo date").has("timezones are unavailable");
+}
+
+#[test]
+fn cp_merges_folders_of_one_name_and_the_last_wins_as_with_gnu() {
+    let mut shell = Shell::new();
+    shell.ok("mkdir -p a/d b/d out; echo 1 | tee a/d/x > a/d/y; echo 2 > b/d/x");
+    assert_eq!(shell.ok("cp -r a/d b/d out; cat out/d/x out/d/y"), "2\n1\n");
+}
+
+#[test]
 fn a_new_field_separator_holds_from_awks_next_record() {
     shell().prints(&[(r#"printf 'a,b c\nd,e f\n' | awk '{FS=","; print $1}'"#, "a,b\nd\n")]);
 }
@@ -193,4 +218,5 @@ fn no_command_loses_or_repeats_data_in_silence() {
         shell.fails(command).has("not UTF-8");
     }
     assert_eq!(shell.ok("ls b | wc -l"), "2\n");
+    shell.fails("ls -l b").has("? caf").has(" x\n").has("not UTF-8").has("exit status 1");
 }

@@ -1,6 +1,7 @@
 //! Data passes through pipes, redirections and variables whole.
 
 use super::Shell;
+use crate::support::Has;
 
 #[test]
 fn nothing_is_cut_at_a_limit_of_the_library() {
@@ -30,6 +31,31 @@ fn each_command_reads_its_own_input_and_only_once() {
         ("(exec > o; echo a; seq 1; echo b); cat o", "a\n1\nb\n"),
         ("printf '1\\n0\\n' | xargs -n1 sh -c 'exit $0'; echo $?", "123\n"),
     ]);
+}
+
+#[test]
+fn exec_redirects_what_follows_it_in_its_own_shell() {
+    let mut shell = Shell::new();
+    shell.prints(&[
+        ("{ exec 2>&1; echo e >&2; echo a; } | sed s/^/:/", ":e\n:a\n"),
+        ("{ exec 2>&1; while :; do echo e >&2; done; } | head -1", "e\n"),
+        ("{ exec 2>&1; TIMEFORMAT=T; time { echo a; }; } | sed s/^/:/", ":a\n:T\n"),
+        ("{ echo a; exec >f; echo b; } | sed s/^/:/; cat f", ":a\nb\n"),
+        ("echo a | { exec >f; cat; }; echo -; cat f", "-\na\n"),
+        ("x=$(exec 2>&1; echo e >&2); echo [$x]", "[e]\n"),
+        ("bash -c 'echo a; exec >f; echo b'; echo c; cat f", "a\nc\nb\n"),
+        ("(exec &>f; echo a; echo e >&2); echo -; cat f", "-\na\ne\n"),
+        ("(exec 2>&1 >/dev/null; { echo a; echo e >&2; }) | sed s/^/:/", ":e\n"),
+        ("(exec >f; x=$( (echo a) ); echo [$x] | cat); echo -; cat f", "-\n[a]\n"),
+        ("(exec >f; awk 'BEGIN { print 1; system(\"echo 2\") }'); echo -; cat f", "-\n1\n2\n"),
+        ("exec 3>&1 >f; echo a; echo b >&3 2>/dev/null; exec >&3; cat f", "b\na\n"),
+        ("exec 3>&1 >f; { echo a >&3; echo b; } | sed s/^/:/; exec >&3; cat f", "a\n:b\n"),
+        ("exec 3>&1; x=$({ echo a; echo e >&2; } 2>&1 >&3); echo [$x]", "a\n[e]\n"),
+        ("exec 3>&1; { echo a >&3; } | sed s/^/:/; { echo b >&3; } >f", "a\nb\n"),
+        ("exec 3>f; echo a >&3 2>/dev/null; echo b 2>&1 >&3; cat f", "a\nb\n"),
+    ]);
+    shell.fails("exec > >(tee log); echo a").has("| command");
+    shell.fails("exec >&log; echo a").has("exec >log 2>&1");
 }
 
 #[test]

@@ -31,6 +31,23 @@ fn timeout_stops_a_busy_loop_and_python() {
 }
 
 #[test]
+fn timeout_stops_awk_and_jq_and_the_next_ones_run() {
+    let mut shell = Shell::new();
+    for endless in [
+        "awk 'BEGIN { while (1); }'",
+        "awk 'BEGIN { system(\"true\"); for (;;) x++ }'",
+        "awk 'function f(n) { return n ? f(n-1) + f(n-1) : 1 } BEGIN { f(60) }'",
+        "jq -n 'until(false; .)'",
+        "jq -n 'def f: f; f'",
+        "jq -n 'last(range(1e18))'",
+        "jq -n 'last(repeat(try error catch 1))'",
+    ] {
+        let command = format!("timeout 0.1 {endless}; echo $?; jq -n 1+1 | awk '{{ print }}'");
+        assert_eq!(shell.ok(&command), "124\n2\n", "{endless}");
+    }
+}
+
+#[test]
 fn curl_gives_up_in_time_and_retries() {
     static ASKED: AtomicUsize = AtomicUsize::new(0);
     let busy_once = || async {

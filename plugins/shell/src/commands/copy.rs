@@ -73,7 +73,7 @@ pub async fn cp(call: &mut Call<'_>, options: Options) -> Done {
         let (from, to) = (call.path(source), call.path(&destination));
         let subject = format!("cannot copy '{source}' to '{destination}'");
         let walk = check_apart(&from, &to).about(&subject).and_then(|()| {
-            // Folders of one name are merged.
+            // As with GNU's, folders of one name are merged, and in them the last file wins.
             if fs::stat(&from, true).is_ok_and(|it| it.kind.is_file())
                 && !is_kept(&options, &from, &to)
             {

@@ -191,8 +191,10 @@ async fn fetch_retrying(
     seconds: Option<f64>,
     retries: u32,
 ) -> Result<Fetched, String> {
-    let (first, mut failures) = (request.clone(), 0);
+    let mut failures = 0;
     loop {
+        // Following a redirect changes the request.
+        let retry = (failures < retries).then(|| request.clone());
         request.limit_time(seconds);
         let fetched = request.fetch(call, redirects);
         bashkit::deadline::stop_if_passed().await;
@@ -200,11 +202,9 @@ async fn fetch_retrying(
             Ok(fetched) => TRANSIENT.contains(&fetched.status),
             Err(_) => request.has_timed_out(),
         };
-        if !is_transient || failures == retries {
-            return fetched;
-        }
+        let Some(retry) = retry.filter(|_| is_transient) else { return fetched };
         tokio::time::sleep(Duration::from_secs(1 << failures.min(9))).await;
-        (*request, failures) = (first.clone(), failures + 1);
+        (*request, failures) = (retry, failures + 1);
     }
 }
 

@@ -20,6 +20,8 @@ struct Item {
     name: String,
     path: String,
     stat: Stat,
+    /// Whether the size and time in `stat` are real.
+    is_described: bool,
 }
 
 struct Lister<'a> {
@@ -47,7 +49,7 @@ pub async fn ls(call: &mut Call<'_>, options: Options) -> Done {
         let found = fs::stat(&path, !shows_links).or_else(|_| fs::stat(&path, false));
         let found = found.about(format_args!("cannot access '{name}'"));
         let stat = call.check(found).await?;
-        items.extend(stat.map(|stat| Item { name: name.into(), path, stat }));
+        items.extend(stat.map(|stat| Item { name: name.into(), path, stat, is_described: true }));
     }
     lister.sort(&mut items);
     let is_entered = |item: &Item| item.stat.kind.is_dir() && !options.has("d");
@@ -55,8 +57,9 @@ pub async fn ls(call: &mut Call<'_>, options: Options) -> Done {
     lister.put(call, &files);
     folders.reverse();
     while let Some(folder) = folders.pop() {
-        let listed =
-            lister.list(&folder).about(format_args!("cannot open directory '{}'", folder.name));
+        let mut failures = Vec::new();
+        let listed = lister.list(&folder, &mut failures);
+        let listed = listed.about(format_args!("cannot open directory '{}'", folder.name));
         let Some(items) = call.check(listed).await? else { continue };
         if options.operands.len() > 1 || options.has("R") {
             let gap = if std::mem::replace(&mut lister.has_printed, true) { "\n" } else { "" };
@@ -67,6 +70,11 @@ pub async fn ls(call: &mut Call<'_>, options: Options) -> Done {
             writeln!(call, "total {}", lister.size(bytes, 1024));
         }
         lister.put(call, &items);
+        for why in failures {
+            // GNU's status for a minor problem.
+            call.status = call.status.max(1);
+            call.warn(format!("cannot access {why}")).await?;
+        }
         let is_inner = |item: &Item| {
             options.has("R") && is_entered(item) && !matches!(&*item.name, "." | "..")
         };
@@ -79,7 +87,8 @@ pub async fn ls(call: &mut Call<'_>, options: Options) -> Done {
 }
 
 impl Lister<'_> {
-    fn list(&self, folder: &Item) -> std::io::Result<Vec<Item>> {
+    /// An entry that cannot be described is listed all the same, and `failures` says why.
+    fn list(&self, folder: &Item, failures: &mut Vec<String>) -> std::io::Result<Vec<Item>> {
         let dots = self.options.choice(&["a", "A"]);
         let needs_stat = self.is_long || matches!(self.order, "t" | "S");
         let mut items = Vec::new();
@@ -91,15 +100,22 @@ impl Lister<'_> {
             let follows =
                 kind.is_symlink() && self.options.has("L") && !fs::is_link_to_ancestor(&path);
             let plain = Stat { kind, size: 0, modified: UNIX_EPOCH };
-            let stat = if needs_stat || follows { fs::stat(&path, follows)? } else { plain };
-            items.push(Item { name, path, stat });
+            let stat = (needs_stat || follows).then(|| fs::stat(&path, follows).about(&name));
+            let stat = stat.and_then(|stat| stat.map_err(|why| failures.push(why)).ok());
+            let is_described = stat.is_some();
+            items.push(Item { name, path, stat: stat.unwrap_or(plain), is_described });
         }
         // The folder above may lie outside the grant, and asking would count as a denial.
         let unknown = Stat { modified: UNIX_EPOCH, size: 0, ..folder.stat };
         for (name, stat) in
             [(".", folder.stat), ("..", unknown)].into_iter().filter(|_| dots == "a")
         {
-            items.push(Item { name: name.into(), path: String::new(), stat });
+            items.push(Item {
+                name: name.into(),
+                path: String::new(),
+                stat,
+                is_described: name == ".",
+            });
         }
         self.sort(&mut items);
         Ok(items)
@@ -145,7 +161,7 @@ impl Lister<'_> {
         self.has_printed |= !items.is_empty();
         let width = items.iter().map(|item| self.size(item.stat.size, 1).len()).max().unwrap_or(0);
         let marks = self.options.choice(&["F", "p"]);
-        for Item { name, path, stat } in items {
+        for Item { name, path, stat, is_described } in items {
             let (letter, mark) = match stat.kind {
                 FileType::Directory => ('d', if marks.is_empty() { "" } else { "/" }),
                 FileType::Symlink => ('l', if marks == "F" && !self.is_long { "@" } else { "" }),
@@ -153,11 +169,9 @@ impl Lister<'_> {
                 FileType::Fifo => ('?', ""),
             };
             if self.is_long {
-                let known = || (self.size(stat.size, 1), self.time(stat.modified));
-                let (size, time) = if name == ".." && path.is_empty() {
-                    ("?".into(), "  ?  ?     ?".into())
-                } else {
-                    known()
+                let (size, time) = match is_described {
+                    true => (self.size(stat.size, 1), self.time(stat.modified)),
+                    false => ("?".into(), "  ?  ?     ?".into()),
                 };
                 write!(call, "{letter}????????? ? ? ? {size:>width$} {time} ");
             }

@@ -30,12 +30,12 @@ impl ShellFiles {
     fn program<'a>(&self, path: &'a str) -> Option<io::Result<&'a str>> {
         let (folder, name) = path.rsplit_once('/')?;
         // A virtual environment's interpreter is a link to a native one, outside the grant.
-        let is_environments = || {
+        let is_venv_python = || {
             matches!(name, "python" | "python3")
                 && Path::new(folder) == self.workspace.join(".venv/bin")
                 && super::stat(path, false).is_ok_and(|found| found.kind.is_symlink())
         };
-        if !PROGRAM_FOLDERS.contains(&folder) && !is_environments() {
+        if !PROGRAM_FOLDERS.contains(&folder) && !is_venv_python() {
             return None;
         }
         Some(if self.programs.contains(name) { Ok(name) } else { Err(error(ErrorKind::NotFound)) })
