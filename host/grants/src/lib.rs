@@ -19,7 +19,7 @@ mod spelling;
 mod workspace;
 
 pub use address::{is_loopback, is_public};
-pub use call::{AddressScope, CallGrant};
+pub use call::{AddressScope, CallGrant, ReadableEntries};
 pub use denial::{Access, Denial};
 pub use grant::Grant;
 pub use layer::{Layer, Origin, Permission, Rights};

@@ -27,14 +27,21 @@ impl ProgramRule {
     /// The entry to suggest for a command: its program, and its subcommand if it seems to have one.
     /// `None` if no entry can name the program.
     pub fn for_command(name: &str, args: &[String]) -> Option<Self> {
-        let is_subcommand = |word: &&String| {
-            word.starts_with(|first: char| first.is_ascii_lowercase())
-                && word.len() <= 20
-                && word.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-')
-        };
-        let args = args.first().filter(is_subcommand).into_iter().cloned().collect();
+        let args = args.first().filter(|word| is_subcommand(word)).into_iter().cloned().collect();
         (is_program_name(name) && !SHELLS.contains(&name))
             .then(|| Self { name: name.to_owned(), args })
+    }
+
+    /// The entry for a command whose subcommand comes after plain options, as in
+    /// `git --no-pager log`. `None` for any other command.
+    pub(crate) fn through_subcommand(name: &str, args: &[String]) -> Option<Self> {
+        let is_option = |word: &&String| {
+            word.starts_with('-')
+                && is_subcommand(&word.trim_start_matches('-').to_ascii_lowercase())
+        };
+        let last = args.iter().take_while(is_option).count();
+        args.get(last).filter(|word| is_subcommand(word))?;
+        Some(Self { args: args[..=last].to_vec(), ..Self::for_command(name, args)? })
     }
 
     pub fn name(&self) -> &str {
@@ -60,6 +67,12 @@ impl ProgramRule {
         let mut pairs = [(self, other), (other, self)].into_iter();
         pairs.find(|(wide, narrow)| wide.contains(narrow)).map(|(_, narrow)| narrow.clone())
     }
+}
+
+fn is_subcommand(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_lowercase())
+        && word.len() <= 20
+        && word.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-')
 }
 
 fn is_program_name(name: &str) -> bool {

@@ -1,3 +1,4 @@
+mod entries;
 mod explain;
 mod granted;
 mod programs;
@@ -10,6 +11,7 @@ use std::{
 
 use url::{Host, Url};
 
+pub use self::entries::ReadableEntries;
 use crate::{
     Access, Advisor, Denial, Grant, Layer, NetRule, Right, Workspace, is_public, path::is_within,
     spelling::method_overrides, workspace::Safeguard,

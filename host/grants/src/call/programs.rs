@@ -17,12 +17,22 @@ impl CallGrant {
         self.grant().programs().filter(|_| has_table).unwrap_or_default()
     }
 
+    /// The entries for the program `name`, as a message names them. `None` if it has none.
+    pub fn listed_forms(&self, name: &str) -> Option<String> {
+        let rules = self.programs().into_iter().filter(|rule| rule.name() == name);
+        let forms = Vec::from_iter(rules.map(|rule| format!("`{rule}`")));
+        (!forms.is_empty()).then(|| forms.join(" or "))
+    }
+
     /// Decides whether the program `name` may be run with `args`.
     pub fn check_program(&self, name: &str, args: &[String]) -> Result<(), Denial> {
         if self.programs().iter().any(|rule| rule.allows(name, args)) {
             return Ok(());
         }
-        let Some(rule) = ProgramRule::for_command(name, args) else {
+        let listed = self.listed_forms(name);
+        // Whoever listed only some forms of a program does not want to be told to list all of it.
+        let narrow = listed.as_ref().and_then(|_| ProgramRule::through_subcommand(name, args));
+        let Some(rule) = narrow.or_else(|| ProgramRule::for_command(name, args)) else {
             return Err(self.forbid(
                 Access::Run,
                 name.to_owned(),
@@ -39,7 +49,8 @@ impl CallGrant {
             suggested: right.clone(),
             must_be_named: false,
         }));
-        let reason = join_distinct(gaps.iter().map(Gap::reason));
+        let mut reason = join_distinct(gaps.iter().map(Gap::reason));
+        reason.extend(listed.map(|listed| format!("; it may run what begins with {listed}")));
         Err(self.deny(self.forbid(Access::Run, rule.to_string(), &reason), &gaps, Some(right)))
     }
 

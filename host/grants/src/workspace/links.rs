@@ -123,7 +123,7 @@ impl Workspace {
 
     /// Each alias of `folded` or of a folder above it, as: the depth of the alias's target, the
     /// alias, and the part of `folded` below that target.
-    fn aliases_on<'a, 'p>(
+    pub(super) fn aliases_on<'a, 'p>(
         &'a self,
         folded: &'p str,
     ) -> impl Iterator<Item = (usize, &'a Alias, &'p str)> {

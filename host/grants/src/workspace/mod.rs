@@ -1,5 +1,6 @@
 //! The safeguards: rules that hold even inside a grant.
 
+mod entries;
 mod fold;
 mod links;
 mod protected;
@@ -12,6 +13,7 @@ use std::{
 
 use glob::{MatchOptions, Pattern};
 
+pub(crate) use self::entries::EntryNames;
 use self::{
     fold::{depth_of, fold, fold_path, names},
     links::Alias,
@@ -32,7 +34,7 @@ const CONFIGURATION_NAMES: &[&str] = &["paddock.toml", "paddock.lock"];
 pub struct Workspace {
     root: PathBuf,
     // Every pattern and path below is folded.
-    hidden_patterns: Vec<Pattern>,
+    hidden_patterns: Vec<HidePattern>,
     /// The folders that a pattern with a `/` goes through.
     hidden_parents: Vec<Pattern>,
     hidden_paths: BTreeSet<String>,
@@ -44,6 +46,13 @@ pub struct Workspace {
     aliases: BTreeMap<usize, BTreeMap<String, Vec<Alias>>>,
     /// Links whose removal would take an alias from its target.
     fixed_links: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct HidePattern {
+    path: Pattern,
+    /// Its last name, if that can be split off. Most paths fail this shorter match.
+    name: Option<Pattern>,
 }
 
 /// A `hide` pattern that cannot be read.
@@ -114,7 +123,10 @@ impl Workspace {
             ending_in(tail).map_err(|error| error.msg)
         };
         let glob = glob.map_err(|cause| HideError { pattern: pattern.to_owned(), cause })?;
-        self.hidden_patterns.push(glob);
+        // A `/` may stand between brackets, where it ends no name.
+        let name = tail.rsplit('/').next().filter(|_| !(tail.contains('[') && tail.contains('/')));
+        let name = name.and_then(|name| Pattern::new(&fold(name)).ok());
+        self.hidden_patterns.push(HidePattern { path: glob, name });
         // A parent of wildcards alone is left out: it would match every link, to no purpose.
         let parents = tail.match_indices('/').map(|(end, _)| &tail[..end]);
         let parents = parents.filter(|parent| parent.contains(|c| !"*/".contains(c)));
@@ -206,32 +218,38 @@ impl Workspace {
         for (name, depth) in names(folded).zip(1..) {
             end += name.len();
             if depth > lifted {
-                let path = &folded[..end];
-                // A folder named `NAME.git` may be a bare repository.
-                let is_git_secret = in_git && secrets::is_secret_in_git(name)
-                    || name == "objects" && parent.ends_with(".git");
-                if is_git_secret
-                    || secrets::is_secret(parent, name) && !self.public_paths.contains(path)
-                    || self.is_hidden_explicitly(path)
-                {
+                if self.is_hidden_name(&folded[..end], parent, name, in_git) {
                     matches.hidden = Some(depth);
                 } else if writing && protected::is_protected(parent, name) {
                     matches.protected = Some(depth);
                 }
             }
-            // Submodules and worktrees have their own `config` and `objects` deep in `.git`, but a
-            // branch may have such a name too.
-            in_git = name == ".git" || in_git && (parent, name) != (".git", "refs");
+            in_git = leads_into_git(in_git, parent, name);
             (parent, end) = (name, end + 1);
         }
         matches.is_frozen = writing && CONFIGURATION_NAMES.contains(&parent);
         matches
     }
 
-    fn is_hidden_explicitly(&self, path: &str) -> bool {
-        self.hidden_paths.contains(path)
-            || self.hidden_patterns.iter().any(|pattern| pattern.matches_with(path, GLOB_OPTIONS))
+    /// Whether the folded `path` is hidden for its last `name`, whatever the folders above it are.
+    fn is_hidden_name(&self, path: &str, parent: &str, name: &str, in_git: bool) -> bool {
+        let matches = |pattern: &HidePattern| {
+            pattern.name.as_ref().is_none_or(|it| it.matches_with(name, GLOB_OPTIONS))
+                && pattern.path.matches_with(path, GLOB_OPTIONS)
+        };
+        in_git && secrets::is_secret_in_git(name)
+            // A folder named `NAME.git` may be a bare repository.
+            || name == "objects" && parent.ends_with(".git")
+            || secrets::is_secret(parent, name) && !self.public_paths.contains(path)
+            || self.hidden_paths.contains(path)
+            || self.hidden_patterns.iter().any(matches)
     }
+}
+
+/// Whether what `name` holds is Git's own, given whether its `parent` is `in_git`. Submodules and
+/// worktrees have their own `config` and `objects` deep in `.git`, but a branch may have such a name too.
+fn leads_into_git(in_git: bool, parent: &str, name: &str) -> bool {
+    name == ".git" || in_git && (parent, name) != (".git", "refs")
 }
 
 fn ending_in(glob: &str) -> Result<Pattern, glob::PatternError> {

@@ -1,4 +1,4 @@
-use paddock_grants::{Access, NetRule};
+use paddock_grants::{Access, LinkTargets, NetRule};
 use proptest::{collection::vec, option, prelude::*, sample::select, test_runner::RngSeed};
 use url::Url;
 
@@ -59,6 +59,42 @@ fn grant() -> impl Strategy<Value = Grant> {
     )
 }
 
+/// Names that one safeguard or another in [`guarded_workspace`] goes by.
+fn guarded_name() -> impl Strategy<Value = &'static str> {
+    select(
+        &[
+            "a",
+            "ab",
+            "b",
+            ".env",
+            ".ENV",
+            ".ſsh",
+            ".git",
+            "refs",
+            "config",
+            "objects",
+            ".docker",
+            "config.json",
+            "x.key",
+            "x.log",
+            "é",
+        ][..],
+    )
+}
+
+fn guarded_workspace() -> Workspace {
+    let mut workspace = Workspace::new(at("."));
+    ["*.log", "b/ab"].iter().for_each(|pattern| workspace.hide(pattern).unwrap());
+    workspace.hide_path(&at("a/config"));
+    workspace.mark_public(&at("x.key"));
+    workspace.wall_off(&at("refs"));
+    workspace.add_links(&[at("c/.env"), at("c/.docker")], |link| LinkTargets {
+        paths: vec![at(if link.ends_with(".env") { "a/b" } else { "ab" })],
+        folder_links: Vec::new(),
+    });
+    workspace
+}
+
 fn access() -> impl Strategy<Value = Access> {
     select(&[Access::Read, Access::Write][..])
 }
@@ -98,6 +134,20 @@ proptest! {
     fn the_quick_check_agrees_with_the_one_that_explains(grant in grant(), path in path(), access in access()) {
         let grant = call(grant);
         prop_assert_eq!(grant.allows_path(&path, access), grant.check_path(&path, access).is_ok());
+    }
+
+    #[test]
+    fn the_entries_of_a_folder_are_judged_as_their_paths_are(
+        grant in prop_oneof![grant(), Just(plugin(&["/"], &[], &[]))],
+        folder in vec(guarded_name(), 0..3), names in vec(guarded_name(), 20),
+    ) {
+        let grant = CallGrant::new("p.tool".into(), grant, Arc::new(guarded_workspace()));
+        let folder = at(&folder.join("/"));
+        let mut entries = grant.readable_entries(&folder);
+        for name in names {
+            let is_allowed = grant.allows_path(&folder.join(name), Access::Read);
+            prop_assert_eq!(entries.allows(name.as_ref()), is_allowed, "{}", name);
+        }
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! Build products: which folders hold them, and handing them from one jail to the next.
 
 use std::{
-    fs::{DirEntry, Metadata},
+    ffi::OsString,
+    fs::Metadata,
     io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -35,8 +36,12 @@ impl CacheRules {
         listed.chain(KNOWN.map(Path::new)).any(|ending| path.ends_with(ending))
     }
 
-    pub fn is_listed_or_tagged(&self, folder: &Path, entries: &[DirEntry]) -> bool {
-        self.is_listed(folder) || entries.iter().any(|entry| entry.file_name() == TAG)
+    pub fn is_listed_or_tagged<'a>(
+        &self,
+        folder: &Path,
+        mut names: impl Iterator<Item = &'a OsString>,
+    ) -> bool {
+        self.is_listed(folder) || names.any(|name| name == TAG)
     }
 
     /// Whether what the program has at `path` is kept aside. A tag that it wrote itself counts only

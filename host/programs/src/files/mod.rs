@@ -14,7 +14,6 @@ mod walk;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    ffi::OsString,
     fs, io,
     path::{Path, PathBuf},
     sync::{
@@ -26,7 +25,7 @@ use std::{
 use paddock_grants::{CallGrant, is_within};
 use paddock_workspace::{Digest, Time, Transaction};
 
-pub(crate) use self::mounts::{Mount, MountKind};
+pub(crate) use self::mounts::{Mount, MountArguments, MountKind};
 pub use self::stage::Staged;
 use self::{caches::CacheRules, overlay::Overlay, upper::UpperLayer, walk::Survey};
 use crate::{
@@ -64,14 +63,37 @@ pub(crate) struct JailFiles {
     pub end: OnceLock<(Time, u64)>,
 }
 
+/// A jail's files while its overlays are empty, and so must not be mounted.
+pub(crate) struct UnfilledFiles {
+    jail: JailFiles,
+    mounts: Vec<Mount>,
+    copied: Vec<PathBuf>,
+    last: Option<LayerRecord>,
+}
+
+impl UnfilledFiles {
+    /// Masks what is hidden, and shows what is staged in `files` and what the last jail kept.
+    pub fn fill(&mut self, files: Option<&mut Transaction>) -> io::Result<()> {
+        let Self { jail, mounts, copied, last } = self;
+        let last = jail.show_grant(copied, last.take())?;
+        files.map_or(Ok(()), |files| jail.show_staged(files))?;
+        last.inspect(|last| jail.restore_kept(last, mounts));
+        sys::remove(&jail.layer.kept())?;
+        jail.overlays.iter_mut().try_for_each(Overlay::finish_folders)
+    }
+
+    pub fn into_filled(self) -> JailFiles {
+        self.jail
+    }
+}
+
 impl JailFiles {
-    /// Returns bubblewrap's arguments too. The grant's mounts win over the `others`.
+    /// Makes the folders that bubblewrap's arguments name. The grant's mounts win over the `others`.
     pub fn prepare(
         layers: &Path,
         launch: &Launch,
         others: Vec<Mount>,
-        files: Option<&mut Transaction>,
-    ) -> Result<(Self, Vec<OsString>), JailError> {
+    ) -> Result<(UnfilledFiles, MountArguments), JailError> {
         let Launch { grant, sees_tmp, cache, .. } = launch;
         let roots = mounts::granted_roots(grant);
         if let Some(root) = roots.iter().find(|root| is_within(layers, root)) {
@@ -106,12 +128,7 @@ impl JailFiles {
             end: OnceLock::new(),
         };
         let arguments = jail.add_mounts(&mounts)?;
-        let last = jail.show_grant(&copied, last)?;
-        files.map_or(Ok(()), |files| jail.show_staged(files))?;
-        last.inspect(|last| jail.restore_kept(last, &mounts));
-        sys::remove(&jail.layer.kept())?;
-        jail.overlays.iter_mut().try_for_each(Overlay::finish_folders)?;
-        Ok((jail, arguments))
+        Ok((UnfilledFiles { jail, mounts, copied, last }, arguments))
     }
 
     /// The folder that holds all that the program writes.

@@ -1,6 +1,10 @@
 //! What is mounted where in a jail.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use paddock_grants::{Access, CallGrant, is_within};
 
@@ -8,6 +12,8 @@ use paddock_grants::{Access, CallGrant, is_within};
 const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/dev", "/sys"];
 /// A larger file that is granted by itself is mounted, and not copied.
 const MAX_COPIED_BYTES: u64 = 8 << 20;
+/// The same for a file of the system.
+const MAX_SETTING_BYTES: u64 = 64 << 10;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Mount {
@@ -20,6 +26,8 @@ pub(crate) enum MountKind {
     /// The host's file or folder.
     ReadOnly,
     Writable,
+    /// A read-only file or folder of the system, for which a copy will do.
+    Setting,
     Link(PathBuf),
     /// A read-only file with this text.
     Text(String),
@@ -37,6 +45,19 @@ pub(crate) enum MountKind {
     Partial,
 }
 
+/// What bubblewrap is told of a jail's files.
+#[derive(Default)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub(crate) struct MountArguments {
+    /// Files for the jail's read-only root. Each saves a mount, for which bubblewrap would read the
+    /// table of all mounts again.
+    pub copies: Vec<(PathBuf, Vec<u8>)>,
+    /// The mounts that can be made while the overlays are being filled.
+    pub early: Vec<OsString>,
+    /// The overlays, and what is mounted in them.
+    pub late: Vec<OsString>,
+}
+
 impl Mount {
     pub fn new(path: impl Into<PathBuf>, kind: MountKind) -> Self {
         Self { path: path.into(), kind }
@@ -45,9 +66,25 @@ impl Mount {
     pub fn read_only(path: &Path) -> Self {
         Self::new(path, MountKind::ReadOnly)
     }
+
+    /// The content of a file that would do in place of this mount.
+    pub(super) fn as_copy(&self) -> Option<Vec<u8>> {
+        let is_small = |found: fs::Metadata| found.is_file() && found.len() <= MAX_SETTING_BYTES;
+        match &self.kind {
+            MountKind::Text(text) => Some(text.clone().into()),
+            MountKind::Setting if self.path.metadata().is_ok_and(is_small) => {
+                fs::read(&self.path).ok()
+            }
+            _ => None,
+        }
+    }
 }
 
 impl MountKind {
+    pub fn is_overlay(&self) -> bool {
+        self.is_staged() || matches!(self, Self::Discarded | Self::Downloads)
+    }
+
     pub fn is_staged(&self) -> bool {
         matches!(self, Self::Granted | Self::Partial)
     }
@@ -110,10 +147,14 @@ pub(super) fn arrange(mut wanted: Vec<Mount>) -> Vec<Mount> {
             Some(outer) if outer.path == mount.path => false,
             Some(Mount { kind: MountKind::Granted | MountKind::Link(_), .. }) => false,
             Some(Mount {
-                kind: MountKind::ReadOnly | MountKind::Writable | MountKind::Discarded,
+                kind:
+                    MountKind::ReadOnly
+                    | MountKind::Setting
+                    | MountKind::Writable
+                    | MountKind::Discarded,
                 ..
             }) => {
-                !matches!(mount.kind, MountKind::ReadOnly | MountKind::Link(_))
+                !matches!(mount.kind, MountKind::ReadOnly | MountKind::Setting | MountKind::Link(_))
                     && mount.path.exists()
             }
             _ => true,

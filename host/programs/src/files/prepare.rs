@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashSet,
-    ffi::OsString,
     fs::{self, File},
     io::{self, Write},
     os::unix::fs::symlink,
@@ -12,17 +11,27 @@ use std::{
 use paddock_workspace::{FileError, Handle, LastLink, StagedEntry, Transaction};
 
 use super::{
-    JailFiles, Mount, MountKind, caches::Redating, holder, overlay::Overlay, walk::Region,
+    JailFiles, Mount, MountArguments, MountKind, caches::Redating, holder, overlay::Overlay,
+    walk::Region,
 };
 use crate::{git::GitFolder, layers::LayerRecord, sys};
 
 impl JailFiles {
     /// Makes what `mounts` need on the host, and returns bubblewrap's arguments for them.
-    pub(super) fn add_mounts(&mut self, mounts: &[Mount]) -> io::Result<Vec<OsString>> {
-        let mut arguments = Vec::<OsString>::new();
+    pub(super) fn add_mounts(&mut self, mounts: &[Mount]) -> io::Result<MountArguments> {
+        let mut all = MountArguments::default();
         for (number, mount) in mounts.iter().enumerate() {
             let (path, own) = (mount.path.as_path(), self.layer.scratch().join(number.to_string()));
             let outer = mounts[..number].iter().rfind(|outer| path.starts_with(&outer.path));
+            if outer.is_none()
+                && let Some(content) = mount.as_copy()
+            {
+                all.copies.push((path.to_owned(), content));
+                continue;
+            }
+            let is_in_overlay = self.overlays.iter().any(|it| path.starts_with(&it.path));
+            let is_late = is_in_overlay || mount.kind.is_overlay();
+            let arguments = if is_late { &mut all.late } else { &mut all.early };
             let outer =
                 outer.and_then(|outer| self.overlays.iter_mut().find(|it| it.path == outer.path));
             // If bubblewrap made these in an overlay, they would count as the program's writes.
@@ -41,7 +50,7 @@ impl JailFiles {
                 self.empty_workspace = Some(own.clone());
             }
             let (option, source) = match &mount.kind {
-                MountKind::ReadOnly => ("--ro-bind", path),
+                MountKind::ReadOnly | MountKind::Setting => ("--ro-bind", path),
                 MountKind::Writable => ("--bind", path),
                 MountKind::Link(target) => ("--symlink", target.as_path()),
                 MountKind::Text(text) => {
@@ -57,7 +66,7 @@ impl JailFiles {
             };
             arguments.extend([option.into(), source.into(), path.into()]);
         }
-        Ok(arguments)
+        Ok(all)
     }
 
     /// Masks what is hidden, and shows the `copied` files. Returns `last` if its products can be used.

@@ -3,17 +3,17 @@
 use std::{
     ffi::OsString,
     fs::File,
-    io::{self, PipeReader, PipeWriter, Seek, Write},
+    io::{self, PipeReader, Seek, Write},
     os::{
-        fd::{AsRawFd, RawFd},
-        unix::ffi::OsStrExt,
+        fd::{AsRawFd, OwnedFd},
+        unix::{ffi::OsStrExt, process::CommandExt},
     },
+    process::Command,
 };
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use tokio::process::{Child, Command};
 
-use super::{Pipes, Spawn, proxy, seccomp};
+use super::{Pipes, Spawn, child::Child, gate::Gate, proxy, seccomp};
 
 #[rustfmt::skip]
 const ISOLATION: [&str; 12] = [
@@ -21,49 +21,69 @@ const ISOLATION: [&str; 12] = [
     "--new-session", "--clearenv", "--hostname", "paddock", "--proc", "/proc",
 ];
 const MAX_SHARED_MEMORY: u64 = 256 << 20;
+/// The empty file that bubblewrap makes of what it reads from the gate.
+const GATE_FILE: &str = "/run/paddock/started";
 
-/// Bubblewrap, which waits to run the program until `go` is closed.
+/// Bubblewrap, which mounts no overlay and runs no program until `gate` is opened.
 pub(super) struct Bubblewrap {
     pub child: Child,
     /// One JSON object a line: first the jail's first process, then the program's status.
     pub status: PipeReader,
-    pub go: PipeWriter,
+    pub gate: Gate,
 }
 
-/// Bubblewrap ends when the calling thread does.
+/// The descriptors that bubblewrap inherits.
+#[derive(Default)]
+struct Passed(Vec<OwnedFd>);
+
+impl Passed {
+    /// Returns the argument that names it.
+    fn add(&mut self, fd: impl Into<OwnedFd>) -> OsString {
+        let fd = fd.into();
+        let number = fd.as_raw_fd().to_string();
+        self.0.push(fd);
+        number.into()
+    }
+}
+
 pub(super) fn start(spawn: &Spawn) -> io::Result<(Bubblewrap, Pipes)> {
-    let ((status, status_end), (go_end, go)) = (io::pipe()?, io::pipe()?);
-    let filter = memory_file(&seccomp::filter()?)?;
-    let passed = [
-        ("--json-status-fd", status_end.as_raw_fd()),
-        ("--block-fd", go_end.as_raw_fd()),
-        ("--seccomp", filter.as_raw_fd()),
-    ];
-    let mut options = options(spawn);
-    options.extend(passed.iter().flat_map(|(option, fd)| [option.into(), fd.to_string().into()]));
+    let ((status, status_end), (gate, gate_end)) = (io::pipe()?, Gate::new()?);
+    let mut passed = Passed::default();
+    let mut options = isolation(spawn);
+    options.extend(["--json-status-fd".into(), passed.add(status_end)]);
+    options.extend(["--seccomp".into(), passed.add(memory_file(&seccomp::filter()?)?)]);
+    for (path, content) in &spawn.mounts.copies {
+        options.extend(["--perms", "0644", "--file"].map(OsString::from));
+        options.extend([passed.add(memory_file(content)?), path.into()]);
+    }
+    options.extend_from_slice(&spawn.mounts.early);
+    options.extend(["--file".into(), passed.add(gate_end), GATE_FILE.into()]);
+    options.extend_from_slice(&spawn.mounts.late);
+    options.extend(last_options(spawn));
     // Through a file, since anyone on the machine can read a command line.
-    let options = memory_file(&terminated(&options)?)?;
+    let options = passed.add(memory_file(&terminated(&options)?)?);
 
     let ((stdin_end, stdin), (stdout, stdout_end), (stderr, stderr_end)) =
         (io::pipe()?, io::pipe()?, io::pipe()?);
     let mut command = Command::new(&spawn.bwrap);
-    command.arg("--args").arg(options.as_raw_fd().to_string()).arg("--");
+    command.arg("--args").arg(options).arg("--");
     command.args(&spawn.command).args(&spawn.launch.args).env_clear().process_group(0);
-    command.stdin(stdin_end).stdout(stdout_end).stderr(stderr_end).kill_on_drop(true);
-    pass_only(
-        &mut command,
-        passed.iter().map(|(_, fd)| *fd).chain([options.as_raw_fd()]).collect(),
-    );
-    Ok((Bubblewrap { child: command.spawn()?, status, go }, Pipes { stdin, stdout, stderr }))
+    let streams = [stdin_end.into(), stdout_end.into(), stderr_end.into()];
+    let child = Child::spawn(command, streams, &passed.0)?;
+    Ok((Bubblewrap { child, status, gate }, Pipes { stdin, stdout, stderr }))
 }
 
-fn options(Spawn { mounts, launch, gateway, .. }: &Spawn) -> Vec<OsString> {
+fn isolation(Spawn { launch, .. }: &Spawn) -> Vec<OsString> {
     let shared_memory = MAX_SHARED_MEMORY.min(launch.limits.max_memory).max(1).to_string();
     let devices = ["--dev", "/dev", "--size", &shared_memory, "--tmpfs", "/dev/shm"];
-    let mut options = Vec::from_iter(ISOLATION.into_iter().chain(devices).map(OsString::from));
-    options.extend_from_slice(mounts);
+    ISOLATION.into_iter().chain(devices).map(OsString::from).collect()
+}
+
+/// What follows the mounts.
+fn last_options(Spawn { launch, gateway, .. }: &Spawn) -> Vec<OsString> {
     // Both are in memory, and have no limit of their own.
-    options.extend(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir"].map(OsString::from));
+    let mut options =
+        Vec::from(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir"].map(OsString::from));
     options.push(launch.cwd.clone().into());
     let proxy = gateway.iter().flat_map(|_| proxy::variables());
     for (name, value) in proxy.chain(launch.env.iter().cloned()) {
@@ -86,19 +106,4 @@ fn memory_file(bytes: &[u8]) -> io::Result<File> {
     let mut file = File::from(memfd_create("paddock", MemfdFlags::CLOEXEC)?);
     file.write_all(bytes)?;
     file.rewind().map(|()| file)
-}
-
-/// Has `command` inherit `passed` and its standard streams, but nothing that Paddock inherited.
-#[expect(unsafe_code, reason = "the standard library cannot choose what a child inherits")]
-fn pass_only(command: &mut Command, passed: Vec<RawFd>) {
-    let choose = move || {
-        // SAFETY: both calls only set flags on this process's descriptors.
-        let has_failed = unsafe {
-            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) != 0
-                || passed.iter().any(|fd| libc::fcntl(*fd, libc::F_SETFD, 0) != 0)
-        };
-        if has_failed { Err(io::Error::last_os_error()) } else { Ok(()) }
-    };
-    // SAFETY: `choose` neither allocates nor takes a lock, so it may run between fork and exec.
-    unsafe { command.pre_exec(choose) };
 }

@@ -3,6 +3,10 @@
 #[cfg(target_os = "linux")]
 mod bubblewrap;
 #[cfg(target_os = "linux")]
+mod child;
+#[cfg(target_os = "linux")]
+mod gate;
+#[cfg(target_os = "linux")]
 mod namespaces;
 #[cfg(target_os = "linux")]
 mod proxy;
@@ -32,7 +36,7 @@ use url::Url;
 
 use crate::{
     JailError, Staged,
-    files::{JailFiles, Mount, MountKind},
+    files::{JailFiles, Mount, MountArguments, MountKind},
     toolchain::{SearchPath, Toolchain},
 };
 
@@ -185,20 +189,23 @@ impl Jails {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let own = [Mount::new(HOME, MountKind::Home), Mount::new(TMPDIR, MountKind::Empty)];
         let mounts = launch.folders.iter().map(Folder::mount).chain(own).chain(mounts).collect();
-        let (files, mounts) =
-            JailFiles::prepare(&self.folder.canonicalize()?, &launch, mounts, files)?;
+        let (mut unfilled, mounts) =
+            JailFiles::prepare(&self.folder.canonicalize()?, &launch, mounts)?;
 
         let own =
             [("HOME", HOME), ("TMPDIR", TMPDIR), ("LANG", "C.UTF-8"), ("GIT_OPTIONAL_LOCKS", "0")];
         let own = own.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned()));
         launch.env = own.chain(env).chain(launch.env).collect();
         launch.stop = launch.stop.child_token();
-        let (files, stop) = (Arc::new(files), launch.stop.clone());
+        let stop = launch.stop.clone();
         let (ended, ending) = watch::channel(None);
         let has_proxy = launch.always_has_proxy || launch.grant.grant().can_send();
         let gateway = has_proxy.then(|| self.sandbox.gateway());
-        let pipes =
-            spawn(Spawn { bwrap, mounts, command, launch, gateway, files: files.clone(), ended })?;
+        // In a workspace of 10,000 files, each of these two takes about as long as the other.
+        let starting = Starting::new(Spawn { bwrap, mounts, command, launch, gateway, ended })?;
+        unfilled.fill(files)?;
+        let files = Arc::new(unfilled.into_filled());
+        let pipes = starting.run(files.clone())?;
         let _stop_on_drop = stop.clone().drop_guard();
         Ok((Jail { files, ending, stop, _stop_on_drop }, pipes))
     }
@@ -208,20 +215,28 @@ impl Jails {
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 struct Spawn {
     bwrap: PathBuf,
-    mounts: Vec<std::ffi::OsString>,
+    mounts: MountArguments,
     command: Vec<std::ffi::OsString>,
     launch: Launch,
     gateway: Option<paddock_sandbox::net::Gateway>,
-    files: Arc<JailFiles>,
     ended: watch::Sender<Option<Ending>>,
 }
 
 #[cfg(target_os = "linux")]
-use supervise::spawn;
+use supervise::Starting;
 
 #[cfg(not(target_os = "linux"))]
-fn spawn(_: Spawn) -> Result<Pipes, JailError> {
-    Err(JailError::Unsupported)
+enum Starting {}
+
+#[cfg(not(target_os = "linux"))]
+impl Starting {
+    fn new(_: Spawn) -> Result<Self, JailError> {
+        Err(JailError::Unsupported)
+    }
+
+    fn run(self, _: Arc<JailFiles>) -> Result<Pipes, JailError> {
+        match self {}
+    }
 }
 
 impl Folder {

@@ -15,11 +15,11 @@ use rustix::{
     process::{self, Pid, PidfdFlags, Resource, Rlimit, Signal},
 };
 use serde_json::Value;
-use tokio::process::Child;
 
 use super::{
     Ending, JailLimits, Pipes, Spawn,
     bubblewrap::{self, Bubblewrap},
+    child::Child,
     namespaces,
     proxy::{self, Proxy},
     usage,
@@ -45,34 +45,56 @@ struct Running {
     listener: Option<std::net::TcpListener>,
 }
 
-/// Returns once the program is free to start.
-pub(super) fn spawn(spawn: Spawn) -> Result<Pipes, JailError> {
-    let (sender, started) = mpsc::channel();
-    // Bubblewrap is tied to the thread that starts it, so that thread must last as long.
-    thread::Builder::new().name("paddock-jail".into()).spawn(move || {
-        let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => runtime,
-            Err(error) => return drop(sender.send(Err(error.into()))),
-        };
-        runtime.block_on(async move {
-            match start(&spawn) {
-                Ok((running, pipes)) => {
-                    drop(sender.send(Ok(pipes)));
-                    supervise(running, spawn).await;
-                }
-                Err(error) => {
-                    drop(spawn);
-                    drop(sender.send(Err(error)));
-                }
-            }
-        });
-        runtime.shutdown_background();
-    })?;
-    started.recv().map_err(io::Error::other)?
+/// A jail that is being set up, as far as that goes without its overlays. Dropping it ends the jail.
+pub(super) struct Starting {
+    /// Taken to let the jail's thread go on.
+    files: Option<mpsc::Sender<Arc<JailFiles>>>,
+    started: mpsc::Receiver<Result<Pipes, JailError>>,
 }
 
-fn start(spawn: &Spawn) -> Result<(Running, Pipes), JailError> {
-    let (Bubblewrap { mut child, status, go }, mut pipes) =
+impl Starting {
+    pub fn new(spawn: Spawn) -> Result<Self, JailError> {
+        let ((files, filled), (sender, started)) = (mpsc::channel(), mpsc::channel());
+        thread::Builder::new().name("paddock-jail".into()).spawn(move || {
+            let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+                Ok(runtime) => runtime,
+                Err(error) => return drop(sender.send(Err(error.into()))),
+            };
+            runtime.block_on(async move {
+                match start(&spawn, filled) {
+                    Ok((running, files, pipes)) => {
+                        drop(sender.send(Ok(pipes)));
+                        supervise(running, spawn, files).await;
+                    }
+                    Err(error) => drop(sender.send(Err(error))),
+                }
+            });
+            runtime.shutdown_background();
+        })?;
+        Ok(Self { files: Some(files), started })
+    }
+
+    /// Returns once the program is free to start.
+    pub fn run(mut self, files: Arc<JailFiles>) -> Result<Pipes, JailError> {
+        drop(self.files.take().map(|sender| sender.send(files)));
+        self.started.recv().map_err(io::Error::other)?
+    }
+}
+
+impl Drop for Starting {
+    /// Waits, since bubblewrap may still be making mount points in folders that are about to go.
+    fn drop(&mut self) {
+        if self.files.take().is_some() {
+            drop(self.started.recv());
+        }
+    }
+}
+
+fn start(
+    spawn: &Spawn,
+    filled: mpsc::Receiver<Arc<JailFiles>>,
+) -> Result<(Running, Arc<JailFiles>, Pipes), JailError> {
+    let (Bubblewrap { mut child, status, gate }, mut pipes) =
         bubblewrap::start(spawn).map_err(|error| match error.raw_os_error() {
             Some(libc::ENOSYS | libc::EINVAL | libc::EPERM) => {
                 JailError::refused(&error.to_string())
@@ -89,12 +111,15 @@ fn start(spawn: &Spawn) -> Result<(Running, Pipes), JailError> {
     });
     match confined {
         Ok((listener, init)) => {
-            drop(go);
-            Ok((Running { child, status, init, listener }, pipes))
+            let files = filled.recv().map_err(io::Error::other)?;
+            gate.open()?;
+            Ok((Running { child, status, init, listener }, files, pipes))
         }
         Err(error) => {
             // Most likely the jail is gone, and bubblewrap has said why.
-            let (_, mut printed) = (child.start_kill(), String::new());
+            child.kill();
+            drop(gate);
+            let mut printed = String::new();
             let _ = pipes.stderr.read_to_string(&mut printed);
             Err(if printed.is_empty() { error.into() } else { JailError::refused(&printed) })
         }
@@ -108,20 +133,22 @@ fn next_number(status: &mut impl BufRead, key: &str) -> Option<i32> {
         .find_map(|line| serde_json::from_str::<Value>(&line).ok()?[key].as_i64()?.try_into().ok())
 }
 
-async fn supervise(Running { mut child, mut status, init, listener }: Running, spawn: Spawn) {
-    let Spawn { launch, gateway, files, ended, .. } = spawn;
+async fn supervise(running: Running, spawn: Spawn, files: Arc<JailFiles>) {
+    let Running { child, mut status, init, listener } = running;
+    let Spawn { launch, gateway, ended, .. } = spawn;
     let (limits, stop) = (launch.limits, launch.stop.clone());
     if let Some((gateway, listener)) = gateway.zip(listener) {
         tokio::spawn(Proxy { gateway, launch: Arc::new(launch) }.serve(listener));
     }
     let interruption = tokio::select! {
         biased;
-        _ = child.wait() => None,
+        () = child.exited() => None,
         () = stop.cancelled() => Some(Ending::Stopped),
         breach = first_breach(init.pid, limits, &files) => Some(Ending::Limit(breach)),
     };
     init.end();
-    let _ = child.wait().await;
+    child.exited().await;
+    drop(child);
 
     let bytes = usage::disk_bytes(&files.scratch());
     let ending = match usage::check_disk(bytes, &limits) {

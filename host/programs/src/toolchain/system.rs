@@ -33,7 +33,9 @@ pub(super) fn mounts() -> Vec<Mount> {
     let covered = COVERED.into_iter().map(Path::new).filter(has_entries);
     mounts.extend(covered.map(|folder| Mount::new(folder, MountKind::Empty)));
     let settings = SETTINGS.iter().map(|name| Path::new("/etc").join(name));
-    mounts.extend(settings.filter(|path| path.exists()).map(|path| Mount::read_only(&path)));
+    mounts.extend(
+        settings.filter(|path| path.exists()).map(|path| Mount::new(path, MountKind::Setting)),
+    );
     mounts.push(Mount::new("/etc/hosts", MountKind::Text(HOSTS.to_owned())));
     mounts
 }

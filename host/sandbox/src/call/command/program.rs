@@ -107,7 +107,7 @@ impl Guest {
             return Ok(Err(format!("{} cannot be run from here", line.name)));
         };
         let may_send = Arc::new(OnceLock::new());
-        let run = ProgramRun { time, ..self.program_run(line, may_send.clone()) };
+        let run = self.program_run(line, time, may_send.clone());
         let _stop_if_dropped = run.stop.clone().drop_guard();
         let mut files = self.files.take();
         let running = threads::run_blocking(move || (programs.run(run, &mut files), files));
@@ -135,7 +135,12 @@ impl Guest {
     }
 
     /// `may_send` is set when the program first connects.
-    fn program_run(&self, line: CommandLine, may_send: Arc<OnceLock<bool>>) -> ProgramRun {
+    fn program_run(
+        &self,
+        line: CommandLine,
+        time: Option<Duration>,
+        may_send: Arc<OnceLock<bool>>,
+    ) -> ProgramRun {
         let CommandLine { name, args, mut env, cwd, stdin } = line;
         env.retain(|(name, _)| {
             !FIXED_VARIABLES.contains(&name.as_str()) && !name.starts_with("LD_")
@@ -157,7 +162,7 @@ impl Guest {
             grant: self.grant.clone(),
             sees_tmp: self.sees_tmp,
             max_output: self.command_output_limit(),
-            time: None,
+            time,
             stop: CancellationToken::new(),
             on_denial: Arc::new(move |denial| denials.deny(denial)),
             before_connecting: Arc::new(before_connecting),
