@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sys
+import threading
 import time
 import urllib.request
 import uuid
@@ -22,6 +23,11 @@ def send(**message: Any) -> None:
 def write(path: str) -> str:
     Path(path).write_text("written")
     return "done"
+
+
+def write_later(path: str) -> str:
+    threading.Timer(1, write, [path]).start()
+    return "soon"
 
 
 def hang(path: str) -> str:
@@ -67,6 +73,7 @@ TOOLS: dict[str, Callable[[str], str]] = {
     "instance": lambda _: INSTANCE,
     "read": lambda path: Path(path).read_text(),
     "variable": lambda name: os.environ.get(name, "unset"),
+    "write_later": write_later,
     "large": lambda _: "x" * 200_000,
 } | {tool.__name__: tool for tool in [write, hang, die, flood, noisy, redefine, fetch, connect]}
 

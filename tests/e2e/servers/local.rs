@@ -1,6 +1,6 @@
 //! Servers in the jail.
 
-use std::fs;
+use std::{fs, thread, time::Duration};
 
 use serde_json::{Value, json};
 
@@ -118,6 +118,32 @@ fn a_server_with_files_is_kept_until_one_of_them_changes() {
     assert_eq!([&got[1], &got[3], &got[6]], ["of a", "newer", "written"]);
     assert_eq!(got[0], got[2]);
     assert_ne!(got[2], got[4]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn what_a_server_writes_between_calls_is_kept_by_the_next_or_named_if_that_fails() {
+    let project = project();
+    let folder = project.folder.clone();
+    let wait_for_the_write = move |step| {
+        if step % 2 == 1 {
+            thread::sleep(Duration::from_secs(3));
+        }
+        // This restarts the server.
+        if step == 1 {
+            fs::write(folder.join("a/note"), "newer").unwrap();
+        }
+    };
+    let calls = [
+        ("write_later", "a/kept"),
+        ("read", "a/kept"),
+        ("write_later", "a/lost"),
+        ("die", "a/dead"),
+    ];
+    let got = results(&project, "fs_write = [\"a\"]", &calls, wait_for_the_write);
+    assert_eq!([&got[1], &project.read("a/kept")], ["written"; 2]);
+    got[3].has("a/lost").has("between calls");
+    assert!(!project.exists("a/lost"));
 }
 
 #[test]

@@ -6,14 +6,15 @@ mod packages;
 mod pool;
 mod process;
 mod refusals;
+mod writes;
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
-use paddock_grants::CallGrant;
+use paddock_grants::{CallGrant, Denial};
 use paddock_programs::{Folder, FolderMode, JailLimits, Jails, Launch, Staged};
 use paddock_protocol::Content;
-use paddock_sandbox::{Breach, Call, CallError, CallLimits, Outcome, Sandbox, net::Secrets};
-use paddock_workspace::{FileError, Finished, Transaction, Writes};
+use paddock_sandbox::{Call, CallError, CallLimits, Outcome, Sandbox, net::Secrets};
+use paddock_workspace::Writes;
 use tokio::sync::Semaphore;
 
 pub use self::packages::Download;
@@ -21,6 +22,7 @@ use self::{
     packages::Packages,
     pool::{Pool, Slot},
     process::Process,
+    writes::CallFiles,
 };
 use crate::{
     Listing, ServerError,
@@ -78,7 +80,7 @@ impl LocalServer {
             None => (Download::default(), None),
         };
         // The download runs with no files and no keys, so its failure counts only if this fails too.
-        let started = self.start(&grant, download.folder()).await;
+        let started = self.start(&grant, download.folder(), None).await;
         let process = started.map_err(|error| refusals::failed_start(&error, failure))?;
         let secrets = Secrets::default();
         match starting(&self.spec.limits, process.connection.list(&secrets)).await {
@@ -91,10 +93,11 @@ impl LocalServer {
         let plugin = &self.spec.plugin;
         let (slot, mut outcome) =
             (self.pool.slot(&call.grant), Outcome::of(Ok(Content::default())));
+        let mut unkept = Vec::new();
         let calling = async {
             match call.grant.readable_roots() {
                 [] => self.call_shared(&slot, tool, call, &mut outcome).await.map(|()| None),
-                _ => self.call_alone(&slot, tool, call, &mut outcome).await,
+                _ => self.call_alone(&slot, tool, call, &mut outcome, &mut unkept).await,
             }
         };
         let ended = call.cancel.run_until_cancelled(calling).await;
@@ -109,6 +112,7 @@ impl LocalServer {
                 None
             }
         };
+        outcome.denials.append(&mut unkept);
         if let Err(CallError::Tool(error)) = &outcome.result {
             outcome.denials.extend(refusals::of_missing_file(error, &call.grant));
         }
@@ -135,7 +139,7 @@ impl LocalServer {
             let mut kept = slot.lock().await;
             match kept.as_ref().filter(|process| !process.connection.is_closed()) {
                 Some(process) => process.clone(),
-                None => kept.insert(self.start_pinned(&call.grant).await?).clone(),
+                None => kept.insert(self.start_pinned(&call.grant, None).await?).clone(),
             }
         };
         let result = self.exchange(&process, tool, call, outcome).await;
@@ -150,12 +154,16 @@ impl LocalServer {
 
     /// With files, the process is out of its slot during the call. So a call that fails or is
     /// cancelled ends it, and its writes go with it.
+    ///
+    /// What the server wrote since its last call joins this one's writes. Until they are staged,
+    /// `unkept` holds a denial for each.
     async fn call_alone(
         &self,
         slot: &Slot,
         tool: ToolCall<'_>,
         call: &Call,
         outcome: &mut Outcome,
+        unkept: &mut Vec<Denial>,
     ) -> Result<Option<Writes>, ServerError> {
         if call.shared.is_some() {
             let cause =
@@ -164,15 +172,36 @@ impl LocalServer {
         }
         let mut kept = slot.lock().await;
         let _turn = self.calls_with_files.acquire().await;
-        let old = kept.take().filter(|process| !process.connection.is_closed());
-        let process = match blocking(move || old.filter(|it| !it.program.jail.is_stale())).await? {
+        let files = CallFiles::new(call, self.spec.limits.max_write);
+        let (mut running, mut of_last) = (None, Staged::default());
+        if let Some(last) = kept.take() {
+            let jailed = last.clone();
+            let look =
+                move || (jailed.program.jail.written_paths(), jailed.program.jail.is_stale());
+            let (written, is_stale) = blocking(look).await?;
+            *unkept = refusals::of_writes_between_calls(&written, &call.grant);
+            if !is_stale && !last.connection.is_closed() {
+                running = Some(last);
+            } else if last.program.end().await {
+                of_last = files.stage(last).await?;
+            } else {
+                of_last.denials = std::mem::take(unkept);
+            }
+        }
+        let process = match running {
             Some(process) => process,
-            None => self.start_pinned(&call.grant).await?,
+            None => self.start_pinned(&call.grant, Some(&files)).await?,
         };
         self.exchange(&process, tool, call, outcome).await?;
-        let writes = self.stage(process.clone(), call, outcome).await?;
-        // Having written, it would be stale by the next call.
-        *kept = writes.is_none().then_some(process);
+        let mut staged = files.stage(process.clone()).await?;
+        staged.denials.append(&mut of_last.denials);
+        staged.notes.append(&mut of_last.notes);
+        staged.is_refused |= of_last.is_refused;
+        let writes = files.finish(outcome.result.is_ok()).await?;
+        refusals::add_dropped_writes(outcome, staged);
+        unkept.clear();
+        // Having written, it no longer sees what a new one would.
+        *kept = (writes.is_none() && !process.program.jail.has_staged()).then_some(process);
         Ok(writes)
     }
 
@@ -200,44 +229,23 @@ impl LocalServer {
         Ok(())
     }
 
-    async fn stage(
+    async fn start_pinned(
         &self,
-        process: Arc<Process>,
-        call: &Call,
-        outcome: &mut Outcome,
-    ) -> Result<Option<Writes>, ServerError> {
-        let (max_write, has_succeeded) = (self.spec.limits.max_write, outcome.result.is_ok());
-        let mut files = Transaction::new(call.grant.clone(), max_write, call.seen.clone(), drop);
-        let staging = move || -> Result<_, ServerError> {
-            let staged =
-                process.program.jail.stage_writes(&mut files).map_err(|error| match error {
-                    FileError::Error(errno) => io::Error::from(errno).into(),
-                    FileError::Limit(_) => {
-                        ServerError::Limit(Breach::of_bytes("max_write", max_write))
-                    }
-                })?;
-            Ok((staged, files.finish(has_succeeded)?))
-        };
-        let (staged, finished) = blocking(staging).await??;
-        refusals::add_dropped_writes(outcome, staged);
-        Ok(match finished {
-            Finished::Changed(writes) => Some(writes),
-            Finished::Unchanged(_) => None,
-        })
-    }
-
-    async fn start_pinned(&self, grant: &CallGrant) -> Result<Arc<Process>, ServerError> {
+        grant: &CallGrant,
+        files: Option<&CallFiles>,
+    ) -> Result<Arc<Process>, ServerError> {
         let find = |packages: &Packages| {
             let kept = self.spec.digest.as_ref().and_then(|digest| packages.kept(digest));
             kept.ok_or(ServerError::NotDownloaded)
         };
-        self.start(grant, self.packages.as_ref().map(find).transpose()?).await.map(Arc::new)
+        self.start(grant, self.packages.as_ref().map(find).transpose()?, files).await.map(Arc::new)
     }
 
     async fn start(
         &self,
         grant: &CallGrant,
         download: Option<PathBuf>,
+        files: Option<&CallFiles>,
     ) -> Result<Process, ServerError> {
         let spec = &self.spec;
         let launch = || {
@@ -257,7 +265,7 @@ impl LocalServer {
             launch
         };
         tracing::debug!(plugin = spec.plugin, "starting an MCP server");
-        Process::start(&self.jails, launch, &spec.limits).await
+        Process::start(&self.jails, launch, files, &spec.limits).await
     }
 }
 

@@ -87,7 +87,7 @@ impl Packages {
             launch
         };
         let limits = CallLimits { timeout: DOWNLOAD_TIME, ..spec.limits };
-        let failure = Process::start(jails, launch, &limits).await.err();
+        let failure = Process::start(jails, launch, None, &limits).await.err();
         Ok((Download(Some(folder)), failure))
     }
 

@@ -21,6 +21,14 @@ struct PoolEntry {
     slot: Arc<Slot>,
 }
 
+impl PoolEntry {
+    /// Whether its process has written since its last call, which only its next call can keep.
+    fn has_writes(&self) -> bool {
+        let Ok(kept) = self.slot.try_lock() else { return false };
+        kept.as_ref().is_some_and(|process| !process.program.jail.written_paths().is_empty())
+    }
+}
+
 impl Pool {
     pub fn slot(&self, grant: &CallGrant) -> Arc<Slot> {
         let reach = grant.reach();
@@ -40,7 +48,7 @@ impl Pool {
         let is_idle = |entry: &PoolEntry| Arc::strong_count(&entry.slot) == 1;
         let mut excess = entries.len().saturating_sub(MAX_IDLE);
         entries.retain(|entry| {
-            let is_dropped = excess > 0 && is_idle(entry);
+            let is_dropped = excess > 0 && is_idle(entry) && !entry.has_writes();
             excess -= usize::from(is_dropped);
             !is_dropped
         });

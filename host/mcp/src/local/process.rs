@@ -20,7 +20,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{blocking, noise::WithoutNoise, output::Output};
+use super::{blocking, noise::WithoutNoise, output::Output, writes::CallFiles};
 use crate::{
     ServerError,
     connection::{Connection, starting},
@@ -29,7 +29,7 @@ use crate::{
 /// How long a server that has closed its output gets to exit, and to finish its standard error.
 const GRACE: Duration = Duration::from_secs(2);
 /// One call reports at most this many denials, and as many addresses.
-const MAX_REPORTED: usize = 20;
+pub(super) const MAX_REPORTED: usize = 20;
 
 /// Dropping it ends the server, and all that it started.
 pub(super) struct Process {
@@ -59,17 +59,20 @@ struct Traffic {
 struct SharedTraffic(Arc<Mutex<Traffic>>);
 
 impl Process {
+    /// It sees what is staged in `files`.
     pub async fn start(
         jails: &Jails,
         launch: impl Fn() -> Launch,
+        files: Option<&CallFiles>,
         limits: &CallLimits,
     ) -> Result<Self, ServerError> {
         // Many older servers hang or exit if their first request is not `initialize`.
-        match Self::start_as(jails, launch(), ClientLifecycleMode::Initialize, limits).await {
+        match Self::start_as(jails, launch(), files, ClientLifecycleMode::Initialize, limits).await
+        {
             Err(refusal @ ServerError::Refused(_)) => {
                 let preferred_versions = vec![ProtocolVersion::LATEST];
                 let newest = ClientLifecycleMode::Discover { preferred_versions };
-                Self::start_as(jails, launch(), newest, limits).await.or(Err(refusal))
+                Self::start_as(jails, launch(), files, newest, limits).await.or(Err(refusal))
             }
             started => started,
         }
@@ -85,13 +88,15 @@ impl Process {
     async fn start_as(
         jails: &Jails,
         mut launch: Launch,
+        files: Option<&CallFiles>,
         lifecycle: ClientLifecycleMode,
         limits: &CallLimits,
     ) -> Result<Self, ServerError> {
         let (traffic, stop) = (SharedTraffic::default(), launch.stop.clone());
         traffic.watch(&mut launch);
-        let jails = jails.clone();
-        let started = blocking(move || jails.start(launch, None)).await?;
+        let (jails, files) = (jails.clone(), files.cloned());
+        let start = move || jails.start(launch, files.as_ref().map(CallFiles::lock).as_deref_mut());
+        let started = blocking(start).await?;
         let (jail, Pipes { stdin, stdout, stderr }) =
             started.map_err(|e| ServerError::failed(&e))?;
 
@@ -123,6 +128,13 @@ impl Process {
 }
 
 impl Program {
+    /// Ends it. False if it had failed or passed a limit, and so may have left files half written.
+    pub async fn end(&self) -> bool {
+        self.jail.stop();
+        let ending = self.jail.ended().await;
+        matches!(ending, Ending::Stopped | Ending::Exited(0)) && !self.output.is_flood()
+    }
+
     /// Finds out why a connection was closed.
     pub async fn explain(&self, error: ServerError) -> ServerError {
         if !matches!(error, ServerError::Closed) {

@@ -1,12 +1,13 @@
 //! Says what a server lacked. In the jail, a file outside the grant is simply not there, so the
 //! server's own error names neither the grant nor a remedy.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use paddock_grants::{Access, CallGrant, Denial, normalize};
 use paddock_programs::Staged;
 use paddock_sandbox::{CallError, Outcome};
 
+use super::process::MAX_REPORTED;
 use crate::ServerError;
 
 /// Python and Node both put the path after this, in quotes. They differ in the first letter's case.
@@ -26,6 +27,14 @@ pub(super) fn of_missing_file(error: &str, grant: &CallGrant) -> Option<Denial> 
         denial.remedy = None;
     }
     Some(denial)
+}
+
+/// What to report if the paths that a server has `written` since its last call cannot be kept.
+pub(super) fn of_writes_between_calls(written: &[PathBuf], grant: &CallGrant) -> Vec<Denial> {
+    let reason = "it wrote this between calls, and then it or its next call failed";
+    let deny =
+        |path: &PathBuf| grant.forbid(Access::Write, grant.workspace().display(path), reason);
+    written.iter().take(MAX_REPORTED).map(deny).collect()
 }
 
 /// Adds the writes that were dropped to `outcome`. A server's "done" would then be untrue, so a

@@ -164,12 +164,17 @@ impl JailFiles {
         found
     }
 
-    pub fn is_stale(&self) -> bool {
-        self.has_staged.load(Relaxed) || self.has_changed_below()
+    pub fn written_paths(&self) -> Vec<PathBuf> {
+        let written = self.read_upper(false).written.into_iter();
+        written.filter(|it| it.is_change).map(|it| it.path).collect()
+    }
+
+    pub fn has_staged(&self) -> bool {
+        self.has_staged.load(Relaxed)
     }
 
     /// Whether anything that the jail sees may have changed on the host since it started.
-    fn has_changed_below(&self) -> bool {
+    pub fn has_changed_below(&self) -> bool {
         let is_new = |found: &fs::Metadata| sys::changed(found) >= self.started;
         self.roots.iter().any(|(root, was_there)| {
             let Ok(found) = root.symlink_metadata() else { return *was_there };

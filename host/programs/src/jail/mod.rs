@@ -276,9 +276,19 @@ impl Jail {
         self.files.discarded_paths()
     }
 
+    /// The paths that [`stage_writes`](Self::stage_writes) would look at now. Blocks.
+    pub fn written_paths(&self) -> Vec<PathBuf> {
+        self.files.written_paths()
+    }
+
+    /// Whether writes were staged while it ran. They cannot be told from its later ones.
+    pub fn has_staged(&self) -> bool {
+        self.files.has_staged()
+    }
+
     /// Whether it may see other files than a new jail would: an overlay does not follow changes
     /// below it. Blocks, unless there is no file grant.
     pub fn is_stale(&self) -> bool {
-        self.files.is_stale()
+        self.files.has_changed_below()
     }
 }
