@@ -31,8 +31,8 @@ pub use commit::{Committed, Destination, Recovered, is_reserved, recover};
 pub use digest::Digest;
 pub use error::Error;
 pub use guard::{
-    Allowance, FileError, Finished, Handle, LastLink, Listing, OpenFile, StagedEntry, ToolView,
-    Transaction, Writes,
+    Allowance, FileError, Finished, Handle, LastLink, LinkedSecrets, Listing, OpenFile,
+    StagedEntry, ToolView, Transaction, Writes,
 };
 pub use history::{History, Undone};
 pub use lock::{Locks, Wait, WriteLock};

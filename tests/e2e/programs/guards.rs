@@ -29,6 +29,9 @@ fn hidden_files_are_not_there_by_any_name() {
     project.write("deep/er/open", "plain");
     symlink("settings/dev.conf", project.folder.join(".envrc")).unwrap();
     symlink(".env", project.folder.join("alias")).unwrap();
+    for (file, link) in [(".env", "deep/twin"), ("private/plan", "notes")] {
+        fs::hard_link(project.folder.join(file), project.folder.join(link)).unwrap();
+    }
 
     let seen =
         jailed(&project, "cat deep/er/open .env .envrc alias; grep -r SECRET .; find . -type f");

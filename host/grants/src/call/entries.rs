@@ -10,21 +10,34 @@ use crate::{Access, workspace::EntryNames};
 pub struct ReadableEntries<'a> {
     grant: &'a CallGrant,
     folder: &'a Path,
-    /// `None` if the folder itself may not be read.
-    names: Option<EntryNames<'a>>,
+    is_readable: bool,
+    is_hidden: bool,
+    names: EntryNames<'a>,
 }
 
 impl CallGrant {
     pub fn readable_entries<'a>(&'a self, folder: &'a Path) -> ReadableEntries<'a> {
         let is_readable = self.allows_path(folder, Access::Read);
-        let names = is_readable.then(|| EntryNames::new(self.workspace(), folder));
-        ReadableEntries { grant: self, folder, names }
+        let is_hidden = !is_readable && self.hides(folder);
+        let names = EntryNames::new(self.workspace(), folder);
+        ReadableEntries { grant: self, folder, is_readable, is_hidden, names }
+    }
+
+    /// Whether `path` is hidden and not opened to this call, be it inside its grant or not.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.workspace().is_unlocked_by_naming(path, false) && !self.allows_path(path, Access::Read)
     }
 }
 
 impl ReadableEntries<'_> {
     pub fn allows(&mut self, name: &OsStr) -> bool {
-        self.names.as_mut().is_some_and(|names| names.is_ordinary(name))
+        self.is_readable && self.names.is_ordinary(name)
             || self.grant.allows_path(&self.folder.join(name), Access::Read)
+    }
+
+    /// As [`CallGrant::hides`].
+    pub fn hides(&mut self, name: &OsStr) -> bool {
+        (self.is_hidden || !self.names.is_ordinary(name))
+            && self.grant.hides(&self.folder.join(name))
     }
 }

@@ -4,15 +4,19 @@ use std::{
     collections::HashSet,
     fs::{self, File},
     io::{self, Write},
-    os::unix::fs::symlink,
+    os::unix::fs::{MetadataExt, symlink},
     path::{Path, PathBuf},
 };
 
-use paddock_workspace::{FileError, Handle, LastLink, StagedEntry, Transaction};
+use paddock_grants::Access;
+use paddock_workspace::{FileError, Handle, LastLink, LinkedSecrets, StagedEntry, Transaction};
 
 use super::{
-    JailFiles, Mount, MountArguments, MountKind, caches::Redating, holder, overlay::Overlay,
-    walk::Region,
+    JailFiles, Mount, MountArguments, MountKind,
+    caches::Redating,
+    holder,
+    overlay::Overlay,
+    walk::{Region, Survey},
 };
 use crate::{git::GitFolder, layers::LayerRecord, sys};
 
@@ -88,6 +92,9 @@ impl JailFiles {
                 },
             )?;
         }
+        let links = self.links_to_hidden(copied)?;
+        self.survey.masks.extend_from_slice(&links);
+        self.survey.hidden.extend(links);
         for path in copied {
             self.survey.add_file(path);
             if let Some(redating) = &mut redating {
@@ -110,6 +117,32 @@ impl JailFiles {
         }
         self.redated = redated;
         Ok(Some(last))
+    }
+
+    /// The files that the jail would see, but that are hard links to hidden ones.
+    fn links_to_hidden(&self, copied: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+        let (grant, mut links) = (&self.grant, Vec::new());
+        // The survey has found the hidden files only where the jail may read.
+        let unsurveyed =
+            Some(grant.workspace().root()).filter(|it| !grant.allows_path(it, Access::Read));
+        let unsurveyed = unsurveyed.filter(|_| !self.roots.is_empty());
+        let hidden = self.survey.hidden.iter().map(PathBuf::as_path);
+        let secrets = LinkedSecrets::find(grant, hidden.chain(unsurveyed));
+        if secrets.is_empty() {
+            return Ok(links);
+        }
+        let mut check = |path: &Path, found: io::Result<fs::Metadata>| {
+            if found.is_ok_and(|found| secrets.has(grant, path, (found.dev(), found.ino()))) {
+                links.push(path.to_owned());
+            }
+        };
+        copied.iter().for_each(|path| check(path, path.symlink_metadata()));
+        for overlay in self.overlays.iter().filter(|overlay| overlay.kind == MountKind::Granted) {
+            Survey::default().add(&overlay.path, grant, &self.caches, &mut |path, entry, _| {
+                check(path, entry.metadata());
+            })?;
+        }
+        Ok(links)
     }
 
     fn show_git(&mut self) -> io::Result<()> {

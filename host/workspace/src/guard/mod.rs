@@ -5,6 +5,7 @@
 
 mod export;
 mod file;
+mod hard_links;
 mod keys;
 mod looks;
 mod meter;
@@ -20,7 +21,7 @@ mod writes;
 use std::{
     collections::HashSet,
     io,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use paddock_grants::{Access, CallGrant, Denial};
@@ -29,6 +30,7 @@ use rustix::io::Errno;
 pub use self::{
     export::StagedEntry,
     file::{Handle, OpenFile},
+    hard_links::LinkedSecrets,
     meter::Allowance,
     read::Listing,
     resolve::LastLink,
@@ -70,6 +72,7 @@ pub struct Transaction {
     /// Each staged file on disk with its path in lower case, to notice a second spelling of it.
     spellings: HashSet<(Identity, String)>,
     recent: RecentAnswers,
+    linked_secrets: OnceLock<LinkedSecrets>,
     is_stand_in: bool,
 }
 
@@ -100,6 +103,7 @@ impl Transaction {
             looks: Looks::default(),
             spellings: HashSet::new(),
             recent: RecentAnswers::default(),
+            linked_secrets: OnceLock::new(),
         }
     }
 

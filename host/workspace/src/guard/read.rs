@@ -60,7 +60,7 @@ impl Transaction {
         self.check_passed_through(spelled, &path, &opened_as)?;
         match opened_as.kind {
             FileType::Directory => return Ok(Handle::Folder(path)),
-            FileType::RegularFile => {}
+            FileType::RegularFile => self.check_hard_link(&path, &opened_as)?,
             _ => return Err(self.forbid(Access::Read, &path, NOT_REGULAR)),
         }
         let backing = match opened {

@@ -124,6 +124,23 @@ async fn a_hard_link_can_be_replaced_but_not_written_through() {
 }
 
 #[tokio::test]
+async fn a_hard_link_to_a_hidden_file_is_read_only_by_those_who_may_read_that_file() {
+    let linked = |fs_write: &[&str]| {
+        let site = Site::new(&[], fs_write, &[".env", ".ssh/deep/key", "plain", "out/"]);
+        for (file, link) in [(".env", "out/a"), (".ssh/deep/key", "out/b"), ("plain", "out/c")] {
+            fs::hard_link(site.path(file), site.path(link)).unwrap();
+        }
+        site
+    };
+    for granted in [".", "out"] {
+        let site = linked(&[granted]);
+        site.expect_denied(&["read out/a", "read out/b", "rename out/a out/moved"]).await;
+        site.expect(&[("read out/c", "plain")]).await;
+    }
+    linked(&[".", ".env"]).expect(&[("read out/a", ".env")]).await;
+}
+
+#[tokio::test]
 async fn swapping_a_folder_for_a_link_while_it_is_used_leaks_nothing() {
     let site = Site::new(&["open"], &[], &["open/folder/a", "private/a"]);
     site.link("open/link", "../private");
