@@ -32,6 +32,43 @@ fn a_legacy_encoding_is_decoded_and_named() {
 }
 
 #[test]
+fn a_short_western_text_is_read_as_western() {
+    for (bytes, text) in [
+        (&b"\xA35"[..], "£5"),
+        (b"cost: \xA35 or \xA37.50", "cost: £5 or £7.50"),
+        (b"5\xA0\x80", "5\u{A0}€"),
+        (b"\xA9Acme", "©Acme"),
+        (b"\xA9 2024", "© 2024"),
+        (b"20\xB0C", "20°C"),
+        (b"3 m\xB3", "3 m³"),
+        (b"\xBD cup", "½ cup"),
+        (b"Caf\xE9 \xA35", "Café £5"),
+        (b"cr\xE8me", "crème"),
+        (b"na\xEFve", "naïve"),
+        (b"\xABoui\xBB", "«oui»"),
+        (b"\xA1Hola!", "¡Hola!"),
+    ] {
+        assert_eq!(read([bytes, b"\n"].concat()).lines().next(), Some(text));
+    }
+}
+
+#[test]
+fn a_short_text_in_another_alphabet_is_not_read_as_western() {
+    for (bytes, text) in [
+        (&b"\xA3\xF3d\x9F"[..], "Łódź"),
+        (b"by\xB3 ma\xB3y", "był mały"),
+        (b"5 z\xB3", "5 zł"),
+        (b"\xA3. Nowak", "Ł. Nowak"),
+        (b"P\xF8\xEDli\xB9 \xBElu\xBBou\xE8k\xFD k\xF9\xF2", "Příliš žluťoučký kůň"),
+        (b"\xD6\xE5\xED\xE0 5 \xF0\xF3\xE1\xEB\xE5\xE9, 20\xB0C", "Цена 5 рублей, 20°C"),
+        (b"\xF0\xD2\xC9\xD7\xC5\xD4, \xCD\xC9\xD2", "Привет, мир"),
+        (b"\xA5\xD5\xA5\xA1\xA5\xA4\xA5\xEB\xA4\xCB\xC0\xDC\xC2\xB3\xA4\xB7\xA4\xC6\xA4\xA4\xA4\xDE\xA4\xB9", "ファイルに接続しています"),
+    ] {
+        assert_eq!(read([bytes, b"\n"].concat()).lines().next(), Some(text));
+    }
+}
+
+#[test]
 fn a_late_stray_byte_or_a_cut_last_letter_does_not_garble_utf8() {
     let start = "déjà vu\n".repeat(500);
     let damaged = [start.as_bytes(), b"\xFF end"].concat();
