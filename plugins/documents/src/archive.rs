@@ -56,6 +56,12 @@ impl<'a> Zip<'a> {
         unpack::to_vec(file, name).map(Some)
     }
 
+    /// A member of any size, to read a piece at a time.
+    pub fn stream(&mut self, name: &str) -> Result<Option<impl Read>> {
+        let Some(index) = self.index(name) else { return Ok(None) };
+        self.archive.by_index(index).map(Some).map_err(|error| unreadable(name, error))
+    }
+
     /// Checks that the members are whole and not too large, for a library that would not.
     pub fn check_members(&mut self) -> Result<()> {
         let limit = unpack::streaming_limit(self.bytes.len());

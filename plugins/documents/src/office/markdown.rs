@@ -74,20 +74,49 @@ fn table_row(cells: &[String], width: usize) -> String {
 }
 
 /// The formatting that changes what text means.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mark {
-    Superscript,
-    Subscript,
-    Struck,
+#[derive(Clone, Copy, Default)]
+pub struct Mark {
+    pub script: Script,
+    pub is_struck: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Script {
+    #[default]
+    Level,
+    Raised,
+    Lowered,
+}
+
+impl Mark {
+    pub fn struck(is_struck: bool) -> Self {
+        Self { is_struck, ..Self::default() }
+    }
 }
 
 /// Appends a run of text, as one with the run before it if they have the same mark.
-pub fn push_run(line: &mut String, text: &str, mark: Option<Mark>) {
-    let (open, close) = match mark.filter(|_| !text.trim().is_empty()) {
-        None => return line.push_str(text),
-        Some(Mark::Superscript) => ("<sup>", "</sup>"),
-        Some(Mark::Subscript) => ("<sub>", "</sub>"),
-        Some(Mark::Struck) => ("<s>", "</s>"),
+pub fn push_run(line: &mut String, text: &str, mark: Mark) {
+    let words = text.trim();
+    if !mark.is_struck || words.is_empty() {
+        return push_script(line, text, mark.script);
+    }
+    // Markdown wants the spaces outside the tildes.
+    let (start, end) = (text.len() - text.trim_start().len(), text.trim_end().len());
+    line.push_str(&text[..start]);
+    match line.trim_end_matches(' ').strip_suffix("~~").map(str::len) {
+        Some(close) => line.replace_range(close..close + 2, ""),
+        None => line.push_str("~~"),
+    }
+    push_script(line, words, mark.script);
+    line.push_str("~~");
+    line.push_str(&text[end..]);
+}
+
+fn push_script(line: &mut String, text: &str, script: Script) {
+    let (open, close) = match script {
+        Script::Raised if !text.trim().is_empty() => ("<sup>", "</sup>"),
+        Script::Lowered if !text.trim().is_empty() => ("<sub>", "</sub>"),
+        _ => return line.push_str(text),
     };
     match line.strip_suffix(close) {
         Some(start) => line.truncate(start.len()),

@@ -2,11 +2,13 @@
 
 mod docx;
 mod drawing;
-mod markdown;
+pub mod markdown;
 mod math;
+pub mod open_styles;
 mod opendocument;
-mod package;
+pub mod package;
 mod pptx;
+pub mod stream;
 
 use std::io::Cursor;
 
@@ -19,19 +21,18 @@ use crate::{Result, read};
 use package::{Element, Part};
 
 pub const ENCRYPTED: &str = "it is encrypted, and needs a password";
-const USUAL_MAIN_PARTS: [&str; 3] =
-    ["word/document.xml", "xl/workbook.xml", "ppt/presentation.xml"];
-const ONLY_CELLS: &str = "only cells are read, not charts, pictures or comments";
+/// Ends a circle of styles that are based on each other.
+const LONGEST_STYLE_CHAIN: usize = 16;
+const ONLY_CELLS: &str = "only cells are read, not charts or pictures";
+const ONLY_VALUES: &str = "only values are read, not strike-through, comments, charts or pictures; \
+                           save it as XLSX to get the first two";
 
 /// `None` if the zip file is only an archive.
 pub fn read_package(zip: &mut Zip, request: &Request) -> Result<Option<Document>> {
     if zip.has("mimetype") && zip.has("content.xml") {
         return opendocument::read(zip, request);
     }
-    let main =
-        package::relationships(zip, "")?.into_iter().find(|link| link.kind == "officeDocument");
-    let usual = || USUAL_MAIN_PARTS.into_iter().find(|path| zip.has(path)).map(str::to_owned);
-    let Some(main) = main.map(|link| link.target).or_else(usual) else { return Ok(None) };
+    let Some(main) = package::main_part(zip)? else { return Ok(None) };
     if main.ends_with(".bin") {
         return read_workbook(zip, WorkbookFormat::Xlsb, request).map(Some);
     }
@@ -55,13 +56,17 @@ fn read_workbook(zip: &mut Zip, format: WorkbookFormat, request: &Request) -> Re
     let is_xlsx = matches!(format, WorkbookFormat::Xlsx { .. });
     let rewritten = if is_xlsx { zip.rewritten(workbook::plain_xml)? } else { None };
     let mut document = workbook::read(rewritten.as_deref().unwrap_or(zip.bytes), format, request)?;
+    // Comments are drawn too, but by files that end in `.vml`.
     let is_beside_cells = |name: &str| {
-        ["xl/drawings/", "xl/comments", "xl/media/"].iter().any(|start| name.starts_with(start))
+        name.starts_with("xl/media/") || name.starts_with("xl/drawings/") && !name.ends_with(".vml")
     };
-    // ODS keeps such things among its cells, where the workbook reader passes over them.
-    if matches!(format, WorkbookFormat::Ods) || zip.names().any(|name| is_beside_cells(&name)) {
-        document.notes.push(ONLY_CELLS.to_owned());
-    }
+    let note = match format {
+        WorkbookFormat::Xlsb => Some(ONLY_VALUES),
+        // ODS keeps such things among its cells, where the workbook reader passes over them.
+        WorkbookFormat::Ods => Some(ONLY_CELLS),
+        _ => zip.names().any(|name| is_beside_cells(&name)).then_some(ONLY_CELLS),
+    };
+    document.notes.extend(note.map(str::to_owned));
     Ok(document)
 }
 
@@ -79,7 +84,7 @@ pub fn read_compound_file(bytes: &[u8], request: &Request) -> Result<Document> {
         too_old("PowerPoint", "PPTX")
     } else if holds("Workbook") || holds("Book") {
         let mut document = workbook::read(bytes, WorkbookFormat::Xls, request)?;
-        document.notes.push(ONLY_CELLS.to_owned());
+        document.notes.push(ONLY_VALUES.to_owned());
         Ok(document)
     } else if let Err(error) = container {
         // The workbook reader accepts some flaws of the container that this one does not.

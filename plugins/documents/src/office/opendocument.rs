@@ -1,11 +1,10 @@
 //! LibreOffice's formats: ODT as Markdown, ODP slide by slide, and ODS as a workbook.
 
-use std::collections::HashMap;
-
 use documents_client::{Document, Request};
 use roxmltree::Node;
 
 use super::markdown::{self, AS_ABOVE, AS_ON_THE_LEFT, Blocks, MOST_COLUMNS, Mark, Unread};
+use super::open_styles::OpenStyles;
 use super::package::{Element, Part};
 use super::{ENCRYPTED, read_workbook};
 use crate::archive::Zip;
@@ -27,8 +26,8 @@ pub fn read(zip: &mut Zip, request: &Request) -> Result<Option<Document>> {
     let content = Part::load(zip, "content.xml")?;
     let xml = content.parse()?;
     let root = xml.root_element();
-    let marks = marks(root);
-    let new_text = || Text { marks: &marks, unread: Unread::default(), has_changes: false };
+    let styles = OpenStyles::read(zip)?;
+    let new_text = || Text { styles: &styles, unread: Unread::default(), has_changes: false };
 
     if let Some(body) = root.at(&["body", "text"]) {
         let mut text = new_text();
@@ -46,25 +45,8 @@ pub fn read(zip: &mut Zip, request: &Request) -> Result<Option<Document>> {
     Units { kind: "slide", count: slides.len(), names: &[] }.read(request, read_slide).map(Some)
 }
 
-/// The styles that raise, lower or strike out text, by name.
-fn marks<'a>(root: Node<'a, '_>) -> HashMap<&'a str, Mark> {
-    let mark = |style: Node<'a, '_>| {
-        let properties = style.child("text-properties")?;
-        let mark = match properties.get("text-position").and_then(|it| it.split(' ').next()) {
-            Some(rise) if rise == "sub" || rise.starts_with('-') => Mark::Subscript,
-            Some(rise) if rise != "0%" => Mark::Superscript,
-            _ => properties
-                .get("text-line-through-style")
-                .filter(|it| *it != "none")
-                .map(|_| Mark::Struck)?,
-        };
-        Some((style.get("name")?, mark))
-    };
-    root.all("automatic-styles").flat_map(|styles| styles.all("style")).filter_map(mark).collect()
-}
-
 struct Text<'a> {
-    marks: &'a HashMap<&'a str, Mark>,
+    styles: &'a OpenStyles,
     unread: Unread,
     has_changes: bool,
 }
@@ -93,6 +75,7 @@ impl Text<'_> {
                 "table" => blocks.table(&self.rows(node)),
                 "image" => blocks.paragraph(&self.unread.add("picture", None)),
                 "object" | "object-ole" => blocks.paragraph(&self.unread.add("object", None)),
+                "annotation" => blocks.paragraph(&self.comment(node)),
                 "notes" => match self.blocks(node) {
                     spoken if spoken.is_empty() => {}
                     spoken => blocks.paragraph(&format!("[speaker's notes]\n{spoken}")),
@@ -132,27 +115,40 @@ impl Text<'_> {
         rows
     }
 
-    fn line(&mut self, parent: Node) -> String {
+    fn comment(&mut self, annotation: Node) -> String {
+        let author = annotation.child("creator").and_then(|name| name.text());
+        let author = author.map(|name| format!(" by {name}")).unwrap_or_default();
+        format!("[comment{author}: {}]", self.blocks(annotation).trim())
+    }
+
+    fn line(&mut self, paragraph: Node) -> String {
         let mut line = String::new();
+        self.add_runs(paragraph, Mark::default(), &mut line);
+        line
+    }
+
+    fn add_runs(&mut self, parent: Node, outer: Mark, line: &mut String) {
+        let mark = self.styles.mark(parent.get("style-name"), outer);
         for node in parent.children() {
             match node.name() {
-                "" if node.is_text() => {
-                    line.push_str(&node.text().unwrap_or_default().replace('\n', " "))
-                }
+                "" if node.is_text() => markdown::push_run(
+                    line,
+                    &node.text().unwrap_or_default().replace('\n', " "),
+                    mark,
+                ),
                 "s" => line.push_str(&" ".repeat(node.number("c").unwrap_or(1).min(MOST_COLUMNS))),
                 "tab" => line.push('\t'),
                 "line-break" => line.push('\n'),
-                "a" => line.push_str(&markdown::link(&self.line(node), node.get("href"))),
-                "note" => line.push_str(&format!("^[{}]", self.blocks(node).trim())),
-                "annotation" => line.push_str(&format!("[comment: {}]", self.blocks(node).trim())),
-                "frame" | "custom-shape" | "g" => line.push_str(self.blocks(node).trim_end()),
-                _ => {
-                    let mark =
-                        node.get("style-name").and_then(|name| self.marks.get(name)).copied();
-                    markdown::push_run(&mut line, &self.line(node), mark);
+                "a" => {
+                    let mut text = String::new();
+                    self.add_runs(node, mark, &mut text);
+                    line.push_str(&markdown::link(&text, node.get("href")));
                 }
+                "note" => line.push_str(&format!("^[{}]", self.blocks(node).trim())),
+                "annotation" => line.push_str(&self.comment(node)),
+                "frame" | "custom-shape" | "g" => line.push_str(self.blocks(node).trim_end()),
+                _ => self.add_runs(node, mark, line),
             }
         }
-        line
     }
 }

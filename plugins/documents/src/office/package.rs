@@ -7,6 +7,9 @@ use crate::Result;
 use crate::archive::Zip;
 use crate::unpack::damaged;
 
+const USUAL_MAIN_PARTS: [&str; 3] =
+    ["word/document.xml", "xl/workbook.xml", "ppt/presentation.xml"];
+
 pub struct Relationship {
     pub id: String,
     /// The last word of its type, such as "footnotes".
@@ -53,6 +56,13 @@ fn text(zip: &mut Zip, path: &str) -> Result<Option<String>> {
 
 fn parse<'a>(xml: &'a str, path: &str) -> Result<Document<'a>> {
     Document::parse(xml).map_err(|error| damaged("it", format!("{path}: {error}")))
+}
+
+/// The path of the part that a document starts from.
+pub fn main_part(zip: &mut Zip) -> Result<Option<String>> {
+    let main = relationships(zip, "")?.into_iter().find(|link| link.kind == "officeDocument");
+    let usual = || USUAL_MAIN_PARTS.into_iter().find(|path| zip.has(path)).map(str::to_owned);
+    Ok(main.map(|link| link.target).or_else(usual))
 }
 
 /// The links from a part, or from the package itself if `path` is empty.

@@ -3,7 +3,7 @@
 use documents_client::{Document, Request};
 use roxmltree::Node;
 
-use super::markdown::{self, AS_ABOVE, AS_ON_THE_LEFT, Blocks, Mark, Unread};
+use super::markdown::{self, AS_ABOVE, AS_ON_THE_LEFT, Blocks, Mark, Script, Unread};
 use super::package::{Element, Part};
 use super::{drawing, math};
 use crate::Result;
@@ -155,7 +155,7 @@ fn line(part: &Part, paragraph: Node) -> String {
                 markdown::push_run(
                     &mut line,
                     &markdown::link(text, address),
-                    node.child("rPr").and_then(mark),
+                    node.child("rPr").map(mark).unwrap_or_default(),
                 );
             }
             "br" => line.push('\n'),
@@ -167,11 +167,12 @@ fn line(part: &Part, paragraph: Node) -> String {
     line
 }
 
-fn mark(properties: Node) -> Option<Mark> {
-    match properties.get("baseline").and_then(|rise| rise.trim_end_matches('%').parse::<i64>().ok())
-    {
-        Some(1..) => Some(Mark::Superscript),
-        Some(..=-1) => Some(Mark::Subscript),
-        _ => properties.get("strike").filter(|how| *how != "noStrike").map(|_| Mark::Struck),
-    }
+fn mark(properties: Node) -> Mark {
+    let rise = properties.get("baseline").map(|rise| rise.trim_end_matches('%').parse::<i64>());
+    let script = match rise {
+        Some(Ok(1..)) => Script::Raised,
+        Some(Ok(..=-1)) => Script::Lowered,
+        _ => Script::Level,
+    };
+    Mark { script, is_struck: properties.get("strike").is_some_and(|how| how != "noStrike") }
 }

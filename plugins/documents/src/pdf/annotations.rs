@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use hayro::kurbo::Rect;
 use hayro_syntax::object::{self, Array, Dict, Name, Object};
 use hayro_syntax::page::Page;
 
@@ -25,6 +26,23 @@ pub fn text(page: &Page) -> String {
         }
     }
     text
+}
+
+/// The pieces of lines that a reviewer struck out.
+pub fn struck_areas(page: &Page) -> Vec<Rect> {
+    let mut areas = Vec::new();
+    let Some(annotations) = page.raw().get::<Array>("Annots") else { return areas };
+    for annotation in annotations.filter_iter::<Dict>() {
+        if annotation.get::<Name>("Subtype").is_some_and(|kind| kind.as_str() == "StrikeOut") {
+            let corners = annotation.get::<Array>("QuadPoints");
+            let corners: Vec<f64> = corners.iter().flat_map(|it| it.filter_iter::<f64>()).collect();
+            // Programs differ in the order of the corners.
+            areas.extend(corners.as_chunks().0.iter().map(|&[a, b, c, d, e, f, g, h]| {
+                Rect::from_points((a, b), (c, d)).union_pt((e, f)).union_pt((g, h))
+            }));
+        }
+    }
+    areas
 }
 
 fn comment(annotation: &Dict) -> Option<String> {

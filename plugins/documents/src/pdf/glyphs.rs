@@ -7,7 +7,7 @@ use hayro::hayro_interpret::hayro_cmap::{BfString, WritingMode};
 use hayro::hayro_interpret::{
     BlendMode, ClipPath, Device, DrawMode, DrawProps, Image, ImageDrawProps, SoftMask,
 };
-use hayro::kurbo::{BezPath, Point, Rect, Vec2};
+use hayro::kurbo::{BezPath, Point, Rect, Shape, Vec2};
 use hayro_syntax::object::Dict;
 use unicode_normalization::UnicodeNormalization;
 
@@ -25,6 +25,7 @@ pub struct Glyph {
     pub right: f32,
     pub baseline: f32,
     pub size: f32,
+    pub is_struck: bool,
 }
 
 #[derive(Default)]
@@ -35,6 +36,8 @@ pub struct Collector {
     pub unknown: usize,
     pub has_guesses: bool,
     pub has_paths: bool,
+    /// The bounds of each level line.
+    pub lines: Vec<Rect>,
     /// The area of all pictures, as a share of the page's.
     pub picture_share: f64,
     texts: String,
@@ -51,6 +54,18 @@ impl Collector {
 
     pub fn text(&self, glyph: &Glyph) -> &str {
         &self.texts[glyph.text.clone()]
+    }
+
+    fn add_if_line(&mut self, shape: Rect, props: &DrawProps, mode: &DrawMode) {
+        // A highlighter is a stroke too, but a thick one.
+        let pen = match mode {
+            DrawMode::Stroke(stroke) => f64::from(stroke.line_width) / 2.0,
+            _ => 0.0,
+        };
+        let bounds = props.transform.transform_rect_bbox(shape.inflate(pen, pen));
+        if bounds.width() > 2.0 * bounds.height() {
+            self.lines.push(bounds);
+        }
     }
 
     fn store_text(&mut self, glyph: &font::Glyph) -> Range<usize> {
@@ -142,6 +157,7 @@ impl<'a> Device<'a> for Collector {
                 right: (left + width) as f32,
                 baseline: along.cross(origin.to_vec2()) as f32,
                 size: size as f32,
+                is_struck: false,
             });
         }
     }
@@ -152,14 +168,16 @@ impl<'a> Device<'a> for Collector {
         self.picture_share += shown.area() / self.page.area();
     }
 
-    fn draw_path(&mut self, path: &BezPath, _: DrawProps<'a>, _: &DrawMode) {
+    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, mode: &DrawMode) {
         self.has_paths |= !path.is_empty();
+        self.add_if_line(path.bounding_box(), &props, mode);
     }
 
     /// A lone rectangle is the background of a blank page, and no drawing.
-    fn draw_rect(&mut self, rect: &Rect, props: DrawProps<'a>, _: &DrawMode) {
+    fn draw_rect(&mut self, rect: &Rect, props: DrawProps<'a>, mode: &DrawMode) {
         let area = props.transform.transform_rect_bbox(*rect).area();
         self.has_paths |= area < self.page.area() / 2.0;
+        self.add_if_line(rect.abs(), &props, mode);
     }
 
     fn begin_marked_content(&mut self, _: &[u8], properties: Option<&Dict>) {

@@ -129,7 +129,7 @@ fn into_rows(spans: &[Span], mut chosen: Vec<usize>) -> Vec<Row<'_>> {
 }
 
 fn line(row: &Row, column_width: f32) -> String {
-    if row.spans.iter().all(|span| is_right_to_left(&span.text)) {
+    if row.spans.iter().all(|span| is_right_to_left(span.text.trim_start_matches('~'))) {
         return row.spans.iter().rev().map(|span| &*span.text).collect::<Vec<_>>().join("  ");
     }
     let mut line = String::new();

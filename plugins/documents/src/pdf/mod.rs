@@ -4,6 +4,7 @@ mod annotations;
 mod glyphs;
 mod layout;
 mod spans;
+mod strikes;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -171,6 +172,12 @@ fn collect<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> (Collector, boo
     let mut collector = Collector::new(bounds);
     let mut context = Context::new(transform, bounds, cache, page.xref(), settings);
     interpret_page(page, &mut context, &mut collector);
+    let struck = annotations::struck_areas(page).into_iter();
+    collector.lines.extend(struck.map(|area| {
+        let area = transform.transform_rect_bbox(area);
+        Rect::from_center_size(area.center(), (area.width(), 0.0))
+    }));
+    strikes::mark(&mut collector.glyphs, &collector.lines);
     (collector, lacks_font.load(Ordering::Relaxed))
 }
 

@@ -7,6 +7,7 @@ use unicode_bidi::{BidiClass, Level, ParagraphBidiInfo, bidi_class};
 use unicode_normalization::UnicodeNormalization;
 
 use super::glyphs::{Collector, Glyph};
+use crate::office::markdown::{self, Mark};
 
 /// More than kerning, and less than the thinnest space.
 const WORD_GAP: f32 = 0.13;
@@ -14,6 +15,9 @@ const WORD_GAP: f32 = 0.13;
 const SPAN_GAP: f32 = 1.4;
 /// More than a superscript rises, and less than the next line falls.
 const LINE_SHIFT: f32 = 0.7;
+
+/// Some text, and whether it is struck out.
+type Piece<'a> = (Cow<'a, str>, bool);
 
 pub struct Span {
     pub text: String,
@@ -57,9 +61,16 @@ fn span(page: &Collector, members: &mut Vec<&Glyph>) -> Option<Span> {
         members.sort_by(|a, b| a.left.total_cmp(&b.left));
     }
     let largest = members.iter().copied().reduce(|a, b| if b.size > a.size { b } else { a })?;
-    let pieces = pieces(page, members);
+    let mut pieces = pieces(page, members);
+    if has_right_to_left {
+        pieces = in_reading_order(&pieces);
+    }
+    let mut text = String::new();
+    for (piece, is_struck) in pieces {
+        markdown::push_run(&mut text, &piece, Mark::struck(is_struck));
+    }
     Some(Span {
-        text: if has_right_to_left { in_reading_order(&pieces) } else { pieces.concat() },
+        text,
         angle: largest.angle,
         left: members.iter().map(|glyph| glyph.left).fold(f32::MAX, f32::min),
         right: members.iter().map(|glyph| glyph.right).fold(f32::MIN, f32::max),
@@ -69,13 +80,13 @@ fn span(page: &Collector, members: &mut Vec<&Glyph>) -> Option<Span> {
 }
 
 /// The text of each glyph, with the spaces that the gaps between them stand for.
-fn pieces<'a>(page: &'a Collector, members: &[&Glyph]) -> Vec<Cow<'a, str>> {
+fn pieces<'a>(page: &'a Collector, members: &[&Glyph]) -> Vec<Piece<'a>> {
     let tracking = tracking(page, members);
-    let mut pieces: Vec<Cow<str>> = Vec::with_capacity(members.len() * 5 / 4);
+    let mut pieces: Vec<Piece> = Vec::with_capacity(members.len() * 5 / 4);
     let mut previous: Option<&Glyph> = None;
     for &glyph in members {
         let text = page.text(glyph);
-        if let (Some(last), Some(last_text)) = (previous, pieces.last_mut()) {
+        if let (Some(last), Some((last_text, _))) = (previous, pieces.last_mut()) {
             let size = last.size.max(glyph.size);
             let gap = (glyph.left - last.right) / size;
             let narrower = (last.right - last.left).min(glyph.right - glyph.left);
@@ -96,12 +107,12 @@ fn pieces<'a>(page: &'a Collector, members: &[&Glyph]) -> Vec<Cow<'a, str>> {
                 }
             }
             if gap > WORD_GAP + tracking && text != " " && last_text != " " {
-                pieces.push(" ".into());
+                pieces.push((" ".into(), false));
             } else if let Some(mark) = script_mark((last, last_text), (glyph, text)) {
-                pieces.push(mark.into());
+                pieces.push((mark.into(), glyph.is_struck));
             }
         }
-        pieces.push(text.into());
+        pieces.push((text.into(), glyph.is_struck));
         // A combining mark has no width, and the next gap is measured from its letter.
         if glyph.right > glyph.left || previous.is_none() {
             previous = Some(glyph);
@@ -170,13 +181,14 @@ pub fn is_right_to_left(text: &str) -> bool {
 }
 
 /// Undoes the order in which Hebrew and Arabic are shown, keeping the letters of a ligature together.
-fn in_reading_order(pieces: &[Cow<str>]) -> String {
-    let initials: String = pieces.iter().map(|piece| piece.chars().next().unwrap_or(' ')).collect();
-    let reversed = pieces.iter().filter(|piece| is_right_to_left(piece)).count();
+fn in_reading_order<'a>(pieces: &[Piece<'a>]) -> Vec<Piece<'a>> {
+    let initials: String =
+        pieces.iter().map(|(piece, _)| piece.chars().next().unwrap_or(' ')).collect();
+    let reversed = pieces.iter().filter(|(piece, _)| is_right_to_left(piece)).count();
     let letters = initials.chars().filter(|c| c.is_alphabetic()).count();
     let level = if reversed * 2 >= letters { Level::rtl() } else { Level::ltr() };
     let line = ParagraphBidiInfo::new(&initials, Some(level));
     let order =
         ParagraphBidiInfo::reorder_visual(&line.reordered_levels_per_char(0..initials.len()));
-    order.into_iter().map(|index| &*pieces[index]).collect()
+    order.into_iter().map(|index| pieces[index].clone()).collect()
 }

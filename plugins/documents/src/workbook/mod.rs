@@ -1,5 +1,6 @@
 //! A workbook, sheet by sheet.
 
+mod markup;
 mod rewrite;
 mod sheet;
 mod value;
@@ -16,6 +17,7 @@ use crate::Result;
 use crate::office::ENCRYPTED;
 use crate::units::{Unit, Units};
 use crate::unpack::damaged;
+use markup::{Markup, MarkupReader};
 pub use rewrite::plain_xml;
 use sheet::Cells;
 pub use value::date;
@@ -37,6 +39,7 @@ pub fn read(bytes: &[u8], format: WorkbookFormat, request: &Request) -> Result<D
     let mut workbook = open(bytes, format).map_err(unreadable)?;
     let sheets = workbook.sheets_metadata().to_vec();
     let names = workbook.sheet_names();
+    let mut markup = MarkupReader::new(bytes, format);
     Units { kind: "sheet", count: names.len(), names: &names }.read(request, |index, _| {
         let sheet = &sheets[index];
         let mut unit = Unit { title: Some(sheet.name.clone()), ..Unit::default() };
@@ -56,7 +59,15 @@ pub fn read(bytes: &[u8], format: WorkbookFormat, request: &Request) -> Result<D
             Ok(ranges) => unit.notes.extend(sheet::merged_note(ranges)),
             Err(_) => unit.notes.push("its list of merged cells is damaged".to_owned()),
         }
-        unit.text = cells.csv();
+        // The values are worth having without it.
+        let found =
+            markup.as_mut().map_err(|error| error.clone()).and_then(|it| it.sheet(&sheet.name));
+        let found = found.unwrap_or_else(|error| {
+            unit.notes.push(format!("strike-through and comments were not read, as {error}"));
+            Markup::default()
+        });
+        cells.strike(found.struck);
+        unit.text = cells.csv() + &sheet::comment_lines(found.comments);
         Ok(unit)
     })
 }

@@ -5,13 +5,15 @@ use std::fmt::Write;
 
 use calamine::Dimensions;
 
+use super::markup::{Comment, Struck};
+use crate::office::markdown::{self, Mark};
 use crate::units::counted;
 
 const FORMULAS_NAMED: usize = 5;
 const RANGES_NAMED: usize = 100;
 
 /// A row and a column, from 0.
-type Position = (u32, u32);
+pub type Position = (u32, u32);
 
 #[derive(Default)]
 pub struct Cells {
@@ -53,6 +55,37 @@ impl Cells {
         self.cells.push((position, start, self.fields.len() as u32));
     }
 
+    pub fn strike(&mut self, struck: Vec<(Position, Struck)>) {
+        self.sort();
+        let count = self.cells.len();
+        for (position, how) in struck {
+            let Ok(index) = self.cells[..count].binary_search_by_key(&position, |cell| cell.0)
+            else {
+                continue;
+            };
+            let text = match how {
+                Struck::Partly(text) => text,
+                Struck::Whole => {
+                    let (_, start, end) = self.cells[index];
+                    let field = &self.fields[start as usize..end as usize];
+                    let quoted = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+                    let mut text = String::new();
+                    let value = quoted.unwrap_or(field).replace("\"\"", "\"");
+                    markdown::push_run(&mut text, &value, Mark::struck(true));
+                    text
+                }
+            };
+            self.push(position, &text);
+        }
+    }
+
+    /// Keeps the last cell at each position.
+    fn sort(&mut self) {
+        self.cells
+            .sort_unstable_by_key(|&(position, start, _)| (position, std::cmp::Reverse(start)));
+        self.cells.dedup_by_key(|cell| cell.0);
+    }
+
     /// Libraries that cannot compute, such as XlsxWriter, store 0 for every formula. If some
     /// formula has another value, the zeros may be real: they stay, and a note is returned.
     pub fn drop_placeholder_zeros(&mut self) -> Option<String> {
@@ -82,9 +115,7 @@ impl Cells {
         if self.cells.is_empty() {
             return String::new();
         }
-        self.cells
-            .sort_unstable_by_key(|&(position, start, _)| (position, std::cmp::Reverse(start)));
-        self.cells.dedup_by_key(|cell| cell.0);
+        self.sort();
         let mut columns = BTreeSet::new();
         columns.extend(self.cells.iter().map(|((_, column), ..)| *column));
         let columns = Vec::from_iter(columns);
@@ -103,6 +134,20 @@ impl Cells {
         }
         csv
     }
+}
+
+/// To follow the CSV. Replies keep their order.
+pub fn comment_lines(mut comments: Vec<Comment>) -> String {
+    comments.sort_by_key(|comment| comment.position);
+    let mut lines = String::new();
+    for Comment { position, author, text } in comments {
+        let author = author.filter(|it| !it.is_empty()).map(|it| format!(" by {it}"));
+        // A further line would pass for a row.
+        let text = Vec::from_iter(text.split_whitespace()).join(" ");
+        let _ =
+            write!(lines, "\n[comment on {}{}] {text}", name(position), author.unwrap_or_default());
+    }
+    lines
 }
 
 /// Without it, the other cells of a merged range would pass for empty ones.
@@ -126,6 +171,15 @@ fn listed(mut names: impl Iterator<Item = String>, most: usize) -> Option<String
 /// Such as "B7".
 fn name((row, column): Position) -> String {
     format!("{}{}", letters(column), u64::from(row) + 1)
+}
+
+/// The reverse of [`name`].
+pub fn position(name: &str) -> Option<Position> {
+    let (letters, digits) = name.split_at(name.find(|c: char| !c.is_ascii_alphabetic())?);
+    let column = letters.bytes().try_fold(0_u32, |column, letter| {
+        column.checked_mul(26)?.checked_add((letter.to_ascii_uppercase() - b'A' + 1).into())
+    })?;
+    Some((digits.parse::<u32>().ok()?.checked_sub(1)?, column.checked_sub(1)?))
 }
 
 fn letters(column: u32) -> String {

@@ -154,3 +154,20 @@ fn a_pdf_with_a_password_is_refused() {
     );
     assert_refused(&pdf_of(&[PageSample::new("")], &trailer), &[], "needs a password");
 }
+
+#[test]
+fn text_with_a_line_through_it_is_marked_as_struck() {
+    // "100" ends at 88.7.
+    let price = shown(72, 700, "100 80");
+    for strike in ["72 703 m 88.7 703 l S", "72 702.7 16.7 0.6 re f"] {
+        assert_eq!(page_text(&format!("{price}{strike}")), "~~100~~ 80\n");
+    }
+    let underline_grid_and_highlighter =
+        ["72 699 m 88.7 699 l S", "20 703 m 500 703 l S", "8 w 72 703 m 103 703 l S"];
+    for other in underline_grid_and_highlighter {
+        assert_eq!(page_text(&format!("{price}{other}")), "100 80\n");
+    }
+    let entries = "/Annots [<< /Subtype /StrikeOut /QuadPoints [72 709 89 709 72 698 89 698] >>]";
+    let file = pdf_of(&[PageSample { entries, ..PageSample::new(price) }], "");
+    assert_eq!(read(&file, &[]).text, "--- page 1 ---\n~~100~~ 80\n");
+}

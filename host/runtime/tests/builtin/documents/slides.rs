@@ -80,3 +80,10 @@ fn slides_come_in_their_shown_order_with_tables_charts_and_notes() {
     );
     assert_eq!(reply.notes, ["slide 2: not shown: 1 picture"]);
 }
+
+#[test]
+fn struck_text_is_marked() {
+    let shape = r#"<p:sp><p:txBody><a:p><a:r><a:rPr strike="sngStrike"/><a:t>May </a:t></a:r>
+        <a:r><a:rPr strike="noStrike"/><a:t>June</a:t></a:r></a:p></p:txBody></p:sp>"#;
+    assert_eq!(slide_text(shape, ""), "--- slide 1 ---\n~~May~~ June\n");
+}

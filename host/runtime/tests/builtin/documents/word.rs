@@ -174,3 +174,52 @@ fn an_opendocument_text_is_read_without_its_deleted_words() {
         .with("content.xml", xml("office:document-content", body));
     assert_eq!(read(&file.bytes(), &[]).text, "## Plan\n\n- a  b\n");
 }
+
+#[test]
+fn struck_text_is_marked_whether_its_run_or_its_paragraph_says_so() {
+    let with = |properties: &str, text: &str| {
+        format!("<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>")
+    };
+    let styles = r#"<w:style w:styleId="Void"><w:rPr><w:strike/></w:rPr></w:style>"#;
+    let body = format!(
+        r#"<w:p>{}{}{}{}</w:p><w:p><w:pPr><w:pStyle w:val="Void"/></w:pPr>{}{}</w:p>"#,
+        with("<w:strike/>", "was "),
+        with("<w:dstrike/>", "10"),
+        with(r#"<w:strike/><w:vertAlign w:val="superscript"/>"#, "3"),
+        run(" is 5"),
+        run("void "),
+        with(r#"<w:strike w:val="0"/>"#, "kept"),
+    );
+    assert_eq!(
+        read(&with_parts(&body, &[("styles", styles)]), &[]).text,
+        "~~was 10<sup>3</sup>~~ is 5\n\n~~void~~ kept\n"
+    );
+}
+
+#[test]
+fn a_comment_whose_mark_is_hidden_is_read() {
+    let body = r#"<w:p><w:r><w:rPr><w:vanish/></w:rPr><w:commentReference w:id="0"/></w:r></w:p>"#;
+    let comments = format!(r#"<w:comment w:id="0">{}</w:comment>"#, paragraph("Sure?"));
+    assert_eq!(
+        read(&with_parts(body, &[("comments", &comments)]), &[]).text,
+        "[^comment-1]\n\n[^comment-1]: Sure?\n"
+    );
+}
+
+#[test]
+fn an_opendocument_text_shows_what_its_styles_strike_and_who_commented() {
+    let named = r#"<style name="Void"><text-properties text-line-through-style="solid"/></style>"#;
+    let content = r#"<automatic-styles><style name="P1" parent-style-name="Void"/>
+        <style name="T1"><text-properties text-line-through-style="none"/></style></automatic-styles>
+        <body><text><p style-name="P1">void <span style-name="T1">kept</span></p>
+        <p><span style-name="Void">30</span> 60<annotation><creator>Legal</creator><p>Sure?</p></annotation></p>
+        </text></body>"#;
+    let file = ZipSample::default()
+        .with("mimetype", "application/vnd.oasis.opendocument.text")
+        .with("styles.xml", xml("office:document-styles", named))
+        .with("content.xml", xml("office:document-content", content));
+    assert_eq!(
+        read(&file.bytes(), &[]).text,
+        "~~void~~ kept\n\n~~30~~ 60[comment by Legal: Sure?]\n"
+    );
+}

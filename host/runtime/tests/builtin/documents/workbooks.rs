@@ -1,9 +1,10 @@
 use super::{assert_refused, pieces, read};
 use crate::samples::{ZipSample, package, xml};
 
-/// Cell styles 1 to 4 are a date, a date with its time, a time and a duration.
-const STYLES: &str = r#"<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="22"/>
-    <xf numFmtId="21"/><xf numFmtId="46"/></cellXfs>"#;
+/// Cell styles 1 to 4 are a date, a date with its time, a time and a duration. 5 is struck.
+const STYLES: &str = r#"<fonts><font><strike val="0"/></font><font><strike/></font></fonts>
+    <cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="22"/>
+    <xf numFmtId="21"/><xf numFmtId="46"/><xf numFmtId="0" fontId="1"/></cellXfs>"#;
 
 /// All but the sheets' own parts, which are at `xl/worksheets/NAME.xml`.
 fn outline(settings: &str, names: &[&str]) -> ZipSample {
@@ -149,4 +150,63 @@ fn a_workbook_that_unpacks_without_end_is_refused() {
         table:number-columns-repeated="1000" office:value-type="float" office:value="1"/></table:table-row>"#;
     let file = ods(repeated).with("META-INF/manifest.xml", "<manifest/>");
     assert_refused(&file.bytes(), &[], "unpacks to more than 160 MB in memory");
+}
+
+#[test]
+fn struck_cells_and_struck_parts_of_cells_are_marked() {
+    // A run with no properties has the cell's font.
+    let texts = r#"<si><t>a, "b"</t></si>
+        <si><r><t>old</t></r><r><rPr><b/></rPr><t> new</t></r></si>"#;
+    let cells = r#"<c r="A1" s="5"><v>30</v></c><c r="B1" s="5" t="s"><v>0</v></c>
+        <c r="C1" s="5" t="s"><v>1</v></c><c r="D1" t="s"><v>1</v></c><c r="E1" s="5"/>"#;
+    let file = outline("", &["S"])
+        .with("xl/sharedStrings.xml", xml("sst", texts))
+        .with("xl/worksheets/S.xml", sheet(cells));
+    assert_eq!(
+        table(&file.bytes()),
+        "row,A,B,C,D\n1,~~30~~,\"~~a, \"\"b\"\"~~\",~~old~~ new,old new\n"
+    );
+    let inline = r#"<c r="A1" t="inlineStr"><is><r><t>R&amp;D </t></r>
+        <r><rPr><strike/></rPr><t>cut</t></r></is></c>"#;
+    assert_eq!(table(&xlsx("", inline)), "row,A\n1,R&D ~~cut~~\n");
+}
+
+#[test]
+fn comments_follow_their_sheet_and_a_thread_is_given_once() {
+    let notes = r#"<authors><author>Audit</author></authors><commentList>
+        <comment ref="B2" authorId="0"><text><t>[Threaded comment] Why?</t></text></comment>
+        <comment ref="A1" authorId="0"><text><r><t>Net of
+            tax</t></r></text></comment></commentList>"#;
+    let thread = r#"<threadedComment ref="B2"><text>Why?</text></threadedComment>
+        <threadedComment ref="B2"><text>Late</text></threadedComment>"#;
+    let links = [("a", "comments", "../notes.xml"), ("b", "threadedComment", "../thread.xml")];
+    let file = outline("", &["S"])
+        .with("xl/worksheets/S.xml", sheet(r#"<c r="A1"><v>5</v></c>"#))
+        .with_links("xl/worksheets/S.xml", &links)
+        .with("xl/notes.xml", xml("comments", notes))
+        .with("xl/thread.xml", xml("ThreadedComments", thread));
+    assert_eq!(
+        table(&file.bytes()),
+        "row,A\n1,5\n[comment on A1 by Audit] Net of tax\n[comment on B2] Why?\n[comment on B2] Late\n"
+    );
+}
+
+#[test]
+fn an_opendocument_workbook_shows_strike_through_and_comments() {
+    let styles = r#"<style name="Void"><text-properties text-line-through-style="solid"/></style>"#;
+    let rows = concat!(
+        r#"<table:table-column table:number-columns-repeated="2" table:default-cell-style-name="Void"/>"#,
+        r#"<table:table-row><table:table-cell table:number-columns-repeated="2" "#,
+        r#"office:value-type="float" office:value="3"/><table:table-cell office:value-type="string">"#,
+        "<office:annotation><creator>Audit</creator><text:p>Why?</text:p></office:annotation>",
+        r#"<text:p><text:span text:style-name="Void">old</text:span> new</text:p>"#,
+        "</table:table-cell></table:table-row>",
+    );
+    let file = ods(rows)
+        .with("styles.xml", xml("office:document-styles", styles))
+        .with("META-INF/manifest.xml", "<manifest/>");
+    assert_eq!(
+        table(&file.bytes()),
+        "row,A,B,C\n1,~~3~~,~~3~~,~~old~~ new\n[comment on C1 by Audit] Why?\n"
+    );
 }

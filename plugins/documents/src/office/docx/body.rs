@@ -134,6 +134,10 @@ impl Body<'_, '_> {
             match node.name() {
                 "r" if self.styles.is_on(node, "vanish") => {
                     self.findings.has_hidden_text |= node.child("t").is_some();
+                    // Older versions of Word hide the mark of every comment.
+                    line.extend(
+                        node.all("commentReference").map(|it| self.findings.refer("comment", it)),
+                    );
                 }
                 "r" => self.run(part, node, line)?,
                 "hyperlink" => {

@@ -5,11 +5,9 @@ use std::iter::successors;
 
 use roxmltree::Node;
 
-use crate::office::markdown::Mark;
+use crate::office::LONGEST_STYLE_CHAIN;
+use crate::office::markdown::{Mark, Script};
 use crate::office::package::Element;
-
-/// Ends a circle of styles that are based on each other.
-const LONGEST_CHAIN: usize = 16;
 
 pub struct Styles<'a>(HashMap<&'a str, Node<'a, 'a>>);
 
@@ -25,7 +23,7 @@ impl<'a> Styles<'a> {
         let style =
             named(element.value(&["pPr", "pStyle"]).or_else(|| element.value(&["rPr", "rStyle"])));
         let bases = successors(style, move |style| named(style.value(&["basedOn"])));
-        [element].into_iter().chain(bases.take(LONGEST_CHAIN))
+        [element].into_iter().chain(bases.take(LONGEST_STYLE_CHAIN))
     }
 
     /// From 1.
@@ -44,17 +42,25 @@ impl<'a> Styles<'a> {
             .filter(|level| *level < 10)
     }
 
+    /// A run's own, or else that of its style, or of its paragraph's style.
+    fn run_property<'b>(&'b self, run: Node<'b, 'b>, name: &'static str) -> Option<Node<'b, 'b>> {
+        let paragraph = run.ancestors().find(|node| node.name() == "p");
+        let inherited = paragraph.into_iter().flat_map(|paragraph| self.chain(paragraph).skip(1));
+        self.chain(run).chain(inherited).find_map(|source| source.at(&["rPr", name]))
+    }
+
     pub fn is_on(&self, run: Node, property: &'static str) -> bool {
-        let found = self.chain(run).find_map(|source| source.at(&["rPr", property]));
+        let found = self.run_property(run, property);
         found.is_some_and(|found| !matches!(found.get("val"), Some("0" | "false" | "off")))
     }
 
-    pub fn mark(&self, run: Node) -> Option<Mark> {
-        match self.chain(run).find_map(|source| source.value(&["rPr", "vertAlign"])) {
-            Some("superscript") => Some(Mark::Superscript),
-            Some("subscript") => Some(Mark::Subscript),
-            _ => (self.is_on(run, "strike") || self.is_on(run, "dstrike")).then_some(Mark::Struck),
-        }
+    pub fn mark(&self, run: Node) -> Mark {
+        let script = match self.run_property(run, "vertAlign").and_then(|it| it.get("val")) {
+            Some("superscript") => Script::Raised,
+            Some("subscript") => Script::Lowered,
+            _ => Script::Level,
+        };
+        Mark { script, is_struck: self.is_on(run, "strike") || self.is_on(run, "dstrike") }
     }
 }
 

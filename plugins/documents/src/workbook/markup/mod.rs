@@ -1,0 +1,78 @@
+//! What the workbook library passes over: strike-through and comments.
+
+mod ods;
+mod xlsx;
+
+use super::WorkbookFormat;
+use super::sheet::Position;
+use crate::Result;
+use crate::archive::Zip;
+use crate::office::markdown::{self, Mark};
+
+#[derive(Default)]
+pub struct Markup {
+    pub struck: Vec<(Position, Struck)>,
+    pub comments: Vec<Comment>,
+}
+
+#[derive(Clone)]
+pub enum Struck {
+    Whole,
+    /// The cell's text, with its struck parts marked.
+    Partly(String),
+}
+
+#[derive(Default)]
+pub struct Comment {
+    pub position: Position,
+    pub author: Option<String>,
+    pub text: String,
+}
+
+/// A piece of a cell's text, and whether it is struck if it does not leave that to the cell.
+type Run = (String, Option<bool>);
+
+impl Struck {
+    fn of(is_cell_struck: bool, runs: &[Run]) -> Option<Self> {
+        if runs.iter().all(|(_, is_struck)| is_struck.is_none_or(|it| it == is_cell_struck)) {
+            return is_cell_struck.then_some(Self::Whole);
+        }
+        Some(Self::Partly(marked(runs, is_cell_struck)))
+    }
+}
+
+fn marked(runs: &[Run], is_cell_struck: bool) -> String {
+    let mut text = String::new();
+    for (run, is_struck) in runs {
+        markdown::push_run(&mut text, run, Mark::struck(is_struck.unwrap_or(is_cell_struck)));
+    }
+    text
+}
+
+pub enum MarkupReader<'a> {
+    Xlsx(xlsx::Reader<'a>),
+    /// All sheets are in one part, so they are read at once.
+    Ods(Vec<(String, Markup)>),
+    Binary,
+}
+
+impl<'a> MarkupReader<'a> {
+    pub fn new(bytes: &'a [u8], format: WorkbookFormat) -> Result<Self> {
+        Ok(match format {
+            WorkbookFormat::Xlsx { .. } => Self::Xlsx(xlsx::Reader::new(Zip::new(bytes)?)?),
+            WorkbookFormat::Ods => Self::Ods(ods::read(&mut Zip::new(bytes)?)?),
+            WorkbookFormat::Xls | WorkbookFormat::Xlsb => Self::Binary,
+        })
+    }
+
+    pub fn sheet(&mut self, name: &str) -> Result<Markup> {
+        match self {
+            Self::Xlsx(reader) => reader.sheet(name),
+            Self::Ods(sheets) => {
+                let found = sheets.iter_mut().find(|(other, _)| other == name);
+                Ok(found.map(|(_, markup)| std::mem::take(markup)).unwrap_or_default())
+            }
+            Self::Binary => Ok(Markup::default()),
+        }
+    }
+}
