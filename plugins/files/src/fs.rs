@@ -12,7 +12,7 @@ use wasip2::filesystem::types::{
 
 const FOLLOW: PathFlags = PathFlags::SYMLINK_FOLLOW;
 
-/// Enough to tell what a file is, and all that is read of one that is not text.
+/// Enough to tell what a file is. A search fetches more at first, but judges by no more than this.
 pub const FIRST_READ: u64 = 16 * 1024;
 const LATER_READS: u64 = 64 * 1024;
 const READ_AHEAD: u64 = 256 * 1024;

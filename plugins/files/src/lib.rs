@@ -1,5 +1,6 @@
 //! The `files` plugin. It checks no rights of its own: the sandbox decides what it reaches.
 
+mod block;
 mod change;
 mod content;
 mod document;
@@ -17,6 +18,7 @@ mod near_name;
 mod near_text;
 mod omissions;
 mod page;
+mod prefilter;
 mod read;
 mod search;
 mod text;
@@ -91,10 +93,11 @@ impl Guest for Files {
         cursor: Option<String>,
         max_bytes: Option<u32>,
     ) -> Reply<Content> {
-        let matcher = search::matcher(&pattern, ignore_case == Some(true), literal == Some(true))?;
+        let pattern =
+            search::Pattern::new(&pattern, ignore_case == Some(true), literal == Some(true))?;
         let filter = Filter::new(glob.as_deref().unwrap_or(""))?;
         let (search, page) =
-            (search::Search::new(matcher, context.unwrap_or(0)), Page::new(offset, max_bytes));
+            (search::Search::new(pattern, context.unwrap_or(0)), Page::new(offset, max_bytes));
         let run = |top: &FilePath| search.run(top, &filter, page.resuming(cursor.as_deref(), top));
         on("search", &path, run).map(Content::from)
     }

@@ -7,16 +7,19 @@ use documents_client::{Format, Pictures, Request};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::Hir;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::content::Piece;
 use crate::document;
-use crate::encoding::{FileEncoding, Utf8Check, is_plain_utf8};
+use crate::encoding::{FileEncoding, Utf8Check, is_plain_ascii, is_plain_utf8};
 use crate::file_type::{FileType, not_text};
 use crate::filter::Filter;
 use crate::fs::{File, FilePath, Kind};
 use crate::omissions::Omission;
 use crate::page::Page;
+use crate::prefilter::Prefilter;
 use crate::text::character_start;
 use crate::walk;
 
@@ -30,18 +33,35 @@ const LONGEST_LINE: usize = 112 << 20;
 const SHOWN_BYTES: usize = 400;
 const SHOWN_BEFORE_MATCH: usize = 100;
 
-pub fn matcher(pattern: &str, ignore_case: bool, literal: bool) -> Result<RegexMatcher, String> {
-    if pattern.contains('\n') {
-        return Err("the pattern has a line break, but a search matches one line at a time".into());
+pub struct Pattern {
+    matcher: RegexMatcher,
+    prefilter: Option<Prefilter>,
+}
+
+impl Pattern {
+    pub fn new(pattern: &str, ignore_case: bool, literal: bool) -> Result<Self, String> {
+        if pattern.contains('\n') {
+            return Err(
+                "the pattern has a line break, but a search matches one line at a time".into()
+            );
+        }
+        let spellings = spellings(pattern, literal);
+        let matcher = RegexMatcherBuilder::new()
+            .case_insensitive(ignore_case)
+            .fixed_strings(literal)
+            .multi_line(true)
+            .crlf(true)
+            .line_terminator(Some(b'\n'))
+            .build_many(&spellings)
+            .map_err(|error| format!("{error}\nTo search for plain text, set literal to true."))?;
+        // The matcher does not give out what it parsed.
+        let parse = |spelling: &String| {
+            let regex = if literal { &regex_syntax::escape(spelling) } else { spelling };
+            ParserBuilder::new().case_insensitive(ignore_case).utf8(false).build().parse(regex).ok()
+        };
+        let parsed = spellings.iter().map(parse).collect::<Option<_>>().map(Hir::alternation);
+        Ok(Self { matcher, prefilter: parsed.as_ref().and_then(Prefilter::new) })
     }
-    RegexMatcherBuilder::new()
-        .case_insensitive(ignore_case)
-        .fixed_strings(literal)
-        .multi_line(true)
-        .crlf(true)
-        .line_terminator(Some(b'\n'))
-        .build_many(&spellings(pattern, literal))
-        .map_err(|error| format!("{error}\nTo search for plain text, set literal to true."))
 }
 
 /// The pattern, and if it has accents, the same with them composed and decomposed.
@@ -62,19 +82,20 @@ fn spellings(pattern: &str, literal: bool) -> Vec<String> {
 
 pub struct Search {
     matcher: RegexMatcher,
+    prefilter: Option<Prefilter>,
     searcher: Searcher,
     document_bytes: u64,
 }
 
 impl Search {
-    pub fn new(matcher: RegexMatcher, context: u8) -> Self {
+    pub fn new(Pattern { matcher, prefilter }: Pattern, context: u8) -> Self {
         let searcher = SearcherBuilder::new()
             .binary_detection(BinaryDetection::convert(0))
             .before_context(context.into())
             .after_context(context.into())
             .heap_limit(Some(LONGEST_LINE))
             .build();
-        Self { matcher, searcher, document_bytes: 0 }
+        Self { matcher, prefilter, searcher, document_bytes: 0 }
     }
 
     pub fn run(mut self, top: &FilePath, filter: &Filter, mut page: Page) -> io::Result<Piece> {
@@ -116,7 +137,13 @@ impl Search {
         page: &mut Page,
     ) -> io::Result<ControlFlow<()>> {
         // This spares a copy and a count of lines: 8% of a search of a source tree.
-        if let Some(bytes) = file.whole().filter(|bytes| is_plain_utf8(bytes)) {
+        if let Some(bytes) = file.whole()
+            && let is_ascii = is_plain_ascii(bytes)
+            && (is_ascii || is_plain_utf8(bytes))
+        {
+            if self.prefilter.as_ref().is_some_and(|words| !words.may_match(bytes, is_ascii)) {
+                return Ok(ControlFlow::Continue(()));
+            }
             let mut printer = Printer::new(&self.matcher, path, page);
             self.searcher.search_slice(&self.matcher, bytes, &mut printer)?;
             return Ok(printer.searched.flow);

@@ -236,3 +236,30 @@ fn a_large_folder_is_listed_once_for_all_of_its_pages_unless_it_changes() {
     folder.set_modified(modified).unwrap();
     assert_eq!(last_page(), "2598");
 }
+
+#[test]
+fn a_word_is_found_in_any_case_wherever_it_stands_in_a_file() {
+    let add = |project: Project, spaces: usize| {
+        let text = format!("{}KeyLog{}", " ".repeat(spaces), " ".repeat(spaces % 2 * 200));
+        project.with(&spaces.to_string(), text)
+    };
+    let project = (115..140).fold(Project::new(), add);
+    let arguments = json!({"pattern": "hmac|keylog", "path": ".", "ignore_case": true});
+    assert_eq!(project.tool("search_files", arguments).unwrap().lines().count(), 25);
+}
+
+#[test]
+fn a_match_needs_no_word_that_the_pattern_leaves_open() {
+    for (pattern, line) in [
+        ("(?i)kiss", "\u{212A}iſs"),
+        ("(?i)école", "ÉCOLE"),
+        ("(optional)?end", "end"),
+        ("(optional){0,2}x", "x"),
+        (r"needle|\d", "7"),
+        ("gr[ae]y", "grey"),
+        ("one(two)+six", "onetwotwosix"),
+        ("(?x) a b c", "abc"),
+    ] {
+        assert_eq!(search(line, json!({"pattern": pattern})).unwrap(), format!("a:1:{line}"));
+    }
+}
