@@ -1,12 +1,9 @@
 //! What it takes for a native program to work in a transaction. It cannot be asked about each
 //! operation, so it gets a copy of the stage before it starts, and its writes are staged when it ends.
 
-use std::{
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use super::{OpenFile, Result, Transaction, tmp::public_path};
+use super::{OpenFile, Result, Transaction, mode::PERMISSIONS, tmp::public_path};
 use crate::{
     Time, exact, locked,
     stage::{Base, is_private},
@@ -47,17 +44,6 @@ impl Transaction {
         self.private_path(path).inspect(|_| self.load_tmp())
     }
 
-    /// The permission bits that the file at `path` has, or will keep. `None` for a new file.
-    pub fn mode(&self, path: &Path) -> Option<u32> {
-        let node = self.stage.lookup(path).ok()?.map(|node| locked(node));
-        let on_disk = || {
-            let origin = node.as_ref().and_then(|node| node.origin.as_deref()).unwrap_or(path);
-            let file = origin.symlink_metadata().ok().filter(|found| found.is_file())?;
-            Some(file.mode() & 0o777)
-        };
-        node.as_ref().and_then(|node| node.mode).or_else(on_disk)
-    }
-
     /// Notes that what is about to be staged at `path` builds on what was there at `start`, when
     /// it `existed` or not. If it has changed since, the commit finds a conflict.
     pub fn note_used_since(&mut self, path: &Path, start: Time, existed: bool) -> Result<()> {
@@ -76,7 +62,7 @@ impl Transaction {
 impl OpenFile {
     /// Sets its permission bits, which WASI cannot.
     pub fn set_mode(&self, mode: u32) -> Result<()> {
-        locked(self.writable()?.0).mode = Some(mode & 0o777);
+        locked(self.writable()?.0).mode = Some(mode & PERMISSIONS);
         Ok(())
     }
 }

@@ -35,8 +35,11 @@ impl Transaction {
             (Some(old), Some(new)) if old.is(new) => return Ok(()),
             _ => self.meter.note_change(),
         }
-        let item =
-            bytes.map(|bytes| Item { value: Some(Value::Bytes(bytes.into())), modified: None });
+        let item = bytes.map(|bytes| Item {
+            value: Some(Value::Bytes(bytes.into())),
+            modified: None,
+            mode: None,
+        });
         let size = self.state.bytes_with(space, &key, item.as_ref());
         self.state.check_size(space, size, max_state)?;
         self.state.put(space, key, item);

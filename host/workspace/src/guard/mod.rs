@@ -9,6 +9,7 @@ mod hard_links;
 mod keys;
 mod looks;
 mod meter;
+mod mode;
 mod read;
 mod recent;
 mod rename;
@@ -32,6 +33,7 @@ pub use self::{
     file::{Handle, OpenFile},
     hard_links::LinkedSecrets,
     meter::Allowance,
+    mode::umask,
     read::Listing,
     resolve::LastLink,
     view::ToolView,

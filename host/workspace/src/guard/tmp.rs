@@ -15,7 +15,7 @@ use std::{
 
 use paddock_grants::is_within;
 
-use super::{Allowance, Result, Transaction};
+use super::{Allowance, Result, Transaction, mode::own_mode};
 use crate::{
     Identity, Space, StateError, locked,
     stage::{Base, Node, PRIVATE_ROOT, Pages, SharedNode, Staged, is_private},
@@ -128,13 +128,16 @@ impl Transaction {
         }
         for (key, node) in nodes {
             let node = locked(&node);
-            let modified = Some(node.status.modified);
+            let (modified, mode) = (Some(node.status.modified), own_mode(&node));
             let is_unchanged = node.status.identity == identity_of(&key)
                 && !node.is_written
-                && self.state.get(&space, &key).is_some_and(|old| old.modified == modified);
+                && self
+                    .state
+                    .get(&space, &key)
+                    .is_some_and(|old| (old.modified, old.mode) == (modified, mode));
             if !is_unchanged {
                 let value = node.pages.as_ref().map(read_all).transpose()?.or(node.kept.clone());
-                self.state.put(&space, key, Some(Item { value, modified }));
+                self.state.put(&space, key, Some(Item { value, modified, mode }));
             }
         }
         Ok(())

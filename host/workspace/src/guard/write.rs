@@ -1,6 +1,9 @@
 //! Operations that change something. They fail as the system would, and change only the stage.
 
-use std::{io::Read, path::Path};
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use paddock_grants::Access;
 use rustix::{
@@ -80,7 +83,7 @@ impl Transaction {
         Ok(())
     }
 
-    fn check_writable_file(&self, path: &Path, status: &Status) -> Result<()> {
+    pub(super) fn check_writable_file(&self, path: &Path, status: &Status) -> Result<()> {
         match status.kind {
             FileType::RegularFile if status.links > 1 => {
                 let reason = "it is a hard link, so a file elsewhere would change with it";
@@ -245,13 +248,20 @@ impl Transaction {
 
     /// A commit renames, which would get past the mode of a read-only file or inner folder.
     fn check_permission(&self, path: &Path) -> Result<()> {
-        let on_disk = match self.stage.lookup(path)? {
-            Some(node) => locked(node).origin.clone(),
-            None => Some(path.to_owned()),
-        };
-        let Some(on_disk) = on_disk else { return Ok(()) };
+        if let Some(is_allowed) = self.staged_mode_allows_writing(path) {
+            return if is_allowed { Ok(()) } else { Err(Errno::ACCESS.into()) };
+        }
+        let Some(on_disk) = self.path_on_disk(path)? else { return Ok(()) };
         let (folder, name) = exact::parent(&on_disk)?;
         Ok(fs::accessat(folder, name, fs::Access::WRITE_OK, AtFlags::empty())?)
+    }
+
+    /// Where the disk has what the call sees at `path`. `None` if the call made it.
+    pub(super) fn path_on_disk(&self, path: &Path) -> Result<Option<PathBuf>> {
+        Ok(match self.stage.lookup(path)? {
+            Some(node) => locked(node).origin.clone(),
+            None => Some(path.to_owned()),
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Finished;
+use super::{Finished, mode::PERMISSIONS};
 use crate::{
     Change, Committed, Destination, Digest, Error, Metadata, PathState, Seen, Sighting, Store,
     WriteLock, commit,
@@ -238,7 +238,9 @@ fn save_new(path: &Path, node: &Node, found: &Found<'_>, store: &Store) -> io::R
     if written.is_some() {
         metadata = metadata.after_write();
     }
-    metadata.mode = node.mode.or(metadata.mode);
+    // As with `chmod`, a folder stays sticky and keeps passing on its group.
+    let kept = metadata.mode.filter(|_| node.status.is_folder()).unwrap_or(0) & !PERMISSIONS;
+    metadata.mode = node.mode.map(|mode| mode | kept).or(metadata.mode);
     metadata.accessed = node.times.accessed.or(metadata.accessed);
     metadata.modified = node.times.modified.or(metadata.modified);
     Ok(match (written, source) {

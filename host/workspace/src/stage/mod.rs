@@ -72,7 +72,7 @@ pub(crate) struct Node {
     /// Whether all of a folder's entries are staged, so that the disk has no say in them.
     pub is_opaque: bool,
     pub times: NewTimes,
-    /// Set only if a native program changed it.
+    /// Permission bits, if they were set.
     pub mode: Option<u32>,
 }
 
@@ -196,7 +196,7 @@ impl Node {
     }
 
     /// A file or folder that an earlier call left in the private `/tmp`.
-    pub fn kept(identity: Identity, Item { value, modified }: &Item) -> SharedNode {
+    pub fn kept(identity: Identity, Item { value, modified, mode }: &Item) -> SharedNode {
         let shared = Self::created(None);
         let mut node = locked(&shared);
         if let Some(value) = value {
@@ -204,7 +204,7 @@ impl Node {
         }
         let modified = modified.unwrap_or(node.status.modified);
         node.status = Status { identity, modified, changed: modified, ..node.status };
-        (node.kept, node.is_written) = (value.clone(), false);
+        (node.kept, node.is_written, node.mode) = (value.clone(), false, *mode);
         drop(node);
         shared
     }

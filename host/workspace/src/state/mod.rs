@@ -45,6 +45,9 @@ pub(crate) struct Item {
     pub value: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modified: Option<Time>,
+    /// Permission bits, if they were set or came with it from the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<u32>,
 }
 
 /// What one call did to one space. A key with no item was deleted.

@@ -1,6 +1,7 @@
 //! Everything that a guest can import. `inspect::imports` lists the same by name.
 
 mod key_value;
+mod modes;
 mod p3;
 mod tools;
 mod whole;
@@ -29,6 +30,7 @@ pub(crate) fn linker(engine: &Engine, is_async: bool) -> wasmtime::Result<Linker
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     add_config(&mut linker)?;
     key_value::add_to_linker(&mut linker)?;
+    modes::add_to_linker(&mut linker)?;
     tools::add_to_linker(&mut linker)?;
     add_commands(&mut linker)?;
     if is_async {
