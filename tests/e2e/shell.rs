@@ -2,6 +2,7 @@
 
 mod commands;
 mod curl;
+mod modes;
 mod pipes;
 mod time;
 
@@ -141,15 +142,16 @@ fn what_it_cannot_do_fails_and_says_what_would_work() {
     shell.project.write("a", "text\n");
     for (command, advice) in [
         ("ln -s a b", "`cp`"),
-        ("chmod +x a", "bash script.sh"),
+        ("chown me a", "`chmod`"),
+        ("umask 0777", "`chmod`"),
         ("no-such-command", "compgen -c"),
         ("sort --files0-from=a", "It takes -k"),
         ("tail -f a", "It takes -n"),
-        ("mkdir -m 700 d", "It takes -p"),
+        ("mkdir -Z d", "It takes -p"),
         ("sed e a", "`bash`"),
-        ("stat -c %a a", "%s"),
-        ("find . -perm -u+x", "-name"),
-        ("find . -printf '%m'", "-name"),
+        ("stat -c %U a", "%s"),
+        ("find . -perm -u+s", "-name"),
+        ("find . -printf '%u'", "-name"),
         ("echo 1/3 | bc -l", "awk"),
         ("xz a", "gzip"),
     ] {

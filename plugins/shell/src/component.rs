@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::LazyLock;
 
+pub use paddock::host::modes;
 use paddock::host::types::{More, Part};
 use paddock::host::{commands, content_tools, tools};
 use wasi::keyvalue::store::{self, Bucket};

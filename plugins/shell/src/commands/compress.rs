@@ -121,7 +121,7 @@ pub async fn compress(call: &mut Call<'_>, options: Options) -> Done {
             if !options.has("f") && fs::stat(&call.path(&target), false).is_ok() {
                 return Err(format!("{target} already exists: -f replaces it"));
             }
-            fs::write(&call.path(&target), &bytes?).about(&target)?;
+            fs::write_like(&call.path(&target), &bytes?, &call.path(name)).about(&target)?;
             let keeps = options.has("k") || extension == "zst";
             if keeps { Ok(()) } else { fs::remove_file(&call.path(name)).about(name) }
         });

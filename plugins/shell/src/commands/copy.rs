@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 
 use bashkit::normalize_path;
 
+use super::chmod::changed;
 use crate::call::{About, Call, Done, is_stream};
 use crate::fs::{self, Entry, FileType, Walk};
 use crate::options::{Known, Options};
@@ -110,19 +111,32 @@ fn copy(walk: &mut Walk, mut entry: Entry, to: &str, options: &Options) -> io::R
     if options.has("L") {
         entry.follow_link();
     }
+    let preserves = options.has("p") || options.has("a");
+    // What exists keeps its own mode, unless that of the source is to be preserved.
+    let copy_mode = |is_new: bool| {
+        if !is_new && !preserves {
+            return Ok(());
+        }
+        let mask = if preserves { 0 } else { fs::umask() };
+        fs::carry_mode(to, fs::mode(&entry.path, true)? & !mask, entry.kind.is_dir())
+    };
     match entry.kind {
         FileType::Directory => {
             let is_new = !fs::is_dir(to);
             if is_new {
                 fs::create_dir(to)?;
             }
+            copy_mode(is_new)?;
             walk.enter(&entry).map(|_| is_new)
         }
         FileType::File if is_kept(options, &entry.path, to) => Ok(false),
         FileType::File => {
             // All of it first: through a link, the two may be one file.
-            fs::write(to, &fs::read(&entry.path)?)?;
-            if options.has("p") || options.has("a") {
+            let bytes = fs::read(&entry.path)?;
+            let is_new = !preserves && fs::stat(to, true).is_err();
+            fs::write(to, &bytes)?;
+            copy_mode(is_new)?;
+            if preserves {
                 fs::set_modified(to, fs::stat(&entry.path, true)?.modified)?;
             }
             Ok(true)
@@ -215,6 +229,7 @@ pub async fn mkdir(call: &mut Call<'_>, options: Options) -> Done {
     if options.operands.is_empty() {
         return Err("missing operand".into());
     }
+    let mode = options.value("m").map(|change| changed(0o777, change, true)).transpose()?;
     for name in &options.operands {
         let parents =
             name.match_indices('/').map(|(at, _)| &name[..at]).filter(|_| options.has("p"));
@@ -224,7 +239,11 @@ pub async fn mkdir(call: &mut Call<'_>, options: Options) -> Done {
             std::iter::once(name.as_str()).chain(parents.rev()).take_while(missing).collect();
         made.reverse();
         let create = if options.has("p") { fs::create_dir_all } else { fs::create_dir };
-        let created = create(&call.path(name)).about(format!("cannot create directory '{name}'"));
+        let created = create(&call.path(name)).and_then(|()| match mode {
+            Some(mode) if !made.is_empty() => fs::set_mode(&call.path(name), mode),
+            _ => Ok(()),
+        });
+        let created = created.about(format!("cannot create directory '{name}'"));
         if call.check(created).await?.is_some() && options.has("v") {
             made.iter().for_each(|folder| writeln!(call, "mkdir: created directory '{folder}'"));
         }

@@ -6,11 +6,8 @@ use crate::options::{Known, Options};
 pub fn advice(name: &str) -> Option<&'static str> {
     Some(match name {
         "ln" | "link" => "links cannot be made here: copy with `cp`",
-        "chmod" | "chown" | "chgrp" => {
-            "file modes and owners cannot be changed here. A script needs none to run: use \
-             `./script.sh` or `bash script.sh`"
-        }
-        "install" => "file modes cannot be set here: use `mkdir -p` and `cp`",
+        "chown" | "chgrp" => "owners cannot be changed here: `chmod` changes a file's mode",
+        "install" => "it is not available here: use `mkdir -p`, `cp` and `chmod`",
         "mkfifo" | "mknod" => "named pipes cannot be made here: use `|` or `<(command)`",
         "sudo" | "su" | "doas" => "no command has more rights than another here: run it directly",
         "vi" | "vim" | "nano" | "emacs" | "ed" => "there is no terminal: use `sed -i` or `patch`",
@@ -36,7 +33,7 @@ const CARELESS: &[(&str, Known)] = &[
 ];
 
 /// Tests and actions of `find` that need what WASI does not tell. The library makes it up.
-const UNKNOWN_TO_FIND: &str = "-perm -executable -readable -writable -user -group -uid -gid \
+const UNKNOWN_TO_FIND: &str = "-readable -writable -user -group -uid -gid \
     -nouser -nogroup -inum -links -samefile -fstype -ls -fls -atime -amin -anewer -ctime -cmin \
     -cnewer -used";
 
@@ -45,8 +42,14 @@ fn asks_for_unknown(format: &str) -> bool {
     let directives = format.replace("%%", "");
     directives.split('%').skip(1).any(|directive| {
         let letter = directive.trim_start_matches(|flag| "0123456789-+#. ".contains(flag));
-        letter.starts_with(|letter| "mMuUgGinaAcCbkDFS".contains(letter))
+        letter.starts_with(|letter| "uUgGinaAcCbkDFS".contains(letter))
     })
+}
+
+/// Whether a mode for `find -perm` has setuid, setgid or the sticky bit, which the host does not tell.
+fn names_special_bits(mode: &str) -> bool {
+    let number = u32::from_str_radix(mode.trim_start_matches(['-', '/']), 8);
+    mode.contains(['s', 't']) || number.is_ok_and(|bits| bits > 0o777)
 }
 
 /// Why one of the library's commands would give a wrong result with these arguments.
@@ -72,6 +75,7 @@ pub fn refusal(name: &str, args: &[String]) -> Option<String> {
 fn find_refusal(args: &[String]) -> Option<String> {
     let is_unknown = |at: &usize| {
         UNKNOWN_TO_FIND.split_whitespace().any(|test| test == args[*at])
+            || *at > 0 && args[at - 1] == "-perm" && names_special_bits(&args[*at])
             || *at > 0 && args[at - 1] == "-printf" && asks_for_unknown(&args[*at])
     };
     let mut is_in_command = false;
@@ -82,7 +86,7 @@ fn find_refusal(args: &[String]) -> Option<String> {
     });
     let arg = &args[own.find(is_unknown)?];
     Some(format!(
-        "find: {arg} is not available here, where a file has no mode, owner or other time than \
-         that of its last change. -name, -path, -type, -size and -mtime work.\n"
+        "find: {arg} is not available here, where a file has no owner, special bits or other \
+         time than that of its last change. -name, -path, -type, -size, -perm and -mtime work.\n"
     ))
 }

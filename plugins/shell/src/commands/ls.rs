@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use chrono::{DateTime, Utc};
 use globset::GlobSet;
 
+use super::chmod::letters;
 use super::grep::globs;
 use super::sizes::{disk_usage, full_time, human_size};
 use super::sort::compare_versions;
@@ -30,6 +31,15 @@ struct Lister<'a> {
     order: &'static str,
     ignored: GlobSet,
     has_printed: bool,
+}
+
+pub fn type_letter(kind: FileType) -> char {
+    match kind {
+        FileType::Directory => 'd',
+        FileType::Symlink => 'l',
+        FileType::File => '-',
+        FileType::Fifo => '?',
+    }
 }
 
 pub async fn ls(call: &mut Call<'_>, options: Options) -> Done {
@@ -112,7 +122,7 @@ impl Lister<'_> {
         {
             items.push(Item {
                 name: name.into(),
-                path: String::new(),
+                path: if name == "." { folder.path.clone() } else { String::new() },
                 stat,
                 is_described: name == ".",
             });
@@ -162,18 +172,22 @@ impl Lister<'_> {
         let width = items.iter().map(|item| self.size(item.stat.size, 1).len()).max().unwrap_or(0);
         let marks = self.options.choice(&["F", "p"]);
         for Item { name, path, stat, is_described } in items {
-            let (letter, mark) = match stat.kind {
-                FileType::Directory => ('d', if marks.is_empty() { "" } else { "/" }),
-                FileType::Symlink => ('l', if marks == "F" && !self.is_long { "@" } else { "" }),
-                FileType::File => ('-', ""),
-                FileType::Fifo => ('?', ""),
+            let needs_mode = self.is_long || marks == "F" && stat.kind.is_file();
+            let mode = needs_mode.then(|| fs::mode(path, !stat.kind.is_symlink()).ok()).flatten();
+            let letter = type_letter(stat.kind);
+            let mark = match stat.kind {
+                FileType::Directory if !marks.is_empty() => "/",
+                FileType::Symlink if marks == "F" && !self.is_long => "@",
+                FileType::File if marks == "F" && mode.is_some_and(|it| it & 0o111 != 0) => "*",
+                _ => "",
             };
             if self.is_long {
                 let (size, time) = match is_described {
                     true => (self.size(stat.size, 1), self.time(stat.modified)),
                     false => ("?".into(), "  ?  ?     ?".into()),
                 };
-                write!(call, "{letter}????????? ? ? ? {size:>width$} {time} ");
+                let rights = mode.map_or("?????????".into(), letters);
+                write!(call, "{letter}{rights} ? ? ? {size:>width$} {time} ");
             }
             match (self.is_long && letter == 'l').then(|| fs::read_link(path)) {
                 Some(target) => writeln!(call, "{name} -> {}", target.as_deref().unwrap_or("?")),

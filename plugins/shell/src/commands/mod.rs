@@ -1,6 +1,7 @@
 //! The commands that replace or add to the library's.
 
 mod archive;
+mod chmod;
 mod comm;
 mod compress;
 mod copy;
@@ -44,6 +45,7 @@ macro_rules! table {
 
 const COMMANDS: &[(&str, Run, Known, i32)] = table! {
     "cat" => lines::cat, lines::CAT, 1;
+    "chmod" => chmod::chmod, chmod::CHMOD, 1;
     "comm" => comm::comm, comm::OPTIONS, 1;
     "cp" => copy::cp, copy::CP, 1;
     "curl" => curl::curl, curl::CURL, 2;
@@ -58,7 +60,7 @@ const COMMANDS: &[(&str, Run, Known, i32)] = table! {
     "head" => head::head, head::OPTIONS, 1;
     "iconv" => iconv::iconv, iconv::OPTIONS, 1;
     "ls" => ls::ls, ls::OPTIONS, 2;
-    "mkdir" => copy::mkdir, "p|parents v|verbose", 1;
+    "mkdir" => copy::mkdir, "p|parents v|verbose m|mode=", 1;
     "mv" => copy::mv, copy::MV, 1;
     "nl" => lines::nl, lines::NL, 1;
     "patch" => patch::patch, patch::OPTIONS, 2;
@@ -74,6 +76,7 @@ const COMMANDS: &[(&str, Run, Known, i32)] = table! {
     "tar" => archive::tar, archive::TAR, 2;
     "tee" => lines::tee, "a|append i|ignore-interrupts", 1;
     "tr" => tr::tr, tr::OPTIONS, 1;
+    "umask" => chmod::umask, chmod::UMASK, 1;
     "uniq" => lines::uniq, lines::UNIQ, 1;
     "unzip" => archive::unzip, archive::UNZIP, 9;
     "wc" => sizes::wc, sizes::WC, 1;
@@ -113,6 +116,7 @@ impl Own {
         }
         let options = match name {
             "expr" => Ok(Options { given: Vec::new(), operands: args.to_vec() }),
+            "chmod" => Options::parse(self.known, &chmod::with_mode_as_operand(args)),
             "seq" => Options::parse(self.known, &generate::with_negative_operands(args)),
             "tar" => Options::parse(self.known, &archive::with_dashes(args)),
             _ => Options::parse(self.known, args),

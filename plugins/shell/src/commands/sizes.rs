@@ -5,7 +5,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use chrono::{DateTime, Utc};
 use unicode_width::UnicodeWidthChar;
 
+use super::chmod::letters;
 use super::grep::globs;
+use super::ls::type_letter;
 use crate::call::{About, Call, Done, is_stream};
 use crate::fs::{self, FileType, Stat, Walk};
 use crate::input::{Input, lines};
@@ -150,7 +152,7 @@ pub async fn stat(call: &mut Call<'_>, options: Options) -> Done {
     let format = match options.last_of(&["c", "printf"]) {
         Some(("c", format)) => format!("{format}\n"),
         Some((_, format)) => format.replace(r"\n", "\n").replace(r"\t", "\t"),
-        None => "  File: %n\n  Size: %s\t%F\nModify: %y\n".into(),
+        None => "  File: %n\n  Size: %s\t%F\nAccess: (%a/%A)\nModify: %y\n".into(),
     };
     if options.operands.is_empty() {
         return Err("missing operand".into());
@@ -159,11 +161,15 @@ pub async fn stat(call: &mut Call<'_>, options: Options) -> Done {
         let found = fs::stat(&call.path(name), options.has("L"))
             .about(format_args!("cannot stat '{name}'"));
         let Some(stat) = call.check(found).await? else { continue };
+        let path = call.path(name);
+        let mode = || fs::mode(&path, options.has("L")).about(name);
         let (mut text, mut characters) = (String::new(), format.chars());
         while let Some(character) = characters.next() {
             text += &match (character == '%').then(|| characters.next()).flatten() {
                 None | Some('%') => character.into(),
                 Some('n') => name.clone(),
+                Some('a') => format!("{:o}", mode()?),
+                Some('A') => format!("{}{}", type_letter(stat.kind), letters(mode()?)),
                 Some('s') => stat.size.to_string(),
                 Some('y') => full_time(stat.modified),
                 Some('Y') => stat
@@ -181,7 +187,7 @@ pub async fn stat(call: &mut Call<'_>, options: Options) -> Done {
                 },
                 Some(other) => {
                     return Err(format!(
-                        "%{other} is not available here: only %n, %s, %F, %y and %Y are"
+                        "%{other} is not available here: only %n, %a, %A, %s, %F, %y and %Y are"
                     )
                     .into());
                 }

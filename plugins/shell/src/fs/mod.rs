@@ -10,7 +10,8 @@ use std::time::SystemTime;
 
 pub use bashkit::FileType;
 pub use system::{
-    File, create_dir, put, read_link, remove_dir, remove_file, rename, set_modified, stat,
+    File, create_dir, identity, mode, put, read_link, remove_dir, remove_file, rename, set_mode,
+    set_modified, stat, umask,
 };
 pub use view::ShellFiles;
 
@@ -75,6 +76,17 @@ pub fn read(path: &str) -> io::Result<Vec<u8>> {
 
 pub fn write(path: &str, bytes: &[u8]) -> io::Result<()> {
     put(path, bytes, false)
+}
+
+/// Gives a copy or an unpacked member as much of its original's `mode` as the sandbox allows.
+pub fn carry_mode(path: &str, mode: u32, is_folder: bool) -> io::Result<()> {
+    set_mode(path, mode & 0o777 | if is_folder { 0o700 } else { 0o400 })
+}
+
+/// Writes a file that stands for `original`, such as its backup, and so must be no more public.
+pub fn write_like(path: &str, bytes: &[u8], original: &str) -> io::Result<()> {
+    write(path, bytes)?;
+    carry_mode(path, mode(original, true)?, false)
 }
 
 pub fn create_dir_all(path: &str) -> io::Result<()> {

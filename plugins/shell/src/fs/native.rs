@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::time::SystemTime;
 
 use super::{FileType, Stat, error};
@@ -54,6 +55,24 @@ pub fn read_link(path: &str) -> io::Result<String> {
 
 pub fn set_modified(path: &str, time: SystemTime) -> io::Result<()> {
     plain(fs::File::open(path))?.set_modified(time)
+}
+
+pub fn identity(path: &str) -> io::Result<(u64, u64)> {
+    plain(fs::metadata(path)).map(|found| (found.dev(), found.ino()))
+}
+
+pub fn mode(path: &str, follows_link: bool) -> io::Result<u32> {
+    let found = plain(if follows_link { fs::metadata(path) } else { fs::symlink_metadata(path) })?;
+    Ok(found.mode() & 0o777)
+}
+
+pub fn set_mode(path: &str, mode: u32) -> io::Result<()> {
+    plain(fs::set_permissions(path, fs::Permissions::from_mode(mode)))
+}
+
+/// The usual one: the standard library cannot ask.
+pub fn umask() -> u32 {
+    0o022
 }
 
 pub fn put(path: &str, bytes: &[u8], appends: bool) -> io::Result<()> {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use bashkit::files::{GUESSED_MODE, LOOKUPS, Lookups};
 use bashkit::{DirEntry, FileSystem, FileSystemExt, FileType, Metadata, Result, async_trait};
 
 use super::{Stat, error};
@@ -23,6 +24,10 @@ pub struct ShellFiles {
 
 impl ShellFiles {
     pub fn new(workspace: &str, programs: impl FnOnce() -> Names + Send + 'static) -> Self {
+        LOOKUPS.get_or_init(|| Lookups {
+            mode: |path| super::mode(path, true).ok(),
+            identity: |path| super::identity(path).ok(),
+        });
         Self { workspace: workspace.into(), programs: LazyLock::new(Box::new(programs)) }
     }
 
@@ -62,14 +67,14 @@ fn text(path: &Path) -> io::Result<&str> {
     path.to_str().ok_or_else(|| error(ErrorKind::NotFound))
 }
 
-/// WASI has no modes. These serve `test -r` and the like; commands that show modes refuse to.
+/// The few commands that need the mode ask for it, since that is a further call to the host.
 fn metadata(Stat { kind, size, modified }: Stat) -> Metadata {
-    let mode = if kind.is_dir() { 0o755 } else { 0o644 };
-    Metadata { file_type: kind, size, mode, modified, created: modified }
+    Metadata { size, mode: GUESSED_MODE, modified, created: modified, ..made_up(kind) }
 }
 
 fn made_up(kind: FileType) -> Metadata {
-    metadata(Stat { kind, size: 0, modified: UNIX_EPOCH })
+    let mode = if kind.is_dir() { 0o755 } else { 0o644 };
+    Metadata { file_type: kind, size: 0, mode, modified: UNIX_EPOCH, created: UNIX_EPOCH }
 }
 
 fn put(path: &Path, content: &[u8], appends: bool) -> Result<()> {
@@ -157,8 +162,8 @@ impl FileSystem for ShellFiles {
         Ok(super::read_link(text(path)?)?.into())
     }
 
-    async fn chmod(&self, _: &Path, _: u32) -> Result<()> {
-        Err(io::Error::other("file modes cannot be set here").into())
+    async fn chmod(&self, path: &Path, mode: u32) -> Result<()> {
+        Ok(super::set_mode(text(path)?, mode)?)
     }
 
     async fn set_modified_time(&self, path: &Path, time: SystemTime) -> Result<()> {

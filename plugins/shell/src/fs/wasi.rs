@@ -12,6 +12,7 @@ use wasip2::filesystem::types::{
 };
 
 use super::{FileType, Stat, error};
+use crate::component::modes;
 
 const FOLLOW: PathFlags = PathFlags::SYMLINK_FOLLOW;
 
@@ -105,6 +106,31 @@ pub fn set_modified(path: &str, time: SystemTime) -> io::Result<()> {
     let time = Datetime { seconds: age.as_secs(), nanoseconds: age.subsec_nanos() };
     let (accessed, modified) = (NewTimestamp::NoChange, NewTimestamp::Timestamp(time));
     ask(path, |root| root.set_times_at(FOLLOW, path, accessed, modified))
+}
+
+pub fn identity(path: &str) -> io::Result<(u64, u64)> {
+    ask(path, |root| root.metadata_hash_at(FOLLOW, path)).map(|hash| (hash.lower, hash.upper))
+}
+
+pub fn mode(path: &str, follows_link: bool) -> io::Result<u32> {
+    ask(path, |_| modes::get(path, follows_link).map_err(error_code))
+}
+
+pub fn set_mode(path: &str, mode: u32) -> io::Result<()> {
+    ask(path, |_| modes::set(path, mode).map_err(error_code))
+}
+
+pub fn umask() -> u32 {
+    static UMASK: LazyLock<u32> = LazyLock::new(modes::umask);
+    *UMASK
+}
+
+fn error_code(error: modes::Error) -> ErrorCode {
+    match error {
+        modes::Error::NotFound => ErrorCode::NoEntry,
+        modes::Error::Denied => ErrorCode::Access,
+        modes::Error::Other => ErrorCode::Io,
+    }
 }
 
 /// Writes into the file rather than replacing it, so that it keeps its mode.

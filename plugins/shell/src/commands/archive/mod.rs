@@ -59,6 +59,15 @@ fn destination(folder: &str, name: &str) -> io::Result<String> {
     fs::create_parents(&path).map(|()| path)
 }
 
+/// A folder that exists keeps its mode: `./` in an archive must not open up the workspace.
+fn unpack_folder(path: &str, mode: Option<u32>) -> io::Result<()> {
+    if fs::is_dir(path) {
+        return Ok(());
+    }
+    fs::create_dir_all(path)?;
+    mode.map_or(Ok(()), |mode| fs::carry_mode(path, mode, true))
+}
+
 const NO_LINKS: &str = "links and devices cannot be made here, so it was left out";
 
 /// The members that the operands ask for: all, if there are none.

@@ -4,15 +4,16 @@ use std::time::{Duration, UNIX_EPOCH};
 use chrono::DateTime;
 use tar::{Archive, Builder, EntryType, Header};
 
-use super::{NO_LINKS, Selection, destination, exclusions, is_excluded, members};
+use super::{NO_LINKS, Selection, destination, exclusions, is_excluded, members, unpack_folder};
 use crate::call::{About, Call, Done};
+use crate::commands::chmod::letters;
 use crate::commands::compress::{pack, unpack};
 use crate::fs::{self, Entry, FileType};
 use crate::options::{Known, Options};
 
 pub const TAR: Known = "c|create x|extract|get t|list f|file= C|directory= z|gzip|gunzip j|bzip2 \
     J|xz zstd a|auto-compress v|verbose O|to-stdout k|keep-old-files strip-components= exclude= \
-    wildcards no-same-owner no-same-permissions overwrite";
+    wildcards no-same-owner p|preserve-permissions|same-permissions no-same-permissions overwrite";
 
 /// Turns the old form `tar czf NAME` into options.
 pub fn with_dashes(args: &[String]) -> Vec<String> {
@@ -92,7 +93,7 @@ fn append(builder: &mut Builder<Vec<u8>>, entry: &Entry) -> io::Result<()> {
     let mut header = Header::new_gnu();
     header.set_entry_type(kind);
     header.set_size(bytes.len() as u64);
-    header.set_mode(if kind.is_file() && !bytes.starts_with(b"#!") { 0o644 } else { 0o755 });
+    header.set_mode(fs::mode(&entry.path, false)?);
     header.set_mtime(modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs());
     header.set_uid(0);
     header.set_gid(0);
@@ -142,13 +143,15 @@ fn read(
             call.out.extend(bytes);
             continue;
         }
+        let mode = entry.header().mode()? & !if options.has("p") { 0 } else { fs::umask() };
         let unpacked = destination(folder, rest).and_then(|path| match kind {
-            EntryType::Directory => fs::create_dir_all(&path),
+            EntryType::Directory => unpack_folder(&path, Some(mode)),
             _ if options.has("k") && fs::stat(&path, false).is_ok() => {
                 Err(fs::error(io::ErrorKind::AlreadyExists))
             }
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                 fs::write(&path, &bytes)?;
+                fs::carry_mode(&path, mode, false)?;
                 fs::set_modified(&path, UNIX_EPOCH + Duration::from_secs(time.min(u32::MAX.into())))
             }
             _ => Err(io::Error::other(NO_LINKS)),
@@ -167,10 +170,6 @@ fn put_details(call: &mut Call, header: &Header, size: u64) -> io::Result<()> {
         EntryType::Link => 'h',
         _ => '-',
     };
-    let mode = header.mode()?;
-    let bits = "rwxrwxrwx"
-        .char_indices()
-        .map(|(at, bit)| if mode & (0o400 >> at) == 0 { '-' } else { bit });
     let named = |name: Result<Option<&str>, _>, id: io::Result<u64>| match name {
         Ok(Some(name)) if !name.is_empty() => name.to_owned(),
         _ => id.unwrap_or(0).to_string(),
@@ -183,6 +182,6 @@ fn put_details(call: &mut Call, header: &Header, size: u64) -> io::Result<()> {
     let time =
         DateTime::from_timestamp(header.mtime()? as i64, 0).unwrap_or_default().format("%F %R");
     let width = 18_usize.saturating_sub(owner.len());
-    write!(call, "{letter}{} {owner} {size:width$} {time} ", String::from_iter(bits));
+    write!(call, "{letter}{} {owner} {size:width$} {time} ", letters(header.mode()?));
     Ok(())
 }

@@ -4,7 +4,7 @@ use chrono::{DateTime, Datelike, Timelike, Utc};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::{NO_LINKS, Selection, destination, exclusions, is_excluded, members};
+use super::{NO_LINKS, Selection, destination, exclusions, is_excluded, members, unpack_folder};
 use crate::call::{About, Call, Done};
 use crate::fs::{self, Entry};
 use crate::options::{Known, Options};
@@ -82,6 +82,7 @@ fn add(
     let time =
         zip::DateTime::from_date_and_time(at.year() as u16, month, day, hour, minute, second);
     let how = SimpleFileOptions::default().last_modified_time(time.unwrap_or_default());
+    let how = how.unix_permissions(fs::mode(&entry.path, true)?);
     if entry.kind.is_dir() {
         return Ok(writer.add_directory(&entry.name, how)?);
     }
@@ -146,13 +147,17 @@ fn extract(
     }
     let name = if options.has("j") { fs::base_name(file.name()) } else { file.name() };
     let path = destination(&call.path(options.value("d").unwrap_or(".")), name)?;
+    let mode = file.unix_mode().filter(|mode| mode & 0o777 != 0).map(|mode| mode & !fs::umask());
     match options.choice(&["o", "n"]) {
-        _ if file.is_dir() => fs::create_dir_all(&path),
+        _ if file.is_dir() => unpack_folder(&path, mode),
         _ if file.is_symlink() => Err(io::Error::other(NO_LINKS)),
         "n" if fs::stat(&path, false).is_ok() => Ok(()),
         "" if fs::stat(&path, false).is_ok() => {
             Err(io::Error::other("it exists: -o replaces it, -n keeps it"))
         }
-        _ => fs::write(&path, &bytes),
+        _ => {
+            fs::write(&path, &bytes)?;
+            mode.map_or(Ok(()), |mode| fs::carry_mode(&path, mode, false))
+        }
     }
 }

@@ -87,7 +87,12 @@ fn patch_file(call: &mut Call, options: &Options, patch: &FilePatch) -> Result<(
     } else if let Some(output) = options.value("o") {
         return fs::write(&path(output), &patched).about(output);
     } else if options.has("b") {
-        fs::write(&(path(&old) + ".orig"), &original).about(&old)?;
+        let backup = path(&old) + ".orig";
+        match exists(&old) {
+            true => fs::write_like(&backup, &original, &path(&old)),
+            false => fs::write(&backup, &original),
+        }
+        .about(&old)?;
     }
     if patch.names[1].is_none() && patched.is_empty() {
         return fs::remove_file(&path(&old)).about(&old);
@@ -96,7 +101,14 @@ fn patch_file(call: &mut Call, options: &Options, patch: &FilePatch) -> Result<(
     if old != new {
         fs::rename(&path(&old), &path(&new)).about(&old)?;
     }
-    fs::write(&path(&new), &patched).about(&new)
+    fs::write(&path(&new), &patched).about(&new)?;
+    // As for git, a patch says only whether a new file may be run, and the umask decides the rest.
+    let mode = match patch.modes {
+        [None, Some(mode)] if mode & 0o100 != 0 => 0o777 & !fs::umask(),
+        [Some(_), Some(mode)] => mode,
+        _ => return Ok(()),
+    };
+    fs::carry_mode(&path(&new), mode, false).about(&new)
 }
 
 fn apply(

@@ -11,6 +11,8 @@ pub struct FilePatch<'a> {
     /// The old name and the new. `None` is a file that does not exist.
     pub names: [Option<String>; 2],
     pub is_rename: bool,
+    /// The old and the new mode, where git's header gives them.
+    pub modes: [Option<u32>; 2],
     pub hunks: Vec<Hunk<'a>>,
 }
 
@@ -24,6 +26,7 @@ pub struct Hunk<'a> {
 impl FilePatch<'_> {
     pub fn reverse(&mut self) {
         self.names.reverse();
+        self.modes.reverse();
         for hunk in &mut self.hunks {
             hunk.starts.reverse();
             for (mark, _) in &mut hunk.lines {
@@ -43,6 +46,10 @@ fn name(header: &str) -> Option<String> {
     let quoted = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     (name != "/dev/null" && !time.starts_with("1970-01-01 00:00:00"))
         .then(|| quoted.map_or_else(|| name.into(), unescape))
+}
+
+fn mode(header: &str) -> Option<u32> {
+    u32::from_str_radix(header.split_whitespace().last()?, 8).ok()
 }
 
 /// Git quotes a name that is not plain ASCII, with C's escapes.
@@ -95,6 +102,9 @@ pub fn parse(text: &[u8]) -> Result<Vec<FilePatch<'_>>, String> {
                 patch.is_rename = true;
             } else if starts(&["new file mode 100", "deleted file mode "]) {
                 patch.names[usize::from(starts(&["deleted"]))] = None;
+                patch.modes[usize::from(starts(&["new"]))] = mode(&line);
+            } else if starts(&["old mode 100", "new mode 100"]) {
+                patch.modes[usize::from(starts(&["new"]))] = mode(&line);
             } else if starts(&[
                 "new file mode",
                 "new mode",
@@ -103,7 +113,7 @@ pub fn parse(text: &[u8]) -> Result<Vec<FilePatch<'_>>, String> {
                 "Binary files",
             ]) {
                 return Err(format!(
-                    "line {number}: modes, links, copies and binary files cannot be patched here"
+                    "line {number}: links, copies and binary files cannot be patched here"
                 ));
             }
         }

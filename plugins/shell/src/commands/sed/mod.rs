@@ -103,7 +103,7 @@ async fn edit<'a>(
     if !suffix.is_empty() {
         let backup =
             if suffix.contains('*') { suffix.replace('*', name) } else { [name, suffix].concat() };
-        call.write(&backup, &original, false).await?;
+        fs::write_like(&call.path(&backup), &original, &path).about(&backup)?;
     }
     if edited != original {
         fs::write(&path, &edited).about(format_args!("couldn't edit {name}"))?;

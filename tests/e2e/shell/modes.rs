@@ -1,0 +1,132 @@
+//! File modes, links and what else the shell asks about a file.
+
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+};
+
+use serde_json::json;
+
+use super::{CONFIG, Shell};
+use crate::support::{Has, Project};
+
+fn mode(project: &Project, path: &str) -> u32 {
+    project.folder.join(path).metadata().unwrap().permissions().mode() & 0o7777
+}
+
+fn add_files(project: &Project) {
+    for (path, mode) in [("run.sh", 0o755), ("private", 0o600), ("d/plain", 0o644), ("d", 0o755)] {
+        if path != "d" {
+            project.write(path, "echo hi\n");
+        }
+        fs::set_permissions(project.folder.join(path), fs::Permissions::from_mode(mode)).unwrap();
+    }
+}
+
+fn shell_with_files() -> Shell {
+    let shell = Shell::new();
+    add_files(&shell.project);
+    shell
+}
+
+#[test]
+fn copies_backups_and_archives_keep_their_modes() {
+    let mut shell = shell_with_files();
+    shell.ok("cp run.sh copy; cp private private2; cp run.sh d/plain; cp -p run.sh run.bak");
+    shell.ok("mv run.bak run.sh; gzip private2; sed -i.old s/hi/ho/ private");
+    shell.ok("tar cf a.tar run.sh private; mkdir t; tar xpf a.tar -C t");
+    shell.ok("zip -q a.zip run.sh private; unzip -q a.zip -d z");
+    assert_eq!(mode(&shell.project, "copy") & 0o700, 0o700);
+    assert_eq!(mode(&shell.project, "d/plain"), 0o644);
+    for path in ["run.sh", "t/run.sh", "z/run.sh"] {
+        assert_eq!(mode(&shell.project, path), 0o755, "{path}");
+    }
+    for path in ["private", "private.old", "private2.gz", "t/private", "z/private"] {
+        assert_eq!(mode(&shell.project, path), 0o600, "{path}");
+    }
+}
+
+#[test]
+fn a_mode_lasts_in_tmp_between_calls() {
+    let mut shell = shell_with_files();
+    shell.ok("mv run.sh private /tmp; echo a > /tmp/new");
+    shell.ok("chmod 750 /tmp/new");
+    shell.ok("mv /tmp/run.sh /tmp/private /tmp/new .");
+    let modes = ["run.sh", "private", "new"].map(|path| mode(&shell.project, path));
+    assert_eq!(modes, [0o755, 0o600, 0o750]);
+}
+
+#[test]
+fn commands_show_and_test_real_modes() {
+    shell_with_files().prints(&[
+        ("stat -c '%a %A' run.sh private", "755 -rwxr-xr-x\n600 -rw-------\n"),
+        ("ls -l run.sh | cut -c -10; ls -F", "-rwxr-xr-x\nd/\npaddock.toml\nprivate\nrun.sh*\n"),
+        (
+            "for f in run.sh private; do [ -x $f ]; echo $?; [[ -x $f ]]; echo $?; done",
+            "0\n0\n1\n1\n",
+        ),
+        ("find . -type f -executable; find private -perm 600 -printf '%m'", "./run.sh\n600"),
+        ("touch n; chmod 640 n; chmod u+x,g=u,o+X n; stat -c %a n", "771\n"),
+        ("chmod 744 n; chmod -x n; stat -c %a n", "644\n"),
+        ("chmod -R go= d; stat -c %a d d/plain", "700\n600\n"),
+        ("mkdir -m 700 own; stat -c %a own", "700\n"),
+        ("chmod 444 n; chmod u+w n; echo more >> n; cat n", "more\n"),
+    ]);
+}
+
+#[test]
+fn a_change_of_mode_alone_is_shown_and_undone() {
+    let project = Project::configured(CONFIG);
+    add_files(&project);
+    let before = project.snapshot();
+    let arguments = json!({"command": "chmod 644 run.sh private; chmod 700 d"}).to_string();
+    project.paddock(&["call", "run_shell", &arguments]).ok();
+    assert_eq!(["run.sh", "private", "d"].map(|path| mode(&project, path)), [0o644, 0o644, 0o700]);
+    let diff = project.paddock(&["diff", "last"]).ok().stdout;
+    diff.has("old mode 100755\nnew mode 100644").has("old mode 100600").has("mode 755 -> 700");
+    project.paddock(&["undo", "last"]).ok();
+    assert_eq!(project.snapshot(), before);
+}
+
+#[test]
+fn a_mode_is_guarded_like_content_and_never_gives_privileges() {
+    let mut shell =
+        Shell::configured("[plugins.shell]\nread_only = ['.']\nfs_write = ['d']\ntimeout = '2m'");
+    add_files(&shell.project);
+    shell.project.write("d/.env", "KEY=dummy");
+    symlink("../private", shell.project.folder.join("d/link")).unwrap();
+    let before = shell.project.snapshot();
+    for (command, why) in [
+        ("chmod 644 private", "may not write private"),
+        ("chmod 644 d/link", "may not write"),
+        ("chmod 666 d/.env", "denied"),
+        ("stat -c %a d/.env", "denied"),
+        ("chmod u+s d/plain", "setuid"),
+        ("chmod 1777 d", "sticky"),
+        ("chmod 0 d/plain", "u+r"),
+        ("chmod 555 d", "u+rwx"),
+    ] {
+        shell.fails(command).has(why);
+    }
+    assert_eq!(shell.project.snapshot(), before);
+}
+
+#[test]
+fn a_link_is_resolved_and_is_the_same_file_as_its_target() {
+    let mut shell = shell_with_files();
+    symlink("run.sh", shell.project.folder.join("link")).unwrap();
+    shell.prints(&[
+        ("realpath --relative-to=. link; realpath -s --relative-to=. link", "run.sh\nlink\n"),
+        ("[ link -ef run.sh ] && [[ link -ef run.sh ]] && echo same", "same\n"),
+        ("[ link -ef private ] || [ missing -ef missing ] || echo other", "other\n"),
+        ("[[ -L link ]]; echo $?; [[ -L run.sh ]]; echo $?", "0\n1\n"),
+        ("touch -d 2020-01-01 private; [[ run.sh -nt private ]]; echo $?", "0\n"),
+    ]);
+}
+
+#[test]
+fn a_compiled_program_is_said_to_need_the_programs_grant() {
+    let mut shell = Shell::new();
+    shell.project.write("build/h", b"\x7FELF\x02\x01\x01\0(");
+    shell.fails("./build/h").has("native program").has("`programs`").has("exit status 126");
+}
