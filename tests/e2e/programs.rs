@@ -8,6 +8,7 @@ mod limits;
 mod network;
 mod products;
 mod rights;
+mod spellings;
 mod toolchains;
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};

@@ -1,6 +1,7 @@
 //! A component or a native program that a guest runs inside its own call.
 
 mod program;
+mod spelling;
 mod start;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
@@ -87,6 +88,7 @@ impl Guest {
         if !line.cwd.is_empty() && !line.cwd.starts_with('/') || line.cwd.contains('\0') {
             return Ok(Err(format!("the working folder {:?} is not an absolute path", line.cwd)));
         }
+        let line = self.prefer_listed_pytest(line);
         if self.may_run_program(&line) {
             return self.run_program(line, time).await;
         }
@@ -166,6 +168,7 @@ impl Guest {
         slots: OwnedSemaphorePermit,
     ) -> wasmtime::Result<Result<CommandOutput, String>> {
         let (name, secrets) = (line.name.clone(), command.plugin.0.secrets.clone());
+        let note = self.spelling_note(&line);
         if !linked.entry.is_command() {
             return Ok(Err(format!("{name} is not a command")));
         }
@@ -205,7 +208,9 @@ impl Guest {
         self.take_back(Loan { files, has_outside_effect, spoiled })?;
         Ok(match status {
             Ok(status) => {
-                Ok(CommandOutput { status, stdout: stdout.bytes(), stderr: stderr.bytes() })
+                let mut stderr = stderr.bytes();
+                stderr.extend(note.filter(|_| status != 0).unwrap_or_default().bytes());
+                Ok(CommandOutput { status, stdout: stdout.bytes(), stderr })
             }
             Err(CallError::Trap(cause)) => Err(format!("{name} crashed: {cause}")),
             Err(error) => Err(format!("{name} was stopped: {error}")),

@@ -84,15 +84,11 @@ impl Guest {
         error: String,
     ) -> Result<CommandOutput, String> {
         let Some(programs) = &self.call.programs else { return Err(error) };
-        let mut listed = self.grant.programs();
-        listed.retain(|rule| rule.name() == name);
-        if !listed.is_empty() || programs.is_installed(name, &self.grant) {
+        let listed = self.grant.listed_forms(name);
+        if listed.is_some() || programs.is_installed(name, &self.grant) {
             self.grant.check_program(name, args).unwrap_or_else(|denial| self.report.deny(denial));
         }
-        if listed.is_empty() {
-            return Err(error);
-        }
-        let listed = Vec::from_iter(listed.iter().map(|rule| format!("`{rule}`"))).join(" or ");
+        let Some(listed) = listed else { return Err(error) };
         let stderr = format!("{name}: denied: here a command must begin with {listed}\n").into();
         Ok(CommandOutput { status: REFUSED_STATUS, stdout: Vec::new(), stderr })
     }
