@@ -158,6 +158,21 @@ fn a_run_whose_events_cannot_be_written_gives_its_answer_and_exits_1() {
 }
 
 #[test]
+fn a_second_undo_names_the_earlier_run_whose_changes_stand() {
+    let project = Project::configured("[plugins.files]\nfs_write = ['.']");
+    for path in ["first", "second"] {
+        let arguments = json!({"path": path, "content": "text"}).to_string();
+        project.paddock(&["call", "write_file", &arguments]).ok();
+    }
+    project.paddock(&["undo", "last"]).ok();
+    let note = project.paddock(&["undo", "last"]).ok().stderr;
+    note.has("is already undone");
+    let earlier = note.split_once("paddock undo ").unwrap().1.trim();
+    project.paddock(&["undo", earlier]).ok().stdout.has("removed first");
+    project.paddock(&["undo", "last"]).ok().stderr.has("already undone").lacks("paddock undo");
+}
+
+#[test]
 fn undo_last_never_means_another_projects_run() {
     let (mut project, _) = busy_run();
     project.folder = project.folder.join("a");

@@ -7,7 +7,7 @@ use paddock_workspace::{History, Locks, PathState, Root, Wait};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ClaimedRun, Result, SavedRun, Wanted,
+    ClaimedRun, Entry, Result, SavedRun, Wanted,
     error::IoContext,
     runs::now,
     views::{changes::ChangeCollector, turn_changes::TurnChanges},
@@ -74,6 +74,17 @@ impl SavedRun {
         let run =
             self.claim()?.open(collector.wanted(), |step, reader| collector.read(step, reader))?;
         self.restore(run, collector.finish()?, None, on_wait).await
+    }
+
+    /// Whether an undo has taken back any of its changes.
+    pub fn has_been_undone(&self) -> Result<bool> {
+        let mut reader = self.reader()?;
+        while let Some(step) = reader.next_step(Wanted::Changes)? {
+            if step.entries.iter().any(|entry| matches!(entry, Entry::Undo { .. })) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Restores what the latest turn changed, of those whose changes still stand. A turn that
