@@ -176,3 +176,35 @@ fn answer_that_keeps_missing_its_schema_fails() {
     assert_eq!(driver.play("", |_| say("three")).stop_reason, StopReason::OutputSchema);
     assert_eq!(driver.payloads("loop.step").len(), 3);
 }
+
+#[test]
+fn schema_keyword_that_would_be_ignored_is_named_with_its_place() {
+    let old = "http://json-schema.org/draft-07/schema#";
+    for (schema, place, cure) in [
+        (json!({"requried": ["a"]}), "#: unknown keyword `requried`", "did you mean `required`?"),
+        (
+            json!({"properties": {"a": {"anyOf": [{"typ": "null"}]}}}),
+            "#/properties/a/anyOf/0:",
+            "`type`",
+        ),
+        (json!({"$schema": old, "$defs": {"a": {"maxlength": 1}}}), "#/$defs/a:", "`maxLength`"),
+        (json!({"$schema": old, "prefixItems": [{}]}), "`prefixItems`", "a later draft"),
+    ] {
+        let problem = check_schema(&schema).unwrap_err();
+        assert_has(&problem, place);
+        assert_has(&problem, cure);
+    }
+}
+
+#[test]
+fn schema_may_have_annotations_and_names_and_values_of_its_own() {
+    let schema = json!({
+        "title": "T",
+        "$comment": "c",
+        "x-order": {"any": 1},
+        "properties": {"requried": {"$ref": "#/shapes/a", "default": {"any": 1}}},
+        "enum": [{"any": 1}],
+        "shapes": {"a": {"type": "object"}},
+    });
+    assert_eq!(check_schema(&schema), Ok(()));
+}
