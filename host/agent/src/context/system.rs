@@ -22,6 +22,7 @@ const CHILD: &str = "You are a sub-agent. Do the task, then answer with your fin
 const DELEGATE_SOME: &str =
     "Delegate parts that take much reading or can run in parallel; do small things yourself.";
 const DELEGATE_ALL: &str = "To use any of these, name it in call_sub_agent.";
+const NOTHING_TO_HAND_DOWN: &str = "Sub-agents can be given no tools.";
 const SECOND_HAND: &str = "A sub-agent's summary is second-hand: ask it for details that it left out, and never guess them.";
 const MAY_ASK: &str =
     "If a call needs more, the user may be asked. Once denied, do not retry or work around it.";
@@ -212,10 +213,12 @@ impl<'a> PromptBuilder<'a> {
             }
         });
         let tools = tools.chain(rest).collect::<Vec<_>>().join(", ");
-        let tools = if tools.is_empty() { "none" } else { &tools };
         let has_tools = self.own_tools().next().is_some();
         let when = if has_tools { DELEGATE_SOME } else { DELEGATE_ALL };
-        let mut lines = vec![format!("Tools for sub-agents: {tools}. {when} {SECOND_HAND}")];
+        let mut lines = vec![match tools.is_empty() {
+            true => NOTHING_TO_HAND_DOWN.to_owned(),
+            false => format!("Tools for sub-agents: {tools}. {when} {SECOND_HAND}"),
+        }];
         if !self.config.agents.is_empty() {
             lines.push(format!("Named agents for {CALL_SUB_AGENT}:"));
             lines.extend(

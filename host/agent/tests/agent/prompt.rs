@@ -231,3 +231,14 @@ fn fixed_part_of_a_request_stays_small_in_a_crowded_workspace() {
     println!("{} tokens", driver.tokens(ROOT));
     assert!(driver.tokens(ROOT) < 800);
 }
+
+#[test]
+fn agent_is_told_to_delegate_only_if_it_can_hand_a_tool_down() {
+    assert_has(&Driver::start(config()).messages(ROOT)[0], "Delegate parts");
+    for kept in ["private", "no tool"] {
+        let config = with(|config| config.tools.retain(|tool| tool.spec.name == kept));
+        let system = Driver::start(config).messages(ROOT).remove(0);
+        assert_has(&system, "Sub-agents can be given no tools.");
+        assert!(!system.contains("Delegate") && !system.contains(CALL_SUB_AGENT), "{system}");
+    }
+}
