@@ -53,3 +53,27 @@ fn a_run_that_calls_no_tool_ends_without_waiting_for_the_compiler() {
     project.paddock(&["run", "go"]).ok().stderr.lacks("compiling");
     assert!(!project.home.join("cache/compiled").exists());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_plugin_is_compiled_after_the_binary_has_been_replaced() {
+    use std::{
+        io::Write,
+        process::{Command, Stdio},
+    };
+
+    let project = Project::configured(ECHO).with_own_cache();
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let (binary, usual) = (folder.path().join("paddock"), project.command(&["call", "echo", "-"]));
+    fs::hard_link(usual.get_program(), &binary).unwrap();
+    let mut command = Command::new(&binary);
+    command.args(usual.get_args()).current_dir(&project.folder).env_clear();
+    command.envs(usual.get_envs().map(|(name, value)| (name, value.unwrap())));
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+
+    // It waits for its arguments meanwhile.
+    fs::remove_file(&binary).unwrap();
+    fs::write(&binary, "another release").unwrap();
+    child.stdin.take().unwrap().write_all(br#"{"text": "hello"}"#).unwrap();
+    String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap().has("hello");
+}

@@ -2,7 +2,11 @@
 
 use std::{
     env,
-    sync::atomic::{AtomicBool, Ordering},
+    path::{Path, PathBuf},
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use paddock_sandbox::{Compiler, Sandbox};
@@ -18,7 +22,15 @@ static INITIALIZED: AtomicBool = AtomicBool::new(false);
 pub fn init() {
     paddock_sandbox::serve_compiler_if_asked();
     INITIALIZED.store(true, Ordering::Relaxed);
+    program_file();
     allow_many_open_files();
+}
+
+/// The path that this program was started from. It is looked up once, since the system reports
+/// another after the file has been replaced.
+pub(crate) fn program_file() -> Option<&'static Path> {
+    static FILE: OnceLock<Option<PathBuf>> = OnceLock::new();
+    FILE.get_or_init(|| env::current_exe().ok()).as_deref()
 }
 
 /// Under the usual soft limit, a few guests could use up the descriptors that the journal needs.
@@ -42,6 +54,11 @@ pub fn sandbox(home: &Home) -> Result<Sandbox> {
 pub(crate) fn compiler() -> Result<Compiler> {
     if !INITIALIZED.load(Ordering::Relaxed) {
         return Err(Error::NotInitialized);
+    }
+    // After an upgrade, the path holds a program whose code this one may not be able to load.
+    let running = Path::new("/proc/self/exe");
+    if cfg!(target_os = "linux") && running.exists() {
+        return Ok(Compiler::Child(running.into()));
     }
     env::current_exe()
         .map(Compiler::Child)

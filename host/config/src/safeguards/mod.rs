@@ -6,7 +6,7 @@ mod git;
 mod listings;
 mod scan;
 
-use std::{collections::BTreeMap, env, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use paddock_grants::{HideError, Workspace};
 use serde::{Deserialize, Serialize};
@@ -96,8 +96,8 @@ impl Config {
             local.map(PathBuf::from).into_iter().chain(plugin.wit.clone()).chain(code)
         });
         let own = self.options.config.clone().or(self.file().map(Into::into));
-        let files =
-            own.into_iter().chain(env::current_exe()).chain(plugins).chain(schemas).chain(scripts);
+        let program = crate::process::program_file().map(PathBuf::from);
+        let files = own.into_iter().chain(program).chain(plugins).chain(schemas).chain(scripts);
         files
             .flat_map(|file| {
                 links_to(&self.folder, &file).into_iter().chain([resolve(&self.folder, &file)])
