@@ -6,6 +6,7 @@
 //! Each step is written before anything that follows from it is started. The journal is synced
 //! before a call that can send, and around a commit, so a run that only reads never waits for the disk.
 
+mod activity;
 mod bodies;
 mod claim;
 mod entry;

@@ -1,8 +1,6 @@
 use std::{
     collections::HashSet,
-    fs,
-    io::{self, Write},
-    os::unix::fs::FileExt,
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
@@ -68,13 +66,11 @@ impl Runs {
             // One that cannot be read is not passed over: `last` must not mean an older run.
             Err(_) => run.journal_path().metadata().is_ok_and(|file| file.len() > 0),
         };
-        let (activity, mut tried) =
-            (fs::read(self.activity_file()).unwrap_or_default(), HashSet::new());
-        let activity = String::from_utf8_lossy(&activity);
-        let ids = activity.lines().rev().filter(|id| tried.insert(*id));
-        if let Some(run) = ids.filter_map(|id| self.get(id)).find(is_it) {
+        let active = self.active_ids();
+        if let Some(run) = active.iter().filter_map(|id| self.get(id)).find(is_it) {
             return Ok(Some(run));
         }
+        let tried: HashSet<_> = active.iter().map(String::as_str).collect();
         Ok(self.list()?.into_iter().filter(|run| !tried.contains(run.id())).find(is_it))
     }
 
@@ -106,24 +102,5 @@ impl Runs {
 
     pub(crate) fn folder(&self) -> PathBuf {
         self.state.join("runs")
-    }
-
-    /// The ids of runs, one a line, in the order in which they worked. No clock decides that order.
-    fn activity_file(&self) -> PathBuf {
-        self.state.join("activity")
-    }
-}
-
-impl SavedRun {
-    /// Makes this the run that worked last.
-    pub fn note_activity(&self) -> Result<()> {
-        let (path, line) = (self.runs().activity_file(), format!("\n{}", self.id()));
-        let append = || {
-            let mut file = private::appending().create(true).open(&path)?;
-            let mut last = vec![0; line.len()];
-            file.read_at(&mut last, file.metadata()?.len().saturating_sub(line.len() as u64))?;
-            if last == line.as_bytes() { Ok(()) } else { file.write_all(line.as_bytes()) }
-        };
-        append().context("write", &path)
     }
 }

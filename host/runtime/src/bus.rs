@@ -1,5 +1,5 @@
-//! One append-only log of notices for each session. Each listener keeps its own place in it, so a
-//! slow one holds up nobody and misses nothing.
+//! One log of notices for each session. Each listener keeps its own place in it, so a slow one holds
+//! up nobody and misses nothing. What all have heard is kept only if a new listener needs it.
 //!
 //! A session works in turns: one begins with a start, a resume or a message, and ends with the
 //! root's result.
@@ -19,18 +19,24 @@ use tokio::sync::watch;
 
 use crate::{Config, Error, Listener, Notice};
 
+/// How much memory the streamed text and output of the latest turn may take, once all listeners
+/// have heard it. It is kept for those who come later, who want the reply that is being written.
+const MAX_FRAGMENT_BYTES: usize = 4 << 20;
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Bus(pub watch::Sender<Log>);
 
 #[derive(Debug, Default)]
 pub(crate) struct Log {
-    /// Results and diffs stay in the journal, for listeners that want them.
-    pub notices: VecDeque<(Arc<Notice>, Attachments)>,
-    /// How many notices were dropped from the front. A session of single calls has no turns and
-    /// may never end, so it keeps only those that some listener has yet to hear.
-    pub dropped: usize,
-    /// Where each listener of such a session is.
-    pub places: Vec<Weak<AtomicUsize>>,
+    /// By place. Results and diffs stay in the journal, for listeners that want them.
+    pub notices: BTreeMap<usize, (Arc<Notice>, Attachments)>,
+    /// The place after the last notice.
+    pub end: usize,
+    /// The place and size of each piece of streamed text or output, the oldest first.
+    fragments: VecDeque<(usize, usize)>,
+    fragment_bytes: usize,
+    /// Where each listener is.
+    places: Vec<Weak<AtomicUsize>>,
     pub turns: Vec<Turn>,
     /// What came before the latest turn.
     pub past: Past,
@@ -83,9 +89,9 @@ impl Bus {
     pub fn listen(&self, ends_with_turn: bool, saved: Option<SavedRun>) -> Listener {
         let (receiver, place, mut turn) = (self.0.subscribe(), Arc::<AtomicUsize>::default(), None);
         self.0.send_if_modified(|log| {
-            place.store(log.turns.last().map_or(log.end(), |turn| turn.start), Relaxed);
+            place.store(log.turns.last().map_or(log.end, |turn| turn.start), Relaxed);
             turn = log.turns.len().checked_sub(1);
-            log.places.extend(turn.is_none().then(|| Arc::downgrade(&place)));
+            log.places.push(Arc::downgrade(&place));
             false
         });
         Listener::new(receiver, place, turn.filter(|_| ends_with_turn), saved)
@@ -105,7 +111,9 @@ impl Bus {
                 if let Notice::Event(event) = &notice {
                     log.track_approval(event);
                 }
-                log.notices.extend(keeps.then(|| (Arc::new(notice), attachments)));
+                if keeps {
+                    log.push(notice, attachments);
+                }
             }
             has_listeners
         });
@@ -140,10 +148,10 @@ impl Bus {
                 None => log
                     .notices
                     .range(last_start..)
-                    .filter_map(|(it, _)| it.event())
+                    .filter_map(|(_, (it, _))| it.event())
                     .for_each(|event| log.past.add(event)),
             }
-            log.turns.push(Turn { start: log.notices.len(), end: None });
+            log.turns.push(Turn { start: log.end, end: None });
         });
     }
 
@@ -152,26 +160,42 @@ impl Bus {
             log.approvals.clear();
             log.grant_requests.clear();
             if let Some(turn) = log.turns.last_mut() {
-                turn.end.get_or_insert((log.notices.len(), outcome));
+                turn.end.get_or_insert((log.end, outcome));
             }
         });
     }
 }
 
 impl Log {
-    /// The place after the last notice.
-    pub fn end(&self) -> usize {
-        self.dropped + self.notices.len()
+    fn push(&mut self, notice: Notice, attachments: Attachments) {
+        if let Notice::Text(text)
+        | Notice::SubAgentText { text, .. }
+        | Notice::Output { text, .. } = &notice
+        {
+            let bytes = size_of::<Notice>() + text.len();
+            self.fragments.push_back((self.end, bytes));
+            self.fragment_bytes += bytes;
+        }
+        self.notices.insert(self.end, (Arc::new(notice), attachments));
+        self.end += 1;
     }
 
     fn drop_heard(&mut self) {
-        if self.turns.is_empty() {
-            self.places.retain(|place| place.strong_count() > 0);
-            let places =
-                self.places.iter().filter_map(|place| Some(place.upgrade()?.load(Relaxed)));
-            let heard = places.min().unwrap_or(self.end());
-            self.notices.drain(..heard - self.dropped);
-            self.dropped = heard;
+        self.places.retain(|place| place.strong_count() > 0);
+        let places = self.places.iter().filter_map(|place| Some(place.upgrade()?.load(Relaxed)));
+        let heard = places.min().unwrap_or(self.end);
+        let needed = self.turns.last().map_or(heard, |turn| turn.start.min(heard));
+        while let Some(oldest) = self.notices.first_entry().filter(|it| *it.key() < needed) {
+            oldest.remove();
+        }
+        // The last notice stays: a listener takes it to reach the end of the log.
+        while let Some(&(place, bytes)) = self.fragments.front()
+            && (place < needed
+                || self.fragment_bytes > MAX_FRAGMENT_BYTES && place < heard.min(self.end - 1))
+        {
+            self.fragments.pop_front();
+            self.fragment_bytes -= bytes;
+            self.notices.remove(&place);
         }
     }
 
@@ -194,5 +218,43 @@ impl Log {
             }
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(bytes: usize) -> Notice {
+        Notice::Text("a".repeat(bytes))
+    }
+
+    #[tokio::test]
+    async fn an_earlier_turn_is_kept_only_until_its_listeners_have_heard_it() {
+        let bus = Bus::default();
+        bus.begin_turn(None);
+        let mut slow = bus.listen(true, None);
+        bus.tell(text(1));
+        bus.end_turn(Err(StopCause::TakenOver));
+        bus.begin_turn(None);
+        bus.tell(text(2));
+        let first = slow.take(usize::MAX).await.remove(0);
+        assert_eq!((&*first, slow.next().await), (&text(1), None));
+        bus.tell(text(3));
+        assert_eq!(Arc::strong_count(&first), 1);
+        assert_eq!(bus.listen(true, None).take(usize::MAX).await.len(), 2);
+    }
+
+    #[tokio::test]
+    async fn a_long_turn_keeps_only_its_latest_fragments_once_they_are_heard() {
+        let (bus, warning) = (Bus::default(), Notice::Warning("kept".into()));
+        bus.begin_turn(None);
+        let mut slow = bus.listen(true, None);
+        bus.tell(warning.clone());
+        (0..100).for_each(|_| bus.tell(text(MAX_FRAGMENT_BYTES / 4)));
+        assert_eq!(slow.take(usize::MAX).await.len(), 101);
+        bus.tell(text(1));
+        let late = bus.listen(true, None).take(usize::MAX).await;
+        assert_eq!((late.len(), &*late[0], &*late[4]), (5, &warning, &text(1)));
     }
 }

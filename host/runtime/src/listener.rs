@@ -82,16 +82,16 @@ impl Listener {
         let (place, turn) = (self.place.load(Relaxed), self.turn);
         let end = |log: &Log| Some(log.turns.get(turn?)?.end.as_ref()?.0);
         // If the session is gone, what it left is still read below.
-        let _ = self.log.wait_for(|log| log.end() > place || end(log).is_some()).await;
+        let _ = self.log.wait_for(|log| log.end > place || end(log).is_some()).await;
         let taken: Vec<_> = {
             let log = self.log.borrow();
-            let unheard = place - log.dropped..end(&log).unwrap_or(log.notices.len());
-            log.notices.range(unheard).take(most).cloned().collect()
+            let unheard = log.notices.range(place..end(&log).unwrap_or(log.end));
+            unheard.take(most).map(|(place, notice)| (*place, notice.clone())).collect()
         };
-        self.place.store(place + taken.len(), Relaxed);
+        self.place.store(taken.last().map_or(place, |(last, _)| last + 1), Relaxed);
         taken
             .into_iter()
-            .map(|(notice, attachments)| self.with_details(notice, attachments))
+            .map(|(_, (notice, attachments))| self.with_details(notice, attachments))
             .collect()
     }
 

@@ -148,7 +148,8 @@ impl Session {
         }
     }
 
-    /// Hears the latest turn, from its start to its end.
+    /// Hears the latest turn, from its start to its end. Of the text and output that were streamed
+    /// before this call, only the latest few megabytes are still there.
     pub fn listen(&self) -> Listener {
         self.bus.listen(true, self.saved.clone())
     }
