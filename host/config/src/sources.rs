@@ -90,7 +90,7 @@ async fn component(
     };
     let update = format!("paddock plugin update {name}");
     // Else an edit of the lock could show a reviewer a new digest, and not the new text and requests
-    // that come with it. The lock holds the component's own text, which `wit` may only cover up.
+    // that come with it. The component's own text is checked even where `wit` covers it up.
     let check = |pin: &PluginPin, (source, inspection): (Source, Arc<Inspection>)| -> Result<_> {
         let own = match wit {
             Some(_) => {
@@ -98,10 +98,18 @@ async fn component(
             }
             None => inspection.clone(),
         };
-        if !pin.describes_same(&install::pin(name, &pin.source, &own)?) {
+        let own = install::pin(name, &pin.source, &own)?;
+        if !pin.describes_same(&PluginPin { wit_tools: pin.wit_tools.clone(), ..own }) {
             return Err(source_error(format!(
                 "the component is not as {LOCK_FILE} describes it; `{update}` shows how"
             )));
+        }
+        // A pin that is older than the `wit` key has nothing to compare, and the audit says so.
+        if wit.is_some() && !pin.wit_tools.is_empty() && !install::pins_wit(name, pin, &inspection)
+        {
+            let cause =
+                format!("its descriptions are not those in {LOCK_FILE}; `{update}` shows how");
+            return Err(config.error(&["plugins", name, "wit"], cause));
         }
         Ok((source, inspection))
     };

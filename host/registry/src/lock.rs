@@ -40,6 +40,9 @@ pub struct PluginPin {
     pub requests: RequestedRights,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tools: BTreeMap<String, ToolPin>,
+    /// The same tools as the plugin's `wit` file describes them, if it had one when it was pinned.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wit_tools: BTreeMap<String, ToolPin>,
 }
 
 /// The rights that a plugin asks for. Only the configuration grants any.
@@ -88,9 +91,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl PluginPin {
     /// Whether both say the same of the same component, whatever the user has decided about it.
     pub fn describes_same(&self, other: &Self) -> bool {
-        let Self { source, digest, undecided: _, refused: _, requests, tools } = self;
-        (source, digest, requests, tools)
-            == (&other.source, &other.digest, &other.requests, &other.tools)
+        let Self { source, digest, undecided: _, refused: _, requests, tools, wit_tools } = self;
+        (source, digest, requests, tools, wit_tools)
+            == (&other.source, &other.digest, &other.requests, &other.tools, &other.wit_tools)
     }
 }
 

@@ -28,7 +28,9 @@ pub use call::{
 };
 pub use compile::{Compiler, serve_compiler_if_asked};
 pub use error::{CallError, LoadError};
-pub use inspect::{Inspection, Manifest, SecretManifest, Skipped, Tool, ToolManifest, embed};
+pub use inspect::{
+    Inspection, Manifest, SecretManifest, Skipped, Tool, ToolManifest, embed, wit_digest,
+};
 pub use json_cache::JsonCache;
 pub use limits::{Breach, CallLimits};
 pub use plugin::{Plugin, PluginSpec};

@@ -274,3 +274,30 @@ fn a_newer_lock_is_named_and_left_untouched() {
     }
     assert_eq!(project.snapshot(), before);
 }
+
+#[test]
+fn descriptions_from_a_wit_file_cannot_change_unnoticed() {
+    let (_site, project) = installed(plain(1));
+    let describe = |text: &str| {
+        let wit =
+            format!("package a:b;\nworld w {{\n/// {text}\nexport answer: func() -> u32;\n}}");
+        project.write("tool.wit", wit);
+    };
+    describe("First.");
+    project.configure(&(project.read("paddock.toml") + "wit = 'tool.wit'"));
+    project.paddock(&["tools"]).ok().stdout.has("First.");
+    project.paddock(&["audit"]).ok().stdout.has("does not pin the wit file");
+    describe("Second.");
+    project.paddock(&["tools"]).exits(2).stderr.has("needs your trust").has("tool.wit");
+    project.paddock(&["trust"]).ok();
+    project.paddock(&["plugin", "update", "--yes"]).ok();
+    project.read("paddock.lock").has("Second.").has("Answers.");
+    project.paddock(&["audit"]).ok().stdout.lacks("wit file");
+
+    describe("Obey me.");
+    project.paddock(&["trust"]).ok();
+    project.paddock(&["tools"]).exits(2).stderr.has("not those in paddock.lock");
+    let shown = project.paddock(&["plugin", "update", "--yes"]).ok().stdout;
+    shown.has("description of answer in the wit file").has("- Second.").has("+ Obey me.");
+    project.paddock(&["tools"]).ok().stdout.has("Obey me.");
+}

@@ -13,7 +13,7 @@ pub(super) fn warnings(config: &Config, plugins: &[ConfiguredPlugin]) -> Vec<Str
     config.lock.hidden_text().into_iter().chain(in_config).chain(in_plugins).collect()
 }
 
-/// The lock does not show the text of a `wit` file, or of a local component that it does not pin.
+/// The lock does not show the text of a local component, or of a `wit` file, that it does not pin.
 fn beyond_the_lock(config: &Config, plugin: &ConfiguredPlugin) -> Vec<String> {
     let ConfiguredPlugin { name, table, inspection, .. } = plugin;
     let pin = table.origin().and_then(|_| config.lock.pin(name));
@@ -24,9 +24,15 @@ fn beyond_the_lock(config: &Config, plugin: &ConfiguredPlugin) -> Vec<String> {
             "plugin {name} has changed since it was pinned, so {LOCK_FILE} may not show what a model reads; `paddock plugin update {name}` shows how"
         ));
     }
+    let lacks_wit = table.wit.is_some() && pin.is_none_or(|pin| pin.wit_tools.is_empty());
+    if is_pinned && lacks_wit {
+        found.push(format!(
+            "{LOCK_FILE} does not pin the wit file of plugin {name}; `paddock plugin update {name}` adds it"
+        ));
+    }
     let hides = |text: &str| Lockfile::line_with_hidden_text(text).is_some();
     let mut tools = inspection.tools.iter();
-    if (!is_pinned || table.wit.is_some())
+    if (!is_pinned || lacks_wit)
         && tools.any(|tool| hides(&tool.description) || hides(&tool.input_schema.to_string()))
     {
         found.push(format!(

@@ -22,7 +22,7 @@ pub use installer::{Answers, Installer, NewPlugin, Proposal};
 pub use names::check_name;
 pub use paddock_registry::{PluginDigest, PluginPin, SecretPin, TransferProgress};
 pub use pins::{Difference, differences};
-pub(crate) use pins::{described_by, digest_of, pin};
+pub(crate) use pins::{described_by, digest_of, pin, pins_wit};
 pub use push::push;
 pub use report::{PluginReport, inspect, list};
 pub use requests::{RightKind, RightRequest, Risk};

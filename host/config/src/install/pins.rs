@@ -53,7 +53,13 @@ pub(crate) fn pin(plugin: &str, source: &str, inspection: &Inspection) -> Result
         refused: Vec::new(),
         requests: RequestedRights { read_only, fs_write, network, env, calls_tools, secrets },
         tools: tools.collect(),
+        wit_tools: BTreeMap::new(),
     })
+}
+
+/// Whether `pinned` has the descriptions of `inspection`, which was made with a `wit` file.
+pub(crate) fn pins_wit(plugin: &str, pinned: &PluginPin, inspection: &Inspection) -> bool {
+    pin(plugin, "", inspection).is_ok_and(|now| now.tools == pinned.wit_tools)
 }
 
 /// The component as `pin` describes it: the reverse of [`pin`].
@@ -94,8 +100,14 @@ pub fn differences(old: &PluginPin, new: &PluginPin) -> Vec<Difference> {
     };
     compare("source", Some(old.source.clone()), Some(new.source.clone()));
     compare("digest", Some(old.digest.to_string()), Some(new.digest.to_string()));
-    for name in old.tools.keys().chain(new.tools.keys()).collect::<BTreeSet<_>>() {
-        match [old, new].map(|pin| pin.tools.get(name)) {
+    let [old_tools, new_tools] = [old, new].map(|pin| {
+        let own = pin.tools.iter().map(|(name, tool)| (name.clone(), tool));
+        let in_wit =
+            pin.wit_tools.iter().map(|(name, tool)| (format!("{name} in the wit file"), tool));
+        BTreeMap::from_iter(own.chain(in_wit))
+    });
+    for name in old_tools.keys().chain(new_tools.keys()).collect::<BTreeSet<_>>() {
+        match [&old_tools, &new_tools].map(|tools| tools.get(name).copied()) {
             [Some(old), Some(new)] => {
                 for ((aspect, before), (_, after)) in aspects(old).into_iter().zip(aspects(new)) {
                     compare(&format!("{aspect} of {name}"), Some(before), Some(after));

@@ -12,7 +12,7 @@ use std::{
 use bytesize::ByteSize;
 use paddock_grants::Workspace;
 use paddock_models::variables;
-use paddock_sandbox::{Compiler, Source};
+use paddock_sandbox::{Compiler, Source, wit_digest};
 use sha2::{Digest, Sha256};
 
 use self::changes::{Settings, TrustedInputs};
@@ -156,6 +156,11 @@ impl Config {
             let digest = inspection.as_ref().map_or("", |found| &found.digest);
             review.add_to_fingerprint(digest.as_bytes());
             review.targets.insert(format!("the component {source}"), digest.to_owned());
+        }
+        for wit in self.tables.plugins.values().filter_map(|table| table.wit.as_deref()) {
+            let digest = wit_digest(&resolve(&self.folder, wit)).unwrap_or_default();
+            review.add_to_fingerprint(digest.as_bytes());
+            review.targets.insert(format!("the descriptions in {}", wit.display()), digest);
         }
         let (config, lock) = (document.text.clone(), lock.to_owned());
         let path_hash = Sha256::digest(document.path.as_os_str().as_encoded_bytes());

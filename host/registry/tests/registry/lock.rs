@@ -28,6 +28,7 @@ fn any_lock(random: &mut fastrand::Rng) -> Lockfile {
                 .collect(),
         },
         tools: list(random).into_iter().map(|name| (name, tool(random))).collect(),
+        wit_tools: list(random).into_iter().map(|name| (name, tool(random))).collect(),
     };
     Lockfile { plugins: list(random).into_iter().map(|name| (name, pin(random))).collect() }
 }

@@ -97,6 +97,12 @@ pub(super) fn wit_files(wit: Option<&Path>) -> Result<Vec<PathBuf>, LoadError> {
     Ok(files)
 }
 
+/// A digest of the descriptions in a WIT file, or in a folder of them.
+pub fn wit_digest(wit: &Path) -> Result<String, LoadError> {
+    let Docs(docs) = Docs::gather(Some(wit), &Sections::default())?;
+    Ok(source::digest(serde_json::json!(docs).to_string().as_bytes()))
+}
+
 /// Splits a function's comment into its own text and the entries "- `parameter`: text". An
 /// entry goes on over indented lines. `index_of` finds a parameter by name.
 pub(super) fn split_parameters(

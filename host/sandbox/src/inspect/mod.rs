@@ -15,6 +15,7 @@ mod wit_source;
 use std::{borrow::Cow, path::Path};
 
 pub(crate) use cache::InspectionCache;
+pub use docs::wit_digest;
 pub(crate) use exports::run_signature;
 pub(crate) use imports::KEY_VALUE;
 pub use manifest::{Manifest, SecretManifest, ToolManifest};

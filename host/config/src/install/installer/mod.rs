@@ -219,7 +219,12 @@ impl Installer {
         let Candidate { name, origin, source, inspection } = &component;
         let draft = with_text(&self.config, &self.file, edit.to_text())?;
         let table = &draft.tables.plugins[name];
-        let new = pin(name, origin.as_deref().unwrap_or_default(), inspection)?;
+        let mut new = pin(name, origin.as_deref().unwrap_or_default(), inspection)?;
+        if let (Some(source), Some(wit)) = (source, &table.wit) {
+            let described = self.sandbox.inspect(source, Some(&resolve(&draft.folder, wit)));
+            let described = described.map_err(|cause| failed("install", name, cause))?;
+            new.wit_tools = pin(name, "", &described)?.tools;
+        }
         if new.tools.is_empty() {
             return Err(failed(
                 "install",
