@@ -225,3 +225,10 @@ fn a_low_soft_limit_on_open_files_is_raised() {
         r#"ulimit -Sn 64; exec "$0" call hold_files '{"path": "paddock.toml", "count": 200}'"#;
     assert_eq!(project.shell(script).ok().stdout, "200");
 }
+
+#[test]
+fn the_output_of_a_failed_command_begins_on_a_line_of_its_own() {
+    let call = ["call", "run_shell", r#"{"command": "echo one; echo two; exit 3"}"#];
+    let stderr = Project::new().paddock(&call).exits(1).stderr;
+    stderr.has("error: run_shell failed:\none\ntwo\n[exit status 3]\n");
+}

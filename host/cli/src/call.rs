@@ -55,6 +55,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitStatus> {
 
         result.denials.iter().flat_map(format::denial).for_each(|line| terminal::note(&line));
         match &result.error {
+            // Several lines are mostly a command's output, whose first is no message.
+            Some(error) if error.trim_end().contains('\n') => {
+                terminal::error(&format!("{} failed:\n{}", args.tool, error.trim_end()));
+            }
             Some(error) => terminal::error(error),
             None => terminal::out_data(&result.content.to_text())?,
         }
@@ -80,7 +84,7 @@ fn not_repeated<'a>(log: &'a str, error: &str) -> &'a str {
 
 /// `content` is the text that a model would read, and `result` has its parts.
 fn as_json(result: &CallResult) -> Value {
-    let CallResult { content, error, denials, files, urls, log, run_id } = result;
+    let CallResult { content, error, denials, files, urls, log, run_id, .. } = result;
     json!({
         "content": content.to_text(),
         "result": error.is_none().then_some(content),

@@ -46,13 +46,56 @@ fn two_sessions_of_one_program_have_a_memory_and_a_run_each() {
     assert_eq!(titles(&project), ["calls over MCP from editor"; 2]);
 }
 
+/// `arguments` with the id that a result's `text` gave.
+fn with_id(text: &str, mut arguments: Value) -> Value {
+    let (_, rest) = text.split_once(r#""paddock_client": ""#).expect(text);
+    arguments["paddock_client"] = rest.split('"').next().into();
+    arguments
+}
+
 #[test]
-fn clients_with_no_session_are_told_apart_by_their_names() {
+fn clients_with_no_session_and_different_names_have_a_run_each() {
     let project = project();
     let server = Http::start(&project, &[]);
-    let [first, second] = ["editor", "bot"].map(|name| server.client(STATELESS, name, "/mcp"));
-    neither_loses_the_others_edit(&project, first, second);
+    for name in ["editor", "bot"] {
+        success(&server.client(STATELESS, name, "/mcp").call("write_file", write(name)));
+    }
     assert_eq!(titles(&project), ["calls over MCP from editor", "calls over MCP from bot"]);
+}
+
+#[test]
+fn copies_that_look_alike_lose_no_edit_and_go_on_with_the_id_that_they_are_given() {
+    let project = project();
+    let server = Http::start(&project, &[]);
+    let [first, second] = [(); 2].map(|()| server.client(STATELESS, "editor", "/mcp"));
+    success(&first.call("read_file", read()));
+    success(&second.call("read_file", read()));
+    success(&first.call("write_file", write("one\nfirst\n")));
+    success(&first.call("read_file", read()));
+    let refusal = failure(&second.call("write_file", write("one\nsecond\n")));
+    refusal.has("out/n.md has changed");
+    failure(&second.call("write_file", with_id(&refusal, write("one\nsecond\n"))));
+    assert_eq!(success(&second.call("read_file", with_id(&refusal, read()))), "one\nfirst\n");
+    for text in ["one\nfirst\nsecond\n", "one\nfirst\nsecond\nthird\n"] {
+        success(&second.call("write_file", with_id(&refusal, write(text))));
+    }
+    let edit = json!({"path": "out/n.md", "old_text": "one", "new_text": "1"});
+    success(&first.call("edit_file", edit));
+    assert_eq!(project.read("out/n.md"), "1\nfirst\nsecond\nthird\n");
+}
+
+#[test]
+fn a_shells_state_never_reaches_a_copy_that_looks_alike() {
+    let project = Project::configured("[plugins.shell]");
+    let server = Http::start(&project, &[]);
+    let [first, second] = [(); 2].map(|()| server.client(STATELESS, "editor", "/mcp"));
+    let set = || json!({"command": "WORD=variable-kept; echo file-kept > /tmp/a"});
+    let show = || json!({"command": "echo $WORD; cat /tmp/a; true"});
+    let given = success(&first.call("run_shell", set()));
+    success(&first.call("run_shell", with_id(&given, set())));
+    success(&second.call("run_shell", show())).lacks("-kept");
+    let shown = success(&first.call("run_shell", with_id(&given, show())));
+    shown.has("variable-kept\nfile-kept").lacks("paddock_client");
 }
 
 #[test]

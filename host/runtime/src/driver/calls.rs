@@ -55,6 +55,7 @@ impl Driver {
         let Outcome { result, denials, changed, urls, log, committed, seen, state: kept } = outcome;
         let is_the_users = state.waiters.get(&call).is_some_and(|waiter| waiter.is_the_users());
         let aborted = matches!(result, Err(CallError::Cancelled));
+        let has_stale_write = matches!(result, Err(CallError::Stale { .. }));
         let stayed = state.nested_changes.remove(&call).map(|changes| format!("\n{changes}"));
         let stayed = stayed.unwrap_or_default();
         let (content, error) = match result {
@@ -101,7 +102,11 @@ impl Driver {
         }
 
         let (agent, is_for_model) = (state.run.agent_of(call), state.run.is_for_model(call));
-        state.plugins.hold(call, agent.unwrap_or(AgentId::ROOT), kept);
+        match &mut state.shared_caller {
+            // State that was kept would reach whichever agent calls next.
+            Some(first) => first.add(&seen),
+            None => state.plugins.hold(call, agent.unwrap_or(AgentId::ROOT), kept),
+        }
         let mut run_id = None;
         if let Some(run) = state.record.run_for(call) {
             let journal = &mut run.journal;
@@ -120,7 +125,7 @@ impl Driver {
         }
         state.keep_for_waiter(
             call,
-            CallResult { content, error, denials, files, urls, log, run_id },
+            CallResult { content, error, denials, files, urls, log, run_id, has_stale_write },
         );
         Ok((Input::ToolFinished { call, outcome: told }, committed))
     }
@@ -129,7 +134,7 @@ impl Driver {
 impl State {
     pub(super) fn begin_call(&mut self, request: ToolRequest) -> Execution {
         let cancel = self.calls.entry(request.id).or_default().clone();
-        let seen = self.seen.entry(request.agent).or_default().clone();
+        let seen = self.seen_for(&request);
         let state = self.plugins.snapshot(request.agent, &self.record);
         let shared = self.waiters.get(&request.id).and_then(|waiter| waiter.shared.clone());
         Execution { request, cancel, seen, state, shared, place: None }

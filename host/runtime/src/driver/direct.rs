@@ -6,6 +6,7 @@ use paddock_agent::{Action, Input, Run, ToolRequest, Toolbox};
 use paddock_journal::{Setup, now};
 use paddock_protocol::CallId;
 use paddock_sandbox::{CallError, Outcome, SharedTransaction};
+use paddock_workspace::Seen;
 use tokio::{runtime::Handle, sync::oneshot};
 
 use super::{
@@ -24,6 +25,8 @@ pub(super) struct Waiter {
     pub caller: Option<CallId>,
     /// That guest's transaction, if the call works in it.
     pub shared: Option<SharedTransaction>,
+    /// For a shared caller: what this call, and those that it makes, have seen.
+    pub seen: Seen,
     /// So far: the call's own result, and what the calls that it made have done.
     result: CallResult,
     reply: Option<oneshot::Sender<Result<CallResult>>>,
@@ -114,8 +117,14 @@ impl Driver {
         let inherited = || Some(state.waiters.get(&caller?)?.approver.clone());
         let approver = approver.or_else(inherited).unwrap_or_else(|| self.approver.clone());
         let (id, (reply, answer)) = (state.run.next_call_id(), oneshot::channel());
-        let waiter =
-            Waiter { approver, caller, shared, result: CallResult::default(), reply: Some(reply) };
+        let waiter = Waiter {
+            approver,
+            caller,
+            shared,
+            seen: Seen::default(),
+            result: CallResult::default(),
+            reply: Some(reply),
+        };
         state.waiters.insert(id, waiter);
 
         let mut execution = None;
@@ -203,6 +212,7 @@ fn add_effects(result: &mut CallResult, nested: &CallResult) {
     result.denials.extend_from_slice(&nested.denials);
     result.files.extend_from_slice(&nested.files);
     result.urls.extend_from_slice(&nested.urls);
+    result.has_stale_write |= nested.has_stale_write;
     result.run_id = result.run_id.take().or_else(|| nested.run_id.clone());
 }
 

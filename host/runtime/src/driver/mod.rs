@@ -19,6 +19,7 @@ mod plugin_state;
 mod record;
 mod requests;
 mod round;
+mod shared_caller;
 mod turns;
 
 use std::{
@@ -44,6 +45,7 @@ use self::{
     plugin_state::PluginStates,
     record::Record,
     round::{Completion, Round},
+    shared_caller::FirstSightings,
 };
 use crate::{
     Approver, Error, Paddock, Result,
@@ -82,6 +84,8 @@ struct State {
     /// What has been encoded for each agent's model.
     conversations: BTreeMap<AgentId, MessageCache>,
     seen: BTreeMap<AgentId, Seen>,
+    /// Set if the calls are those of several agents. It then stands in for `seen`.
+    shared_caller: Option<FirstSightings>,
     plugins: PluginStates,
     requests: BTreeMap<RequestId, OwnedTask>,
     /// A call is cancelled rather than dropped, so that it always reports what it did.

@@ -235,11 +235,11 @@ impl Driver {
 
     /// The run in memory may be ahead of its record, so none of it is kept.
     pub(super) fn end_stopped_turn(&self, state: &mut State, cause: StopCause) {
-        let State { mut record, runtime, seen, .. } = std::mem::take(state);
+        let State { mut record, runtime, seen, shared_caller, .. } = std::mem::take(state);
         record.release();
         state.runtime = runtime;
         if let Record::Calls(log) = record {
-            state.seen = seen;
+            (state.seen, state.shared_caller) = (seen, shared_caller);
             self.open_for_calls(state, log.anew());
         }
         self.bus.end_turn(Err(cause));

@@ -42,6 +42,8 @@ pub struct CallResult {
     pub log: String,
     /// The run that records its changes, if it made any.
     pub run_id: Option<String>,
+    /// A write was refused because its file had changed since the agent read it.
+    pub has_stale_write: bool,
 }
 
 impl Paddock {
@@ -85,6 +87,27 @@ impl Caller {
     #[must_use]
     pub fn on_wait(self, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
         let _ = self.driver.on_wait.set(Box::new(report));
+        self
+    }
+
+    /// Makes it safe for several agents that cannot be told apart. Plugins keep no state from one
+    /// call to the next. A file that has changed since any of the agents saw it can be edited, but
+    /// not replaced or deleted.
+    #[must_use]
+    pub fn shared(self) -> Self {
+        self.driver.share();
+        self
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.driver.is_shared()
+    }
+
+    /// For an agent that has so far used a [`shared`](Self::shared) caller: what it may have read
+    /// there is still guarded against stale writes.
+    #[must_use]
+    pub fn split_from(self, shared: &Self) -> Self {
+        self.driver.take_reads_from(&shared.driver);
         self
     }
 

@@ -1,5 +1,5 @@
 //! Each client is an agent of its own, with its own [`Caller`]: what it has read, and the run that
-//! records its writes.
+//! records its writes. Those that cannot be told apart have a [shared](Caller::shared) one.
 
 use std::{
     collections::VecDeque,
@@ -31,8 +31,13 @@ pub(super) struct StatelessClients(Mutex<VecDeque<(ClientName, Caller)>>);
 struct ClientName {
     /// The name in its `clientInfo`.
     program: Option<String>,
-    /// What the user put in its URL, as `?client=LABEL`.
+    /// What the user put in its URL, as `?client=LABEL`, or else the id that it was given.
     label: Option<String>,
+}
+
+/// Whether the request could be from any copy of its client, unless it has an id.
+pub(super) fn needs_id(context: &RequestContext<RoleServer>) -> bool {
+    http::is_stateless(context) && http::client_label(context).is_none()
 }
 
 impl Connection {
@@ -40,14 +45,18 @@ impl Connection {
         Self { server, caller: OnceLock::new() }
     }
 
-    /// The caller of the client that sent this request.
-    pub fn caller(&self, context: &RequestContext<RoleServer>) -> Result<Caller> {
+    /// The caller of the client that sent this request, with the `id` in its arguments.
+    pub fn caller(
+        &self,
+        context: &RequestContext<RoleServer>,
+        id: Option<String>,
+    ) -> Result<Caller> {
         if let Some(caller) = self.caller.get() {
             return Ok(caller.clone());
         }
-        let name = ClientName::of(context);
+        let name = ClientName::of(context, id);
         if http::is_stateless(context) {
-            return self.server.stateless_caller(name);
+            return self.server.stateless_caller(name, needs_id(context));
         }
         let caller = self.server.new_caller(&name)?;
         Ok(self.caller.get_or_init(|| caller).clone())
@@ -55,12 +64,20 @@ impl Connection {
 }
 
 impl Server {
-    fn stateless_caller(&self, name: ClientName) -> Result<Caller> {
+    /// A client that `needs_id` has made its earlier calls, if any, without one.
+    fn stateless_caller(&self, name: ClientName, needs_id: bool) -> Result<Caller> {
         let mut clients = self.0.stateless_clients.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = clients.iter().rposition(|(known, _)| *known == name);
         let caller = match known.and_then(|index| clients.remove(index)) {
             Some((_, caller)) => caller,
-            None => self.new_caller(&name)?,
+            None if name.label.is_none() => self.new_caller(&name)?.shared(),
+            None => {
+                let unnamed = ClientName { program: name.program.clone(), label: None };
+                match clients.iter().find(|(known, _)| needs_id && *known == unnamed) {
+                    Some((_, shared)) => self.new_caller(&name)?.split_from(shared),
+                    None => self.new_caller(&name)?,
+                }
+            }
         };
         if clients.len() == MAX_STATELESS_CLIENTS {
             clients.pop_front();
@@ -77,11 +94,11 @@ impl Server {
 }
 
 impl ClientName {
-    fn of(context: &RequestContext<RoleServer>) -> Self {
+    fn of(context: &RequestContext<RoleServer>, id: Option<String>) -> Self {
         let shorten = |name: String| name.chars().take(MAX_NAME_CHARS).collect();
         Self {
             program: context.client_info().map(|client| shorten(client.name)),
-            label: http::client_label(context).map(shorten),
+            label: http::client_label(context).map(shorten).or(id),
         }
     }
 

@@ -17,7 +17,8 @@ use rmcp::{
 use super::{
     Server, agent, approval,
     background::{BackgroundCall, forward_cancel, internal_error},
-    clients::Connection,
+    client_id,
+    clients::{Connection, needs_id},
     content, http,
     tool_list::Handling,
 };
@@ -35,20 +36,25 @@ impl ServerHandler for Connection {
     async fn list_tools(
         &self,
         request: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         reject_cursor(request.as_ref())?;
-        Ok(ListToolsResult::with_all_items(self.server.0.tool_list.tools.clone()))
+        let mut tools = self.server.0.tool_list.tools.clone();
+        if needs_id(&context) {
+            tools.iter_mut().for_each(client_id::offer);
+        }
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let server = &self.server;
         let _counted = server.0.calls.token();
-        let caller = self.caller(&context).map_err(internal_error)?;
+        let id = needs_id(&context).then(|| client_id::take(&mut request)).flatten();
+        let caller = self.caller(&context, id).map_err(internal_error)?;
         let gone = http::client_gone(&context).unwrap_or(&server.0.stop);
         // Boxed, since rmcp moves this future several times for every request.
         let call = Box::pin(server.dispatch(&caller, request, &context));
@@ -132,7 +138,9 @@ impl Server {
             Err(error) => return failure(error.to_string()),
         };
         (self.0.report)(&result.denials, &result.log);
-        let blocks = content::blocks(result.content, revision.as_ref());
+        let id = caller.is_shared().then(|| client_id::give(caller, tool, &result)).flatten();
+        let mut blocks = content::blocks(result.content, revision.as_ref());
+        blocks.extend(id);
         match result.error {
             Some(_) => CallToolResult::error(blocks),
             None => CallToolResult::success(blocks),

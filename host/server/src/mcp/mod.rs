@@ -3,6 +3,7 @@
 mod agent;
 mod approval;
 mod background;
+mod client_id;
 mod clients;
 mod content;
 mod handler;
