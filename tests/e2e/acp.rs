@@ -278,7 +278,7 @@ fn an_editor_widens_nothing_by_naming_a_server_a_file_or_a_folder() {
         let turn = editor.prompt(&id, vec!["see".into(), ContentBlock::ResourceLink(link)]);
         let question = editor.choose("once").await?;
         assert_eq!(question["options"].as_array().unwrap().len(), 4);
-        question.to_string().has("may write new.txt").has(r#""newText":"text""#);
+        question.to_string().has("permission to write new.txt").has(r#""newText":"text""#);
         turn.await?;
         editor.text("agent_message_chunk").has("not used (toucher)").has("cannot attach .env");
 

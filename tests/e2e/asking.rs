@@ -48,7 +48,8 @@ fn answering(project: &Project, arguments: &[&str], answers: &[&str]) -> String 
 fn once_covers_one_call_and_the_model_sees_no_denial() {
     let model = calling(vec![write("out/a"), read("out/a"), write("out/a")]);
     let project = Project::with_model(&model, FILES);
-    answering(&project, &["run", "go"], &["o", ""]).has("plugin files may write out/a");
+    answering(&project, &["run", "go"], &["o", ""])
+        .has("plugin files needs your permission to write out/a");
     let request = model.last_of("go");
     request.results()[0].lacks("denied");
     assert_eq!(request.results()[1], "new");
@@ -126,7 +127,8 @@ fn always_for_a_plugin_that_is_like_another_widens_that_plugin_alone() {
     let model = calling(vec![call("run_python", json!({"code": "open('a', 'w').write('new')"}))]);
     let project = Project::new();
     project.write("../home/config/config.toml", model.table());
-    answering(&project, &["run", "go"], &["a"]).has("plugin python may write a");
+    answering(&project, &["run", "go"], &["a"])
+        .has("plugin python needs your permission to write a");
     assert_eq!(project.read("a"), "new");
     let table = "[plugins.python]\nlike = \"files\"\nsafe_for_sub_agent = true\nfs_write = [\"a\"]";
     project.read("paddock.toml").has(table).has("[plugins.shell]");
@@ -182,9 +184,9 @@ fn the_question_says_that_a_path_is_protected_or_a_folder_and_the_model_is_not_t
     let project = Project::with_model(&model, FILES);
     project.write("AGENTS.md", "@style.md").write("../other/a", "");
     answering(&project, &["run", "go"], &["n", "n", "n"])
-        .has("may write style.md (it is protected")
+        .has("permission to write style.md (it is protected")
         .has("other (it is a folder, so a yes covers all in it; ")
-        .has("may write plain.md (plugin files has no fs_write)");
+        .has("permission to write plain.md (plugin files has no fs_write)");
     model.last_of("go").results()[1].has("denied").lacks("folder");
 }
 
@@ -206,7 +208,8 @@ fn the_question_names_where_a_link_leads() {
     project.write("../other/real", "outside");
     symlink("../other/real", project.folder.join("notes")).unwrap();
     let real = project.folder.with_file_name("other/real");
-    answering(&project, &["run", "go"], &["o"]).has(&format!("may read {}", real.display()));
+    answering(&project, &["run", "go"], &["o"])
+        .has(&format!("permission to read {}", real.display()));
     assert_eq!(model.last_of("go").results(), ["outside"]);
 }
 
@@ -313,7 +316,7 @@ fn an_agent_served_over_mcp_asks_by_an_elicitation() {
         let answer = json!({"action": action, "content": content});
         let (questions, _) =
             client.call_answering(tool_call("agent_writer", json!({"goal": "go"})), &[answer]);
-        questions[0].has("plugin files may write out/a");
+        questions[0].has("plugin files needs your permission to write out/a");
         assert_eq!(project.exists("out/a"), is_written);
     }
 }

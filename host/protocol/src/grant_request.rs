@@ -38,7 +38,11 @@ pub enum GrantAnswer {
 impl fmt::Display for GrantRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { trace_id, tool, plugin, description, reason, right, .. } = self;
-        write!(f, "{trace_id} called {tool}, and asks that plugin {plugin} may {description}")?;
+        match trace_id.as_str() {
+            "root" => write!(f, "The agent")?,
+            _ => write!(f, "Sub-agent {trace_id}")?,
+        }
+        write!(f, " called {tool}, and plugin {plugin} needs your permission to {description}")?;
         match right {
             Right::Network(rule) if rule.may_be_private() => write!(f, ", a private address")?,
             _ => {}

@@ -147,7 +147,7 @@ fn the_user_is_asked_for_a_program_and_always_saves_it() {
     let mut terminal = project.terminal(&["run", "go"]);
     terminal.wait_for("[N]o?", 1);
     terminal.type_in("a\n");
-    terminal.exits(0).has("may run git log").has("all that was ever committed");
+    terminal.exits(0).has("permission to run git log").has("all that was ever committed");
     model.requests().pop().unwrap().results()[0].has(NO_JAIL);
     project.read("paddock.toml").has(r#"programs = ["git log"]"#);
 }

@@ -16,7 +16,8 @@ use super::{input, preview, safe, screen::Hold};
 
 pub const APPROVAL_CHOICES: &str =
     "Allow this one call? To refuse with a reason, type the reason. [y/N]";
-pub const GRANT_CHOICES: &str = "Allow it [o]nce, for this [r]un, [a]lways, or [N]o?";
+pub const GRANT_CHOICES: &str =
+    "Allow it [o]nce, for this [r]un, [a]lways (saved in paddock.toml), or [N]o?";
 /// An answer that comes sooner after an unforeseen question was likely meant for something else.
 pub const READING_TIME: Duration = Duration::from_secs(1);
 

@@ -89,10 +89,10 @@ function grant(run, { request: { id, plugin, tool, description, reason } }) {
   const buttons = Object.entries(GRANT_ANSWERS).map(([word, label]) =>
     guardedButton(label, "", () => answer(run, `grants/${id}`, { answer: word })),
   );
-  const why = el("p", "muted", visible(`${tool}: ${reason}. Always edits paddock.toml.`));
+  const why = el("p", "muted", visible(`${tool}: ${reason}. “Always” is saved in paddock.toml.`));
   const body = el("div", "body", el("pre", "", visible(description)), why);
   return {
-    asks: [" asks that plugin ", code(plugin), " may"],
+    asks: [" needs your permission for plugin ", code(plugin), " to"],
     parts: [body],
     actions: el("div", "actions", ...buttons),
   };
