@@ -3,7 +3,7 @@ use std::{io::Read, process::Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::support::{Has, ModelServer, Project, Reply, call, delegate, wait_until};
+use crate::support::{Has, ModelServer, Project, Reply, Terminal, call, delegate, wait_until};
 
 const HOSTILE: &str = "\x1b]0;owned\x07\u{9b}2J";
 
@@ -79,4 +79,18 @@ fn sigterm_ends_a_run_whose_answer_nobody_reads() {
     kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
     wait_until("the process ends", || child.try_wait().unwrap().is_some());
     assert_eq!(child.wait().unwrap().code(), Some(130));
+}
+
+#[test]
+fn the_list_of_tools_fits_a_terminal_of_any_width_and_loses_no_word() {
+    let project = Project::new();
+    let piped = project.paddock(&["tools"]).ok().stdout;
+    for columns in [40, 60, 80, 200] {
+        let shown = Terminal::sized(project.command(&["tools"]), 24, columns).exits(0);
+        assert!(shown.lines().all(|line| line.chars().count() <= columns.into()), "{shown}");
+        assert_eq!(
+            String::from_iter(shown.split_whitespace()),
+            String::from_iter(piped.split_whitespace())
+        );
+    }
 }

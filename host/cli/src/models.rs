@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::{
     exit,
-    terminal::{self, format, safe_line},
+    terminal::{self, safe_line},
 };
 
 /// List the hosted models whose limits and prices are known; nothing is sent
@@ -56,7 +56,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let header =
         ["MODEL", "WINDOW", "OUTPUT", "$/M IN", "$/M OUT", "PICTURES", ""].map(String::from);
     let rows: Vec<_> = [header].into_iter().chain(listed.iter().map(row)).collect();
-    Ok(terminal::out_styled(format::table(&rows))?)
+    Ok(terminal::out_table(&rows)?)
 }
 
 fn row(ListedModel { id, is_default, info }: &ListedModel) -> [String; 7] {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::{
     setup::ToolSetup,
-    terminal::{self, format, safe_line},
+    terminal::{self, safe_line},
 };
 
 /// List the tools; nothing is compiled or run
@@ -54,7 +54,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             None => "there are no tools; list a plugin, such as [plugins.files], in paddock.toml",
         });
     }
-    Ok(terminal::out_styled(format::table(&rows))?)
+    Ok(terminal::out_table(&rows)?)
 }
 
 fn row(tool: &ToolInfo) -> [String; 3] {

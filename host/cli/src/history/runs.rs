@@ -32,7 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     if args.json {
         terminal::out_json(&summaries)?;
     } else {
-        terminal::out_styled(format::table(&summaries.iter().map(row).collect::<Vec<_>>()))?;
+        terminal::out_table(&summaries.iter().map(row).collect::<Vec<_>>())?;
     }
     match runs.len().saturating_sub(most) {
         0 if runs.is_empty() => terminal::note("there are no runs yet"),

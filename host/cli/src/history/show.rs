@@ -81,8 +81,9 @@ pub fn agent_lines(agent: &AgentView, run: RunStatus) -> Vec<String> {
     if let Some((reason, error)) = agent.stop_reason.zip(agent.error.as_ref()) {
         let (cause, remedy) = format::cause_and_remedy(error);
         detail(&format!("{}:", format::word(reason)), &cause);
-        if let Some((label, remedy)) = remedy.as_ref().and_then(|it| it.split_once(": ")) {
-            detail(&format!("{label}:"), remedy);
+        if let Some(remedy) = remedy {
+            let (label, text) = remedy.split_at(remedy.find(": ").map_or(0, |at| at + 1));
+            detail(label, text);
         }
     }
     agent.files.iter().for_each(|file| detail("file:", file));

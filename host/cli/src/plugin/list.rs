@@ -4,11 +4,7 @@ use paddock_runtime::install::{self, PluginReport};
 use serde_json::json;
 
 use super::inspect::whole_line;
-use crate::{
-    exit,
-    setup::SetupFlags,
-    terminal::{self, format},
-};
+use crate::{exit, setup::SetupFlags, terminal};
 
 /// List the project's plugins, with their sources and the requests that were not granted
 #[derive(clap::Args)]
@@ -37,7 +33,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             Ok(report) => row(report),
             Err(_) => [&whole_line(name), "", "", "", "cannot be used"].map(String::from),
         });
-        terminal::out_styled(format::table(&Vec::from_iter([head].into_iter().chain(rows))))?;
+        terminal::out_table(&Vec::from_iter([head].into_iter().chain(rows)))?;
     }
     let errors = plugins.iter().filter_map(|(_, report)| report.as_ref().err());
     let errors = Vec::from_iter(errors.map(ToString::to_string));

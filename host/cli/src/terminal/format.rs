@@ -6,7 +6,10 @@ use indicatif::HumanCount;
 use paddock_runtime::{Denial, TokenUsage};
 use serde::Serialize;
 
-use super::safe_line;
+use super::{
+    layout::{hang, wrap},
+    safe_line,
+};
 
 /// Such as "1,204 tokens", with the cost where that is known.
 pub fn usage(usage: &TokenUsage) -> String {
@@ -35,11 +38,11 @@ pub fn changed<'a>(paths: impl Iterator<Item = &'a String>) -> String {
     format!("changed {count} file{}: {}", if count == 1 { "" } else { "s" }, named.join(", "))
 }
 
-/// An agent's `error` as one safe line, and its "to fix it" as another.
+/// An agent's `error` as one safe line. If it has several, the last is where it says what to do, so
+/// that one is given apart and is not cut off with a long cause.
 pub fn cause_and_remedy(error: &str) -> (String, Option<String>) {
-    let at = error.rfind("\n  to fix it: ");
-    let cause = &error[..at.unwrap_or(error.len())];
-    (safe_line(cause, 300), at.map(|at| safe_line(&error[at..], 300)))
+    let (cause, remedy) = error.trim().rsplit_once('\n').unzip();
+    (safe_line(cause.unwrap_or(error), 300), remedy.map(|remedy| safe_line(remedy, 300)))
 }
 
 /// A status or reason, spelled as in JSON.
@@ -77,4 +80,31 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()
+}
+
+/// A [`table`] within `width`. Its last column is wrapped, below the others if there is too little
+/// room beside them.
+pub fn table_within<const N: usize>(rows: &[[String; N]], width: usize) -> Vec<String> {
+    const LEAST_ROOM: usize = 30;
+    let whole = table(rows);
+    if whole.iter().all(|line| console::measure_text_width(line) <= width) {
+        return whole;
+    }
+    let mut heads = rows.to_vec();
+    heads.iter_mut().for_each(|row| row[N - 1].clear());
+    let heads = table(&heads);
+    let indent = heads.iter().map(|head| console::measure_text_width(head)).max().unwrap_or(0) + 2;
+    let lines = |(row, head): (&[String; N], String)| {
+        let last = &row[N - 1];
+        if indent + LEAST_ROOM <= width {
+            let head = console::pad_str(&head, indent, console::Alignment::Left, None);
+            return hang(&head, wrap(last, width - indent));
+        }
+        let head = if indent - 2 <= width { head } else { row[..N - 1].join("  ") };
+        let mut lines =
+            [wrap(&head, width), hang("  ", wrap(last, width.saturating_sub(2)))].concat();
+        lines.retain(|line| !line.is_empty());
+        lines
+    };
+    rows.iter().zip(heads).flat_map(lines).collect()
 }

@@ -55,6 +55,13 @@ pub fn out_styled(lines: impl IntoIterator<Item = String>) -> io::Result<()> {
     })
 }
 
+/// Prints a table of [`safe`] cells. For a terminal it is fitted to the width; otherwise each row
+/// is one line.
+pub fn out_table<const N: usize>(rows: &[[String; N]]) -> io::Result<()> {
+    let size = console::Term::stdout().size_checked();
+    out_styled(format::table_within(rows, size.map_or(usize::MAX, |(_, columns)| columns.into())))
+}
+
 /// Prints a line on standard error.
 pub fn note(text: &str) {
     redraw(&format!("{}\n", safe(text)), &[]);
