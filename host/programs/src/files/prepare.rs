@@ -2,27 +2,40 @@
 
 use std::{
     collections::HashSet,
-    ffi::OsString,
     fs::{self, File},
     io::{self, Write},
-    os::unix::fs::symlink,
+    os::unix::fs::{MetadataExt, symlink},
     path::{Path, PathBuf},
 };
 
-use paddock_workspace::{FileError, Handle, LastLink, StagedEntry, Transaction};
+use paddock_grants::Access;
+use paddock_workspace::{FileError, Handle, LastLink, LinkedSecrets, StagedEntry, Transaction};
 
 use super::{
-    JailFiles, Mount, MountKind, caches::Redating, holder, overlay::Overlay, walk::Region,
+    JailFiles, Mount, MountArguments, MountKind,
+    caches::Redating,
+    holder,
+    overlay::Overlay,
+    walk::{Region, Survey},
 };
 use crate::{git::GitFolder, layers::LayerRecord, sys};
 
 impl JailFiles {
     /// Makes what `mounts` need on the host, and returns bubblewrap's arguments for them.
-    pub(super) fn add_mounts(&mut self, mounts: &[Mount]) -> io::Result<Vec<OsString>> {
-        let mut arguments = Vec::<OsString>::new();
+    pub(super) fn add_mounts(&mut self, mounts: &[Mount]) -> io::Result<MountArguments> {
+        let mut all = MountArguments::default();
         for (number, mount) in mounts.iter().enumerate() {
             let (path, own) = (mount.path.as_path(), self.layer.scratch().join(number.to_string()));
             let outer = mounts[..number].iter().rfind(|outer| path.starts_with(&outer.path));
+            if outer.is_none()
+                && let Some(content) = mount.as_copy()
+            {
+                all.copies.push((path.to_owned(), content));
+                continue;
+            }
+            let is_in_overlay = self.overlays.iter().any(|it| path.starts_with(&it.path));
+            let is_late = is_in_overlay || mount.kind.is_overlay();
+            let arguments = if is_late { &mut all.late } else { &mut all.early };
             let outer =
                 outer.and_then(|outer| self.overlays.iter_mut().find(|it| it.path == outer.path));
             // If bubblewrap made these in an overlay, they would count as the program's writes.
@@ -41,7 +54,7 @@ impl JailFiles {
                 self.empty_workspace = Some(own.clone());
             }
             let (option, source) = match &mount.kind {
-                MountKind::ReadOnly => ("--ro-bind", path),
+                MountKind::ReadOnly | MountKind::Setting => ("--ro-bind", path),
                 MountKind::Writable => ("--bind", path),
                 MountKind::Link(target) => ("--symlink", target.as_path()),
                 MountKind::Text(text) => {
@@ -57,7 +70,7 @@ impl JailFiles {
             };
             arguments.extend([option.into(), source.into(), path.into()]);
         }
-        Ok(arguments)
+        Ok(all)
     }
 
     /// Masks what is hidden, and shows the `copied` files. Returns `last` if its products can be used.
@@ -79,6 +92,9 @@ impl JailFiles {
                 },
             )?;
         }
+        let links = self.links_to_hidden(copied)?;
+        self.survey.masks.extend_from_slice(&links);
+        self.survey.hidden.extend(links);
         for path in copied {
             self.survey.add_file(path);
             if let Some(redating) = &mut redating {
@@ -101,6 +117,32 @@ impl JailFiles {
         }
         self.redated = redated;
         Ok(Some(last))
+    }
+
+    /// The files that the jail would see, but that are hard links to hidden ones.
+    fn links_to_hidden(&self, copied: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+        let (grant, mut links) = (&self.grant, Vec::new());
+        // The survey has found the hidden files only where the jail may read.
+        let unsurveyed =
+            Some(grant.workspace().root()).filter(|it| !grant.allows_path(it, Access::Read));
+        let unsurveyed = unsurveyed.filter(|_| !self.roots.is_empty());
+        let hidden = self.survey.hidden.iter().map(PathBuf::as_path);
+        let secrets = LinkedSecrets::find(grant, hidden.chain(unsurveyed));
+        if secrets.is_empty() {
+            return Ok(links);
+        }
+        let mut check = |path: &Path, found: io::Result<fs::Metadata>| {
+            if found.is_ok_and(|found| secrets.has(grant, path, (found.dev(), found.ino()))) {
+                links.push(path.to_owned());
+            }
+        };
+        copied.iter().for_each(|path| check(path, path.symlink_metadata()));
+        for overlay in self.overlays.iter().filter(|overlay| overlay.kind == MountKind::Granted) {
+            Survey::default().add(&overlay.path, grant, &self.caches, &mut |path, entry, _| {
+                check(path, entry.metadata());
+            })?;
+        }
+        Ok(links)
     }
 
     fn show_git(&mut self) -> io::Result<()> {

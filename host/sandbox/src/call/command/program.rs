@@ -84,15 +84,11 @@ impl Guest {
         error: String,
     ) -> Result<CommandOutput, String> {
         let Some(programs) = &self.call.programs else { return Err(error) };
-        let mut listed = self.grant.programs();
-        listed.retain(|rule| rule.name() == name);
-        if !listed.is_empty() || programs.is_installed(name, &self.grant) {
+        let listed = self.grant.listed_forms(name);
+        if listed.is_some() || programs.is_installed(name, &self.grant) {
             self.grant.check_program(name, args).unwrap_or_else(|denial| self.report.deny(denial));
         }
-        if listed.is_empty() {
-            return Err(error);
-        }
-        let listed = Vec::from_iter(listed.iter().map(|rule| format!("`{rule}`"))).join(" or ");
+        let Some(listed) = listed else { return Err(error) };
         let stderr = format!("{name}: denied: here a command must begin with {listed}\n").into();
         Ok(CommandOutput { status: REFUSED_STATUS, stdout: Vec::new(), stderr })
     }
@@ -107,7 +103,7 @@ impl Guest {
             return Ok(Err(format!("{} cannot be run from here", line.name)));
         };
         let may_send = Arc::new(OnceLock::new());
-        let run = ProgramRun { time, ..self.program_run(line, may_send.clone()) };
+        let run = self.program_run(line, time, may_send.clone());
         let _stop_if_dropped = run.stop.clone().drop_guard();
         let mut files = self.files.take();
         let running = threads::run_blocking(move || (programs.run(run, &mut files), files));
@@ -135,7 +131,12 @@ impl Guest {
     }
 
     /// `may_send` is set when the program first connects.
-    fn program_run(&self, line: CommandLine, may_send: Arc<OnceLock<bool>>) -> ProgramRun {
+    fn program_run(
+        &self,
+        line: CommandLine,
+        time: Option<Duration>,
+        may_send: Arc<OnceLock<bool>>,
+    ) -> ProgramRun {
         let CommandLine { name, args, mut env, cwd, stdin } = line;
         env.retain(|(name, _)| {
             !FIXED_VARIABLES.contains(&name.as_str()) && !name.starts_with("LD_")
@@ -157,7 +158,7 @@ impl Guest {
             grant: self.grant.clone(),
             sees_tmp: self.sees_tmp,
             max_output: self.command_output_limit(),
-            time: None,
+            time,
             stop: CancellationToken::new(),
             on_denial: Arc::new(move |denial| denials.deny(denial)),
             before_connecting: Arc::new(before_connecting),
