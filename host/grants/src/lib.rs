@@ -29,4 +29,4 @@ pub use program::{ProgramRule, ProgramRuleError};
 pub use reach::Reach;
 pub use remedy::{Advisor, Gap, join_distinct};
 pub use right::Right;
-pub use workspace::{HideError, LinkTargets, Workspace, is_secret_if_data_file};
+pub use workspace::{HideError, LinkTargets, LinkedFiles, Workspace, is_secret_if_data_file};

@@ -14,6 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Status, Time, text_or_bytes};
 
+/// Without setuid, setgid and the sticky bit, which no tool may set.
+pub(crate) const PERMISSIONS: u32 = 0o777;
+
 /// What is `None` is not known, and is left as the system makes it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

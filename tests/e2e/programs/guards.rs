@@ -40,6 +40,37 @@ fn hidden_files_are_not_there_by_any_name() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn a_hard_link_to_a_hidden_file_stays_hidden_after_that_file_changes() {
+    let project = writable_project();
+    project.write(".env", "DUMMY-OLD");
+    fs::hard_link(project.folder.join(".env"), project.folder.join("twin")).unwrap();
+    jailed(&project, "mkdir __pycache__; echo kept > __pycache__/product");
+    // A change with an old date is what makes the next jail show a redated copy.
+    project.write(".env", "DUMMY-SECRET");
+    let file = fs::File::options().write(true).open(project.folder.join(".env")).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    jailed(&project, "cat __pycache__/product twin; true").has("kept").lacks("DUMMY");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_hard_link_to_a_hidden_file_among_build_products_or_outside_the_grant_is_hidden() {
+    for granted in [".", "out"] {
+        let project = project_with(&format!("read_only = ['{granted}']\n{LISTED}"));
+        project.write("target/CACHEDIR.TAG", "").write("out/open", "plain");
+        project.write("target/deploy.key", "DUMMY-SECRET").write("dev.conf", "DUMMY-SECRET");
+        symlink("dev.conf", project.folder.join(".env")).unwrap();
+        for (file, link) in [("target/deploy.key", "out/a"), ("dev.conf", "out/b")] {
+            fs::hard_link(project.folder.join(file), project.folder.join(link)).unwrap();
+        }
+        let read = "cat out/open out/a out/b; true";
+        jailed(&project, read).has("plain").lacks("DUMMY");
+        shell(&project, read).ok().stdout.has("plain").lacks("DUMMY");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn a_file_that_appears_between_two_programs_is_hidden_too() {
     let project = writable_project();
     let mut client = crate::mcp::client::Client::start(&project, &[]);

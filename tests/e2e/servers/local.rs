@@ -148,6 +148,31 @@ fn what_a_server_writes_between_calls_is_kept_by_the_next_or_named_if_that_fails
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn a_write_between_calls_that_is_overtaken_or_refused_is_named_and_costs_the_next_call_nothing() {
+    let project = project();
+    let folder = project.folder.clone();
+    let edit_after_the_write = move |step| {
+        if step % 2 == 1 {
+            thread::sleep(Duration::from_secs(3));
+            fs::write(folder.join("a/note"), "the user's").unwrap();
+        }
+    };
+    let calls = [
+        ("write_later", "a/note"),
+        ("write", "a/first"),
+        ("write_later", "a/AGENTS.md"),
+        ("write", "a/second"),
+    ];
+    let got = results(&project, "fs_write = [\"a\"]", &calls, edit_after_the_write);
+    got[1].has("a/note").has("someone else has changed it").lacks("not all of its writes");
+    got[3].has("a/AGENTS.md").lacks("not all of its writes");
+    let kept = ["a/note", "a/first", "a/second"].map(|path| project.read(path));
+    assert_eq!(kept, ["the user's", "written", "written"]);
+    assert!(!project.exists("a/AGENTS.md"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn a_server_that_hangs_dies_or_floods_costs_one_call_and_its_writes() {
     let project = project();
     let troubles =

@@ -47,6 +47,15 @@ fn copies_backups_and_archives_keep_their_modes() {
 }
 
 #[test]
+fn chmod_clears_setuid_even_if_the_other_bits_stay() {
+    let mut shell = shell_with_files();
+    let path = shell.project.folder.join("run.sh");
+    fs::set_permissions(path, fs::Permissions::from_mode(0o4755)).unwrap();
+    shell.ok("chmod 755 run.sh");
+    assert_eq!(mode(&shell.project, "run.sh"), 0o755);
+}
+
+#[test]
 fn a_mode_lasts_in_tmp_between_calls() {
     let mut shell = shell_with_files();
     shell.ok("mv run.sh private /tmp; echo a > /tmp/new");

@@ -10,6 +10,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
+use paddock_grants::Workspace;
 use paddock_sandbox::JsonCache;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +29,11 @@ const WORTH_STORING: usize = 2000;
 
 /// The folders of the last walk.
 #[derive(Debug, Default)]
-pub(crate) struct FolderListings(HashMap<OsString, FolderListing>);
+pub(crate) struct FolderListings {
+    folders: HashMap<OsString, FolderListing>,
+    /// The [`Workspace::hide_list_key`] under which they were listed.
+    hide_list: String,
+}
 
 /// The entries of one folder that matter.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -39,6 +44,8 @@ pub(super) struct FolderListing {
     entries: usize,
     folders: Vec<PathBuf>,
     pub links: Vec<PathBuf>,
+    /// Files and folders that their own names hide.
+    pub hidden: Vec<PathBuf>,
     /// Files and folders that their names alone cannot classify.
     pub to_examine: Vec<PathBuf>,
     /// Its AGENTS.md and CLAUDE.md.
@@ -66,33 +73,44 @@ impl FolderListings {
         cache: Option<JsonCache>,
         roots: &[WalkRoot],
         excluded: &[&Path],
+        rules: &Workspace,
         now: SystemTime,
     ) {
-        let Some(cache) = cache.filter(|_| self.0.is_empty()) else {
-            self.update(roots, excluded, now);
+        let hide_list = rules.hide_list_key();
+        if hide_list != self.hide_list {
+            *self = Self { folders: HashMap::new(), hide_list };
+        }
+        let Some(cache) = cache.filter(|_| self.folders.is_empty()) else {
+            self.update(roots, excluded, rules, now);
             return;
         };
         let stored: Vec<(PathBuf, FolderListing)> = cache.load().unwrap_or_default();
-        self.0.extend(stored.into_iter().map(|(folder, listing)| (folder.into(), listing)));
-        if self.update(roots, excluded, now) >= WORTH_STORING {
+        self.folders.extend(stored.into_iter().map(|(folder, listing)| (folder.into(), listing)));
+        if self.update(roots, excluded, rules, now) >= WORTH_STORING {
             cache.store(&Vec::from_iter(self.iter()));
         }
     }
 
     /// Walks `roots`, except the `excluded` folders. It follows no link. Returns how many entries it
     /// read that the next walk need not.
-    fn update(&mut self, roots: &[WalkRoot], excluded: &[&Path], now: SystemTime) -> usize {
+    fn update(
+        &mut self,
+        roots: &[WalkRoot],
+        excluded: &[&Path],
+        rules: &Workspace,
+        now: SystemTime,
+    ) -> usize {
         let mut learned = 0;
-        let capacity = self.0.len();
-        let mut old = std::mem::replace(&mut self.0, HashMap::with_capacity(capacity));
+        let capacity = self.folders.len();
+        let mut old = std::mem::replace(&mut self.folders, HashMap::with_capacity(capacity));
         let now = now.duration_since(UNIX_EPOCH).unwrap_or_default();
         for root in roots {
-            let (mut queue, before) = (VecDeque::from([root.path.clone()]), self.0.len());
+            let (mut queue, before) = (VecDeque::from([root.path.clone()]), self.folders.len());
             while let Some(folder) = queue.pop_front() {
-                if self.0.len() - before == root.max_folders {
+                if self.folders.len() - before == root.max_folders {
                     tracing::debug!(root = ?root.path, "too many folders to scan them all for links");
                     break;
-                } else if self.0.contains_key(folder.as_os_str())
+                } else if self.folders.contains_key(folder.as_os_str())
                     || excluded.iter().any(|other| other.as_os_str() == folder.as_os_str())
                 {
                     continue;
@@ -101,20 +119,20 @@ impl FolderListings {
                 let listing = match old.remove(folder.as_os_str()) {
                     Some(listing) if version.is_some() && listing.version == version => listing,
                     _ => {
-                        let listing = list(&folder, version);
+                        let listing = list(&folder, version, rules);
                         learned += listing.version.map_or(0, |_| listing.entries);
                         listing
                     }
                 };
                 queue.extend(listing.folders.iter().cloned());
-                self.0.insert(folder.into(), listing);
+                self.folders.insert(folder.into(), listing);
             }
         }
         learned
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&Path, &FolderListing)> {
-        self.0.iter().map(|(folder, listing)| (Path::new(folder), listing))
+        self.folders.iter().map(|(folder, listing)| (Path::new(folder), listing))
     }
 }
 
@@ -125,12 +143,13 @@ fn version(folder: &Path) -> Option<FolderVersion> {
     Some((status.dev(), status.ino(), changed))
 }
 
-fn list(folder: &Path, version: Option<FolderVersion>) -> FolderListing {
+fn list(folder: &Path, version: Option<FolderVersion>, rules: &Workspace) -> FolderListing {
     // The failure may not last, so a listing that lacks anything is not reused.
     let Ok(entries) = fs::read_dir(folder) else { return FolderListing::default() };
     let mut listing = FolderListing { version, ..FolderListing::default() };
     let is_named_git = folder.as_os_str().as_encoded_bytes().ends_with(b".git");
     let (mut git_entries, mut is_cache) = (0, false);
+    let mut is_hidden = rules.hidden_names(folder);
     for entry in entries {
         let Ok((name, kind)) = entry.and_then(|it| Ok((it.file_name(), it.file_type()?))) else {
             listing.version = None;
@@ -149,6 +168,9 @@ fn list(folder: &Path, version: Option<FolderVersion>) -> FolderListing {
         }
         if contents::needs_examining(&text, kind) {
             listing.to_examine.push(folder.join(&name));
+        }
+        if is_hidden(&name) {
+            listing.hidden.push(folder.join(&name));
         }
         if kind.is_symlink() {
             listing.links.push(folder.join(&name));
@@ -179,7 +201,12 @@ mod tests {
         max_folders: usize,
         now: SystemTime,
     ) -> usize {
-        listings.update(&[WalkRoot { path: root.to_owned(), max_folders }], &[], now);
+        listings.update(
+            &[WalkRoot { path: root.to_owned(), max_folders }],
+            &[],
+            &Workspace::new(root.to_owned()),
+            now,
+        );
         listings.iter().map(|(_, listing)| listing.links.len()).sum()
     }
 
@@ -190,7 +217,7 @@ mod tests {
         // Planted in the listing, this shows whether the folder was read again.
         let mut links_after_planting = |now| {
             links(&mut listings, root, 9, now);
-            listings.0.get_mut(root.as_os_str()).unwrap().links.push("planted".into());
+            listings.folders.get_mut(root.as_os_str()).unwrap().links.push("planted".into());
             links(&mut listings, root, 9, now)
         };
         let later = changed + Duration::from_secs(3600);
@@ -214,6 +241,7 @@ mod tests {
                 cache(),
                 &[WalkRoot { path: root.to_owned(), max_folders: 9 }],
                 &[],
+                &Workspace::new(root.to_owned()),
                 later,
             );
             listings.iter().flat_map(|(_, listing)| listing.links.clone()).collect::<Vec<_>>()
@@ -235,6 +263,21 @@ mod tests {
         }
         symlink("0", root.join(".env")).unwrap();
         assert_eq!(first_walk(), [root.join(".env")]);
+    }
+
+    #[test]
+    fn a_listing_is_not_reused_under_another_hide_list() {
+        let (root, mut listings) = (tempfile::tempdir().unwrap(), FolderListings::default());
+        let (root, later) = (root.path(), SystemTime::now() + Duration::from_secs(3600));
+        fs::write(root.join("plan"), "").unwrap();
+        let found = ["other", "plan"].map(|pattern| {
+            let mut rules = Workspace::new(root.to_owned());
+            rules.hide(pattern).unwrap();
+            let roots = [WalkRoot { path: root.to_owned(), max_folders: 9 }];
+            listings.update_with(None, &roots, &[], &rules, later);
+            listings.iter().map(|(_, listing)| listing.hidden.len()).sum::<usize>()
+        });
+        assert_eq!(found, [0, 1]);
     }
 
     #[test]

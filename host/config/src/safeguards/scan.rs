@@ -2,7 +2,8 @@
 //! folders under other names, and keys that only their content gives away.
 
 use std::{
-    collections::BTreeMap,
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::PoisonError,
     time::SystemTime,
@@ -26,15 +27,20 @@ impl Config {
     /// `workspace` with the safeguards that its files, and those of other grants, call for now.
     pub(crate) fn scan(&self, mut workspace: Workspace) -> Workspace {
         let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = [self.workspace.as_os_str().as_encoded_bytes()];
+        let (roots, hide_list) = (self.walk_roots(), workspace.hide_list_key());
+        let key = [self.workspace.as_os_str().as_encoded_bytes(), hide_list.as_bytes()];
         let cache = JsonCache::new(&self.home.cache.join("listings"), key);
-        listings.update_with(cache, &self.walk_roots(), &self.home.folders(), SystemTime::now());
+        listings.update_with(cache, &roots, &self.home.folders(), &workspace, SystemTime::now());
+        let roots = roots.into_iter().map(|root| root.path);
+        let mut hidden = BTreeSet::from_iter(roots.filter(|root| workspace.is_hidden(root)));
         let (mut links, mut git) = (Vec::new(), GitPointers::default());
         let mut imports = BTreeMap::new();
         for (folder, listing) in listings.iter() {
             let own = listing.instructions.iter().filter(|file| file.starts_with(&self.workspace));
             imports.extend(own.map(|file| (file.clone(), imported_paths(file))));
             listing.to_examine.iter().for_each(|path| contents::examine(path, &mut workspace));
+            let examined = listing.to_examine.iter().filter(|path| workspace.is_hidden(path));
+            hidden.extend(listing.hidden.iter().chain(examined).cloned());
             links.extend_from_slice(&listing.links);
             if listing.is_git_folder {
                 git.add_git_folder(folder);
@@ -48,12 +54,18 @@ impl Config {
         links.extend(git.targets.keys().chain(imports.keys()).cloned());
         // The order decides which of several links a denial names.
         links.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        let hidden = RefCell::new(hidden);
         workspace.add_links(&links, |link| {
             let pointed_at = git.targets.get(link).into_iter().flatten();
             let pointed_at =
                 pointed_at.chain(imports.get(link).into_iter().flatten()).map(PathBuf::as_path);
-            self.targets(link, pointed_at)
+            let targets = self.targets(link, pointed_at);
+            // A link to a folder that it lies in would make a place of the whole workspace.
+            let elsewhere = targets.paths.iter().filter(|target| !link.starts_with(target));
+            hidden.borrow_mut().extend(elsewhere.cloned());
+            targets
         });
+        workspace.set_hidden_places(hidden.into_inner());
         workspace
     }
 

@@ -11,21 +11,19 @@ pub struct ReadableEntries<'a> {
     grant: &'a CallGrant,
     folder: &'a Path,
     is_readable: bool,
-    is_hidden: bool,
     names: EntryNames<'a>,
 }
 
 impl CallGrant {
     pub fn readable_entries<'a>(&'a self, folder: &'a Path) -> ReadableEntries<'a> {
         let is_readable = self.allows_path(folder, Access::Read);
-        let is_hidden = !is_readable && self.hides(folder);
         let names = EntryNames::new(self.workspace(), folder);
-        ReadableEntries { grant: self, folder, is_readable, is_hidden, names }
+        ReadableEntries { grant: self, folder, is_readable, names }
     }
 
     /// Whether `path` is hidden and not opened to this call, be it inside its grant or not.
     pub fn hides(&self, path: &Path) -> bool {
-        self.workspace().is_unlocked_by_naming(path, false) && !self.allows_path(path, Access::Read)
+        self.workspace().is_hidden(path) && !self.allows_path(path, Access::Read)
     }
 }
 
@@ -33,11 +31,5 @@ impl ReadableEntries<'_> {
     pub fn allows(&mut self, name: &OsStr) -> bool {
         self.is_readable && self.names.is_ordinary(name)
             || self.grant.allows_path(&self.folder.join(name), Access::Read)
-    }
-
-    /// As [`CallGrant::hides`].
-    pub fn hides(&mut self, name: &OsStr) -> bool {
-        (self.is_hidden || !self.names.is_ordinary(name))
-            && self.grant.hides(&self.folder.join(name))
     }
 }

@@ -2,6 +2,7 @@
 
 mod entries;
 mod fold;
+mod hidden_files;
 mod links;
 mod protected;
 mod secrets;
@@ -16,9 +17,10 @@ use glob::{MatchOptions, Pattern};
 pub(crate) use self::entries::EntryNames;
 use self::{
     fold::{depth_of, fold, fold_path, names},
+    hidden_files::HiddenFiles,
     links::Alias,
 };
-pub use self::{links::LinkTargets, secrets::is_secret_if_data_file};
+pub use self::{hidden_files::LinkedFiles, links::LinkTargets, secrets::is_secret_if_data_file};
 use crate::path::is_within;
 
 const GLOB_OPTIONS: MatchOptions = MatchOptions {
@@ -33,6 +35,7 @@ const CONFIGURATION_NAMES: &[&str] = &["paddock.toml", "paddock.lock"];
 #[derive(Debug, Clone, PartialEq)]
 pub struct Workspace {
     root: PathBuf,
+    hidden_files: HiddenFiles,
     // Every pattern and path below is folded.
     hidden_patterns: Vec<HidePattern>,
     /// The folders that a pattern with a `/` goes through.
@@ -92,6 +95,7 @@ impl Workspace {
     /// The rules for a workspace at the absolute, resolved `root`.
     pub fn new(root: PathBuf) -> Self {
         Self {
+            hidden_files: HiddenFiles::new([root.clone()].into()),
             root,
             hidden_patterns: Vec::new(),
             hidden_parents: Vec::new(),

@@ -93,7 +93,7 @@ impl LocalServer {
         let plugin = &self.spec.plugin;
         let (slot, mut outcome) =
             (self.pool.slot(&call.grant), Outcome::of(Ok(Content::default())));
-        let mut unkept = Vec::new();
+        let (evicted, mut unkept) = (self.pool.trim().await, Vec::new());
         let calling = async {
             match call.grant.readable_roots() {
                 [] => self.call_shared(&slot, tool, call, &mut outcome).await.map(|()| None),
@@ -113,6 +113,7 @@ impl LocalServer {
             }
         };
         outcome.denials.append(&mut unkept);
+        outcome.denials.extend(refusals::of_evicted_writes(&evicted, &call.grant));
         if let Err(CallError::Tool(error)) = &outcome.result {
             outcome.denials.extend(refusals::of_missing_file(error, &call.grant));
         }
@@ -156,7 +157,7 @@ impl LocalServer {
     /// cancelled ends it, and its writes go with it.
     ///
     /// What the server wrote since its last call joins this one's writes. Until they are staged,
-    /// `unkept` holds a denial for each.
+    /// `unkept` holds a denial for each, and afterwards for each that was left out.
     async fn call_alone(
         &self,
         slot: &Slot,
@@ -183,9 +184,12 @@ impl LocalServer {
             if !is_stale && !last.connection.is_closed() {
                 running = Some(last);
             } else if last.program.end().await {
-                of_last = files.stage(last).await?;
+                of_last = files.stage_earlier(last).await?;
+                if of_last.is_refused {
+                    of_last = Staged { denials: unkept.clone(), ..Staged::default() };
+                }
             } else {
-                of_last.denials = std::mem::take(unkept);
+                of_last.denials = unkept.clone();
             }
         }
         let process = match running {
@@ -194,12 +198,12 @@ impl LocalServer {
         };
         self.exchange(&process, tool, call, outcome).await?;
         let mut staged = files.stage(process.clone()).await?;
-        staged.denials.append(&mut of_last.denials);
         staged.notes.append(&mut of_last.notes);
-        staged.is_refused |= of_last.is_refused;
+        staged.notes.extend(of_last.denials.iter().map(ToString::to_string));
         let writes = files.finish(outcome.result.is_ok()).await?;
         refusals::add_dropped_writes(outcome, staged);
-        unkept.clear();
+        // These are reported, but are no failure of this call.
+        *unkept = of_last.denials;
         // Having written, it no longer sees what a new one would.
         *kept = (writes.is_none() && !process.program.jail.has_staged()).then_some(process);
         Ok(writes)

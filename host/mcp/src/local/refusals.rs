@@ -37,6 +37,23 @@ pub(super) fn of_writes_between_calls(written: &[PathBuf], grant: &CallGrant) ->
     written.iter().take(MAX_REPORTED).map(deny).collect()
 }
 
+/// What to report if processes were ended to make room, and had `written` since their last calls.
+pub(super) fn of_evicted_writes(written: &[PathBuf], grant: &CallGrant) -> Option<Denial> {
+    if written.is_empty() {
+        return None;
+    }
+    let reason = "too many of its processes were running, so the oldest was ended";
+    let mut denial =
+        grant.forbid(Access::Write, "what it wrote for an earlier caller".into(), reason);
+    // The paths may be outside this caller's grant, and only the user reads a remedy.
+    let names = written.iter().take(MAX_REPORTED).map(|path| grant.workspace().display(path));
+    let names = Vec::from_iter(names).join(", ");
+    denial.remedy = Some(format!(
+        "call it under fewer different grants, and have these written again: {names}"
+    ));
+    Some(denial)
+}
+
 /// Adds the writes that were dropped to `outcome`. A server's "done" would then be untrue, so a
 /// refused write fails the call.
 pub(super) fn add_dropped_writes(outcome: &mut Outcome, staged: Staged) {

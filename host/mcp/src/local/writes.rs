@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use paddock_programs::Staged;
+use paddock_programs::{Jail, Staged};
 use paddock_sandbox::{Breach, Call};
 use paddock_workspace::{FileError, Finished, Transaction, Writes};
 
@@ -31,8 +31,21 @@ impl CallFiles {
 
     /// Stages all that `process` has written since it started.
     pub async fn stage(&self, process: Arc<Process>) -> Result<Staged, ServerError> {
+        self.stage_with(process, Jail::stage_writes).await
+    }
+
+    /// The same for a process of an earlier call, whose writes must not make this one conflict.
+    pub async fn stage_earlier(&self, process: Arc<Process>) -> Result<Staged, ServerError> {
+        self.stage_with(process, Jail::stage_writes_to_unchanged).await
+    }
+
+    async fn stage_with(
+        &self,
+        process: Arc<Process>,
+        stage: fn(&Jail, &mut Transaction) -> Result<Staged, FileError>,
+    ) -> Result<Staged, ServerError> {
         let files = self.clone();
-        let staged = blocking(move || process.program.jail.stage_writes(&mut files.lock())).await?;
+        let staged = blocking(move || stage(&process.program.jail, &mut files.lock())).await?;
         staged.map_err(|error| match error {
             FileError::Error(errno) => io::Error::from(errno).into(),
             FileError::Limit(_) => {

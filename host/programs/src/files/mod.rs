@@ -26,6 +26,7 @@ use paddock_grants::{CallGrant, is_within};
 use paddock_workspace::{Digest, Time, Transaction};
 
 pub(crate) use self::mounts::{Mount, MountArguments, MountKind};
+pub(crate) use self::stage::IfChanged;
 pub use self::stage::Staged;
 use self::{caches::CacheRules, overlay::Overlay, upper::UpperLayer, walk::Survey};
 use crate::{

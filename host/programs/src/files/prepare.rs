@@ -8,7 +8,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use paddock_grants::Access;
 use paddock_workspace::{FileError, Handle, LastLink, LinkedSecrets, StagedEntry, Transaction};
 
 use super::{
@@ -94,7 +93,7 @@ impl JailFiles {
         }
         let links = self.links_to_hidden(copied)?;
         self.survey.masks.extend_from_slice(&links);
-        self.survey.hidden.extend(links);
+        self.survey.hidden.extend_from_slice(&links);
         for path in copied {
             self.survey.add_file(path);
             if let Some(redating) = &mut redating {
@@ -109,7 +108,11 @@ impl JailFiles {
 
         let redated = redating.and_then(Redating::finish);
         let was_hidden = |last: &LayerRecord| self.hidden().is_subset(&last.hidden);
-        let Some((last, redated)) = last.filter(was_hidden).zip(redated) else { return Ok(None) };
+        let Some((last, mut redated)) = last.filter(was_hidden).zip(redated) else {
+            return Ok(None);
+        };
+        // A copy would take the place of the mask.
+        redated.retain(|file| !links.contains(&file.path));
         for file in &redated {
             show_in(&mut self.overlays, &file.path, |it| {
                 it.show_copy(&file.path, Some(file.shown))
@@ -122,17 +125,15 @@ impl JailFiles {
     /// The files that the jail would see, but that are hard links to hidden ones.
     fn links_to_hidden(&self, copied: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
         let (grant, mut links) = (&self.grant, Vec::new());
-        // The survey has found the hidden files only where the jail may read.
-        let unsurveyed =
-            Some(grant.workspace().root()).filter(|it| !grant.allows_path(it, Access::Read));
-        let unsurveyed = unsurveyed.filter(|_| !self.roots.is_empty());
-        let hidden = self.survey.hidden.iter().map(PathBuf::as_path);
-        let secrets = LinkedSecrets::find(grant, hidden.chain(unsurveyed));
+        if self.roots.is_empty() {
+            return Ok(links);
+        }
+        let secrets = LinkedSecrets::find(grant, &self.survey.masks);
         if secrets.is_empty() {
             return Ok(links);
         }
         let mut check = |path: &Path, found: io::Result<fs::Metadata>| {
-            if found.is_ok_and(|found| secrets.has(grant, path, (found.dev(), found.ino()))) {
+            if found.is_ok_and(|found| secrets.has(path, (found.dev(), found.ino()))) {
                 links.push(path.to_owned());
             }
         };

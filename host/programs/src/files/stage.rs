@@ -24,6 +24,8 @@ const CHUNK_BYTES: u64 = 256 << 10;
 const HISTORY_CHANGED: &str = "git's branches, commits and stashes cannot be changed here, so nothing \
     that this command changed was kept";
 const GIT_CHANGED: &str = "changes in .git are not kept";
+const CHANGED_SINCE: &str =
+    "someone else has changed it, so what was written there before this call is dropped";
 /// Of the files whose staging was dropped.
 const MAX_NAMED: usize = 10;
 
@@ -38,6 +40,13 @@ pub struct Staged {
     pub is_refused: bool,
 }
 
+/// What becomes of a write to a path that has changed on the host since the jail started.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum IfChanged {
+    Conflict,
+    Skip,
+}
+
 enum Failure {
     /// The path is as it was, and the rest can be staged.
     Skipped(Errno),
@@ -47,6 +56,9 @@ enum Failure {
 struct Stager<'a> {
     jail: &'a JailFiles,
     files: &'a mut Transaction,
+    if_changed: IfChanged,
+    /// The paths that were skipped for having changed.
+    changed: Vec<Denial>,
 }
 
 impl JailFiles {
@@ -55,6 +67,7 @@ impl JailFiles {
         &self,
         files: &mut Transaction,
         has_ended: bool,
+        if_changed: IfChanged,
     ) -> Result<Staged, FileError> {
         let so_far;
         let upper = if has_ended {
@@ -83,15 +96,16 @@ impl JailFiles {
 
         let (sender, denials) = mpsc::channel();
         let previous = files.swap_view(self.view(move |denial| drop(sender.send(denial))));
-        let (mut stager, mut skipped, mut result) = (Stager { jail: self, files }, None, Ok(()));
+        let mut stager = Stager { jail: self, files, if_changed, changed: Vec::new() };
+        let (mut skipped, mut result) = (None, Ok(()));
         for written in others.into_iter().filter(|written| written.is_change) {
             if skipped.is_some_and(|folder| written.path.starts_with(folder)) {
                 continue;
             }
             let outcome = stager.stage(written);
             // A refused read is this code's look at the old file, so it is not reported.
-            let refused =
-                Vec::from_iter(denials.try_iter().filter(|it| it.access == Access::Write));
+            let refused = denials.try_iter().filter(|it| it.access == Access::Write);
+            let refused = Vec::from_iter(refused.chain(stager.changed.drain(..)));
             match outcome {
                 Ok(()) => {}
                 Err(Failure::Skipped(errno)) => {
@@ -259,8 +273,17 @@ impl Stager<'_> {
         Ok(())
     }
 
-    fn note_use(&mut self, path: &Path) -> Result<(), FileError> {
-        self.files.note_used_since(path, self.jail.started, self.jail.survey.had_file(path))
+    fn note_use(&mut self, path: &Path) -> Result<(), Failure> {
+        let (grant, start) = (&self.jail.grant, self.jail.started);
+        let existed = self.jail.survey.had_file(path);
+        if self.if_changed == IfChanged::Skip
+            && self.files.has_changed_since(path, start, existed)?
+        {
+            let shown = grant.workspace().display(path);
+            self.changed.push(grant.forbid(Access::Write, shown, CHANGED_SINCE));
+            return Err(Failure::Skipped(Errno::STALE));
+        }
+        Ok(self.files.note_used_since(path, start, existed)?)
     }
 }
 

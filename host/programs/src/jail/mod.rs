@@ -36,7 +36,7 @@ use url::Url;
 
 use crate::{
     JailError, Staged,
-    files::{JailFiles, Mount, MountArguments, MountKind},
+    files::{IfChanged, JailFiles, Mount, MountArguments, MountKind},
     toolchain::{SearchPath, Toolchain},
 };
 
@@ -201,7 +201,7 @@ impl Jails {
         let (ended, ending) = watch::channel(None);
         let has_proxy = launch.always_has_proxy || launch.grant.grant().can_send();
         let gateway = has_proxy.then(|| self.sandbox.gateway());
-        // In a workspace of 10,000 files, each of these two takes about as long as the other.
+        // Bubblewrap starts while the overlays are filled: with 10,000 files, both take as long.
         let starting = Starting::new(Spawn { bwrap, mounts, command, launch, gateway, ended })?;
         unfilled.fill(files)?;
         let files = Arc::new(unfilled.into_filled());
@@ -263,11 +263,21 @@ impl Jail {
     /// Stages what the program has written so far, as far as its grant allows. Blocks. After an
     /// error `files` may have only a part of the writes, and must be dropped.
     pub fn stage_writes(&self, files: &mut Transaction) -> Result<Staged, FileError> {
+        self.stage(files, IfChanged::Conflict)
+    }
+
+    /// Like [`stage_writes`](Self::stage_writes), but a write to a path that has changed since the
+    /// jail started is denied, and so cannot make the commit fail.
+    pub fn stage_writes_to_unchanged(&self, files: &mut Transaction) -> Result<Staged, FileError> {
+        self.stage(files, IfChanged::Skip)
+    }
+
+    fn stage(&self, files: &mut Transaction, if_changed: IfChanged) -> Result<Staged, FileError> {
         if !self.files.has_grant() {
             return Ok(Staged::default());
         }
         let has_ended = self.ending.borrow().is_some();
-        self.files.stage_writes(files, has_ended)
+        self.files.stage_writes(files, has_ended, if_changed)
     }
 
     /// With no file grant, the jail's workspace is an empty folder that is thrown away. These are

@@ -3,9 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{OpenFile, Result, Transaction, mode::PERMISSIONS, tmp::public_path};
+use super::{OpenFile, Result, Transaction, tmp::public_path};
 use crate::{
-    Time, exact, locked,
+    Status, Time, exact, locked,
+    metadata::PERMISSIONS,
     stage::{Base, is_private},
 };
 
@@ -54,9 +55,19 @@ impl Transaction {
         let base = self.looks.first.entry(path.to_owned());
         let base = base.or_insert(Base { status, ..Base::default() });
         base.was_read = true;
-        base.is_outdated |= status.map_or(existed, |status| status.changed > start);
+        base.is_outdated |= has_changed(status, start, existed);
         Ok(())
     }
+
+    /// Whether [`note_used_since`](Self::note_used_since) would lead to a conflict already.
+    pub fn has_changed_since(&self, path: &Path, start: Time, existed: bool) -> Result<bool> {
+        let is_on_disk = !is_private(path) && self.stage.is_on_disk(path);
+        Ok(is_on_disk && has_changed(exact::find(path)?, start, existed))
+    }
+}
+
+fn has_changed(now: Option<Status>, start: Time, existed: bool) -> bool {
+    now.map_or(existed, |status| status.changed > start)
 }
 
 impl OpenFile {

@@ -22,7 +22,7 @@ mod writes;
 use std::{
     collections::HashSet,
     io,
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex},
 };
 
 use paddock_grants::{Access, CallGrant, Denial};
@@ -74,7 +74,6 @@ pub struct Transaction {
     /// Each staged file on disk with its path in lower case, to notice a second spelling of it.
     spellings: HashSet<(Identity, String)>,
     recent: RecentAnswers,
-    linked_secrets: OnceLock<LinkedSecrets>,
     is_stand_in: bool,
 }
 
@@ -105,7 +104,6 @@ impl Transaction {
             looks: Looks::default(),
             spellings: HashSet::new(),
             recent: RecentAnswers::default(),
-            linked_secrets: OnceLock::new(),
         }
     }
 

@@ -12,11 +12,9 @@ use rustix::{
 use super::{LastLink, Result, Transaction};
 use crate::{
     Status, exact, locked,
+    metadata::PERMISSIONS,
     stage::{Node, is_private},
 };
-
-/// Without setuid, setgid and the sticky bit, which no tool may set.
-pub(super) const PERMISSIONS: u32 = 0o777;
 
 /// The bits that the system takes from the mode of a new file or folder.
 pub fn umask() -> u32 {
@@ -60,8 +58,9 @@ impl Transaction {
         let status = self.stage.status(&path)?;
         let origin = self.path_on_disk(&path)?;
         // A new file is given even the mode that it has, or it would take that of one it replaces.
-        if (origin.is_some() || status.is_folder()) && mode == self.mode_or_default(&path, &status)
-        {
+        // So is one with setuid or the like, which it then loses.
+        let is_plain = status.is_folder() || origin.as_deref().is_some_and(has_only_permissions);
+        if is_plain && mode == self.mode_or_default(&path, &status) {
             return Ok(());
         }
         if let Some(reason) = objection(mode, &status) {
@@ -86,6 +85,10 @@ impl Transaction {
         let node = locked(self.stage.lookup(path).ok()??);
         let mode = node.mode.filter(|_| node.status.is_file())?;
         Some(mode & 0o200 != 0 || process::geteuid().is_root())
+    }
+
+    pub(super) fn has_staged_mode(&self, path: &Path) -> bool {
+        matches!(self.stage.lookup(path), Ok(Some(node)) if locked(node).mode.is_some())
     }
 
     fn mode_or_default(&self, path: &Path, status: &Status) -> u32 {
@@ -119,6 +122,11 @@ fn objection(mode: u32, status: &Status) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+fn has_only_permissions(path: &Path) -> bool {
+    let special = Mode::SUID | Mode::SGID | Mode::SVTX;
+    !stat(path).is_ok_and(|found| Mode::from_raw_mode(found.st_mode).intersects(special))
 }
 
 fn mode_on_disk(path: &Path, kind: FileType) -> Option<u32> {

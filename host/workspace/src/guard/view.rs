@@ -49,7 +49,7 @@ impl Transaction {
     /// Judges what follows by `view`, and returns the one that was in force.
     pub fn swap_view(&mut self, view: ToolView) -> ToolView {
         let previous = std::mem::replace(&mut self.view, view);
-        (self.recent, self.linked_secrets) = Default::default();
+        self.recent = Default::default();
         if let Some(root) = self.view.root.as_ref().and_then(|root| self.private_path(root)) {
             self.view.root = Some(root);
             self.load_tmp();

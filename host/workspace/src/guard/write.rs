@@ -253,7 +253,15 @@ impl Transaction {
         }
         let Some(on_disk) = self.path_on_disk(path)? else { return Ok(()) };
         let (folder, name) = exact::parent(&on_disk)?;
-        Ok(fs::accessat(folder, name, fs::Access::WRITE_OK, AtFlags::empty())?)
+        match fs::accessat(folder, name, fs::Access::WRITE_OK, AtFlags::empty()) {
+            // The commit would have to work in the folder while it is still read-only.
+            Err(Errno::ACCESS) if self.has_staged_mode(path) => {
+                let reason = "a folder's new mode counts only once the call has ended; \
+                    run chmod in one call, and the rest in the next";
+                Err(self.forbid(Access::Write, path, reason))
+            }
+            result => Ok(result?),
+        }
     }
 
     /// Where the disk has what the call sees at `path`. `None` if the call made it.

@@ -6,12 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Finished, mode::PERMISSIONS};
+use super::Finished;
 use crate::{
     Change, Committed, Destination, Digest, Error, Metadata, PathState, Seen, Sighting, Store,
     WriteLock, commit,
     error::About,
     exact, locked,
+    metadata::PERMISSIONS,
     seen::{Known, Version, digest_of},
     stage::{Node, Stage, Staged},
 };

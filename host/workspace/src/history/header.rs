@@ -1,6 +1,6 @@
 //! The lines that start a patch, as git writes them.
 
-use crate::PathState;
+use crate::{PathState, metadata::PERMISSIONS};
 
 const PLAIN_FILE: &str = "100644";
 
@@ -45,7 +45,7 @@ pub(super) fn extended(
 }
 
 fn permissions(entry: &PathState) -> Option<u32> {
-    Some(entry.metadata()?.mode? & 0o777)
+    Some(entry.metadata()?.mode? & PERMISSIONS)
 }
 
 fn git_mode(entry: &PathState) -> Option<&'static str> {
