@@ -79,6 +79,7 @@ fn commands_show_and_test_real_modes() {
         ("chmod 744 n; chmod -x n; stat -c %a n", "644\n"),
         ("chmod -R go= d; stat -c %a d d/plain", "700\n600\n"),
         ("mkdir -m 700 own; stat -c %a own", "700\n"),
+        ("stat -c %a $(mktemp) $(mktemp -d) $(mktemp hereXXX)", "600\n700\n600\n"),
         ("chmod 444 n; chmod u+w n; echo more >> n; cat n", "more\n"),
     ]);
 }
