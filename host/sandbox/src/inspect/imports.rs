@@ -8,6 +8,7 @@ use crate::{LoadError, call::preview1};
 const TOOLS: [&str; 2] = ["paddock:host/tools@0.1.", "paddock:host/content-tools@0.1."];
 const COMMANDS: &str = "paddock:host/commands@0.1.";
 const MODES: &str = "paddock:host/modes@0.1.";
+const READS: &str = "paddock:host/reads@0.1.";
 pub(crate) const KEY_VALUE: &str = "wasi:keyvalue/store@0.2.0-draft";
 const CONFIG: &str = "wasi:config/store@0.2.0-";
 /// The interfaces that `call::linker` provides, in every patch release of these versions.
@@ -82,6 +83,7 @@ fn is_provided(name: &str) -> bool {
     calls_tools(name)
         || name.starts_with(COMMANDS)
         || name.starts_with(MODES)
+        || name.starts_with(READS)
         || name == KEY_VALUE
         || is_provided_wasi(name)
 }

@@ -101,7 +101,7 @@ impl Transaction {
         if let Some(base) = self.looks.first.get_mut(path) {
             base.note_content(file, status)?;
         }
-        if !self.view.is_search {
+        if self.view.counts_reads() {
             self.looks.note_read(&self.seen, path, file, status)?;
         }
         Ok(())
@@ -120,7 +120,7 @@ impl Transaction {
         }
         if self.can_write() {
             self.note_look(&self.resolve(spelled, last, Access::Read), None);
-        } else if !self.view.is_search {
+        } else if self.view.counts_reads() {
             self.looks.last_missing = Some((spelled.to_owned(), last));
         }
     }
@@ -206,7 +206,7 @@ impl Transaction {
                 Some((entries, device))
             }
         };
-        if !self.view.is_search {
+        if self.view.counts_reads() {
             self.looks.note_listing(folder);
         }
         Ok(Listing {

@@ -18,6 +18,8 @@ pub struct ToolView {
     pub sees_tmp: bool,
     /// The agent will not be shown the files that the tool opens.
     pub is_search: bool,
+    /// The same for now, because the tool is looking at files for its own needs.
+    pub has_paused_reads: bool,
     /// The tool keeps nothing of a file that it empties, so a stale write is refused even if it
     /// looked at the file.
     pub is_replacing: bool,
@@ -32,12 +34,17 @@ impl ToolView {
             named_roots: Vec::new(),
             sees_tmp: false,
             is_search: false,
+            has_paused_reads: false,
             is_replacing: false,
         }
     }
 
     pub(super) fn root(&self) -> &Path {
         self.root.as_deref().unwrap_or(self.grant.workspace().root())
+    }
+
+    pub(super) fn counts_reads(&self) -> bool {
+        !self.is_search && !self.has_paused_reads
     }
 
     pub(super) fn uses_host_paths(&self) -> bool {
@@ -55,6 +62,11 @@ impl Transaction {
             self.load_tmp();
         }
         previous
+    }
+
+    /// While paused, what the tool opens or lists has no bearing on what the agent has read.
+    pub fn pause_reads(&mut self, is_paused: bool) {
+        self.view.has_paused_reads = is_paused;
     }
 
     /// Moves the transaction out, and leaves an empty one that can write nothing.

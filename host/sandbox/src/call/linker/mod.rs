@@ -31,12 +31,21 @@ pub(crate) fn linker(engine: &Engine, is_async: bool) -> wasmtime::Result<Linker
     add_config(&mut linker)?;
     key_value::add_to_linker(&mut linker)?;
     modes::add_to_linker(&mut linker)?;
+    add_reads(&mut linker)?;
     tools::add_to_linker(&mut linker)?;
     add_commands(&mut linker)?;
     if is_async {
         p3::add_to_linker(&mut linker)?;
     }
     Ok(linker)
+}
+
+fn add_reads(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    let mut reads = linker.instance("paddock:host/reads@0.1.0")?;
+    reads.func_wrap("set-counted", |mut guest: Context<'_>, (are_counted,): (bool,)| {
+        guest.data_mut().files.pause_reads(!are_counted);
+        Ok(())
+    })
 }
 
 fn add_commands(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
