@@ -3,7 +3,9 @@
 mod command;
 mod imports;
 mod library;
+mod modes;
 mod pytest;
+mod reads;
 
 use serde_json::json;
 
@@ -112,12 +114,6 @@ fn a_program_calls_the_agents_other_tools_and_gets_all_of_a_result() {
         try: tools.read_file(path='absent')\nexcept ToolError as error: print('caught', error)";
     printed(python(&project, code)).has("500000\nby a tool\ncaught").has("absent");
     failure(python(&project, "tools.nope()")).has("no tool nope").has("tools.read_file");
-}
-
-#[test]
-fn a_chmod_is_said_to_have_changed_nothing() {
-    let code = "import os; open('a', 'w'); os.chmod('a', 0o755)";
-    printed(python(&Project::new(), code)).has("chmod changed nothing");
 }
 
 #[test]

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import NoReturn
 
 from . import missing, program, search_path
+from .reads import uncounted
 
 __tracebackhide__ = True
 
@@ -94,6 +95,7 @@ def _take_options(words: list[str]) -> list[tuple[str, str]]:
     return options
 
 
+@uncounted
 def _read(file: str, path: str) -> bytes:
     try:
         with open(path, "rb") as script:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+from .reads import uncounted
+
 __tracebackhide__ = True
 
 NATIVE = "needs native code, which cannot run in this sandbox."
@@ -82,6 +84,7 @@ def _native(name: str) -> str:
     return f"{package} {NATIVE} {ALTERNATIVES.get(package, '')}".rstrip()
 
 
+@uncounted
 def _is_compiled(module: str, folders: Sequence[str]) -> bool:
     # The import has just listed these folders, so its finders know which of them can be read.
     readable = (folder for folder in folders if sys.path_importer_cache.get(folder))

@@ -9,6 +9,8 @@ from typing import SupportsIndex
 
 import embedded
 
+from .reads import uncounted
+
 __tracebackhide__ = True
 
 # The built-in pytest is already imported, and adapted to the sandbox.
@@ -99,6 +101,7 @@ def _forget_preloaded(folder: str, names: list[str], kept: Collection[str] = ())
                 sys.modules.pop(loaded, None)
 
 
+@uncounted
 def _names_in(folder: str) -> list[str]:
     """Folders are listed rather than probed: asking for a path outside the grant is a denial."""
     try:

@@ -1,8 +1,10 @@
-"""Adapts the standard library and pytest to a sandbox with no devices, processes or file modes."""
+"""Adapts the standard library and pytest to a sandbox with no devices or processes."""
 
-from . import devices, event_loop, library, testing, unsupported
+from .. import reads
+from . import devices, event_loop, library, modes, testing, unsupported
 
 
 def apply() -> None:
-    for module in devices, event_loop, library, testing, unsupported:
+    # The last two call the host, which the imports of the others cannot do during the build.
+    for module in devices, event_loop, library, testing, unsupported, modes, reads:
         module.apply()

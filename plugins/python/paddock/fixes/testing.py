@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from _pytest import capture, config, debugging, tmpdir
+from _pytest import capture, config, debugging, main, tmpdir
 from embedded import replace
+
+from ..reads import uncounted
 
 __tracebackhide__ = True
 
@@ -33,6 +35,10 @@ def apply() -> None:
     # The real one needs os.umask.
     replace(pytest.Cache, _ensure_cache_dir_and_supporting_files=lambda cache: None)
     replace(tmpdir, get_user=lambda: "agent", get_user_id=lambda: None)
+
+    # Running tests shows the agent nothing of the files that they and pytest open.
+    replace(config, _prepareconfig=uncounted(config._prepareconfig))
+    replace(main, wrap_session=uncounted(main.wrap_session))
 
     is_file = Path.is_file
 
@@ -62,6 +68,7 @@ def _cache_folder(settings: pytest.Config, **_: object) -> Path:
     return Path(f"/tmp/pytest-cache/{zlib.crc32(bytes(settings.rootpath)):08x}")
 
 
+@uncounted
 def _is_listed(path: Path) -> bool:
     """A folder above the grant can be listed with no denial, and shows only what is granted."""
     try:
