@@ -18,6 +18,10 @@ use crate::{
 /// counts as first looked at when it is written.
 const MAX_MISSING_BYTES: usize = 16 << 20;
 
+/// `ls; cat a` and `cat *.md` look like searches, so the first few files that a call finds may well
+/// be what it came to read.
+const MAX_FOUND_READS: usize = 8;
+
 #[derive(Default)]
 pub(super) struct Looks {
     /// The first look at each path that is not staged yet, to find conflicts.
@@ -28,6 +32,7 @@ pub(super) struct Looks {
     /// The last path that a call which cannot write found missing, as it was spelled.
     pub last_missing: Option<(PathBuf, LastLink)>,
     listed: HashSet<PathBuf>,
+    found_reads: usize,
 }
 
 impl Looks {
@@ -46,7 +51,8 @@ impl Looks {
         self.listed.insert(folder.to_owned());
     }
 
-    /// A file that the call found by listing its folder is being searched, not read.
+    /// A file that the call found by listing its folder may only be searched. So it never brings
+    /// the agent up to date, but a later change to it is noticed.
     pub fn note_read(
         &mut self,
         seen: &Seen,
@@ -55,7 +61,10 @@ impl Looks {
         status: &Status,
     ) -> io::Result<()> {
         let was_found = path.parent().is_some_and(|folder| self.listed.contains(folder));
-        if !was_found
+        self.found_reads += usize::from(was_found);
+        let counts =
+            !was_found || self.found_reads <= MAX_FOUND_READS && seen.version(path).is_none();
+        if counts
             && !self.reads.contains_key(path)
             && let Some(read) = seen.examine(path, file, status)?
         {
