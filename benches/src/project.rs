@@ -180,6 +180,6 @@ impl Library {
         let call = self.caller.call(tool, arguments, CallOptions::default());
         let result = self.runtime.block_on(call)?;
         ensure!(result.error.is_none(), "{tool} failed: {}", result.content);
-        Ok(result.content.into_text())
+        Ok(result.content.to_text())
     }
 }

@@ -17,7 +17,6 @@ use crate::{
     },
     calls::{dispatch::OpenCall, grant_request::GrantAnswers},
     context::on_request::Uncompacted,
-    lifecycle::launch::PromptParts,
 };
 
 #[derive(Debug)]
@@ -50,7 +49,6 @@ pub(crate) struct Tree {
     /// Agents whose batch may be able to move on. Empty between steps, unless the run is paused.
     pub to_advance: VecDeque<AgentId>,
     pub actions: Vec<Action>,
-    pub cache: PromptParts,
     /// While the root's conversation is compacted on request: what it was before.
     pub compacting_from: Option<Box<Uncompacted>>,
     /// It was read from a record, so no driver has its open requests and calls. Until it is
@@ -112,7 +110,6 @@ impl Tree {
             agents_before_message: 0,
             to_advance: VecDeque::new(),
             actions: Vec::new(),
-            cache: PromptParts::default(),
             compacting_from: None,
             is_restored: false,
         }

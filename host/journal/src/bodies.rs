@@ -47,6 +47,6 @@ impl BodyReader {
 
 impl Bodies for BodyReader {
     fn load(&self, id: BodyId) -> io::Result<Arc<str>> {
-        Ok(self.read::<Content>(id)?.into_text().into())
+        Ok(self.read::<Content>(id)?.to_text().into())
     }
 }

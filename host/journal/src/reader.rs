@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::{
     Error, Result, Setup, Step, Wanted,
     bodies::{self, BodyReader},
-    entry::EntryParser,
+    entry::parse_step,
     error::IoContext,
     line::{self, FORMAT, MAGIC},
 };
@@ -26,7 +26,7 @@ pub struct JournalReader {
     pub(crate) end: u64,
     /// The large bodies so far, by digest.
     pub(crate) digests: HashMap<String, BodyId>,
-    parser: EntryParser,
+    bodies: BodyReader,
     lines: BufReader<Arc<File>>,
     line: Vec<u8>,
     line_number: u64,
@@ -40,7 +40,7 @@ impl JournalReader {
             path: path.to_owned(),
             end: 0,
             digests: HashMap::new(),
-            parser: EntryParser::new(BodyReader(file.clone())),
+            bodies: BodyReader(file.clone()),
             lines: BufReader::with_capacity(32 << 10, file),
             line: Vec::new(),
             line_number: 1,
@@ -66,7 +66,8 @@ impl JournalReader {
             let step = match line.kind {
                 "step" => {
                     let time = line.key.parse().map_err(|_| self.damaged("it has no time"))?;
-                    Some(self.parser.step(time, line.text, wanted).map_err(|it| self.damaged(it))?)
+                    let step = parse_step(&self.bodies, time, line.text, wanted);
+                    Some(step.map_err(|it| self.damaged(it))?)
                 }
                 bodies::KIND if line.key != "-" => {
                     self.digests.insert(line.key.to_owned(), BodyId(self.end));
@@ -84,7 +85,7 @@ impl JournalReader {
 
     /// Reads a body that a step has named.
     pub fn body<T: DeserializeOwned>(&self, id: BodyId) -> Result<T> {
-        self.parser.bodies.read(id).context("read", &self.path)
+        self.bodies.read(id).context("read", &self.path)
     }
 
     /// The error for a step whose entries do not fit those before it.
@@ -94,7 +95,7 @@ impl JournalReader {
     }
 
     pub(crate) fn bodies(&self) -> &BodyReader {
-        &self.parser.bodies
+        &self.bodies
     }
 
     pub(crate) fn position(&self) -> (u64, u64) {
@@ -108,7 +109,7 @@ impl JournalReader {
         let mut file = File::open(&self.path).context("open", &self.path)?;
         file.seek(SeekFrom::Start(self.end)).context("read", &self.path)?;
         let file = Arc::new(file);
-        (self.parser.bodies, self.lines) = (BodyReader(file.clone()), BufReader::new(file));
+        (self.bodies, self.lines) = (BodyReader(file.clone()), BufReader::new(file));
         Ok(())
     }
 

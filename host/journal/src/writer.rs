@@ -1,5 +1,5 @@
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::HashMap,
     fs::File,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -22,8 +22,8 @@ use crate::{
     views::summary::Ending,
 };
 
-/// Most results are wanted once, a moment after they were stored; this much stays in memory.
-const RECENT_BYTES: usize = 512 << 10;
+/// How much memory a buffer keeps after a large step.
+const KEPT_BYTES: usize = 512 << 10;
 
 /// Adds to a journal. Entries gather into a step, and nothing reaches the file before `flush`.
 #[derive(Debug)]
@@ -35,12 +35,7 @@ pub struct JournalWriter {
     pending: Vec<u8>,
     /// The entries of the step that is being gathered.
     entries: Vec<u8>,
-    /// Where a value is encoded before its line is.
-    scratch: Vec<u8>,
     digests: HashMap<String, BodyId>,
-    /// The text of the last results, oldest first. Always has those that are in `pending`.
-    recent: VecDeque<(BodyId, Arc<str>)>,
-    recent_bytes: usize,
     /// How much of the file is known to be on disk.
     synced: u64,
     /// So are its folder, and all the names in that.
@@ -66,20 +61,8 @@ impl JournalWriter {
     }
 
     fn at(path: PathBuf, file: Arc<File>, written: u64, digests: HashMap<String, BodyId>) -> Self {
-        let (pending, entries, scratch, recent) = Default::default();
-        Self {
-            path,
-            file,
-            written,
-            pending,
-            entries,
-            scratch,
-            digests,
-            recent,
-            recent_bytes: 0,
-            synced: 0,
-            is_folder_synced: false,
-        }
+        let (pending, entries) = Default::default();
+        Self { path, file, written, pending, entries, digests, synced: 0, is_folder_synced: false }
     }
 
     pub fn input(&mut self, input: &impl Serialize) -> Result<()> {
@@ -143,29 +126,23 @@ impl JournalWriter {
 
     /// Stores a result that a model will read.
     pub fn result(&mut self, content: &Content) -> Result<Body> {
-        let (id, text) = (self.body(content)?, content.to_text());
-        self.recent_bytes += text.len();
-        self.recent.push_back((id, text.as_ref().into()));
-        Ok(Body::measure(id, &text))
+        Ok(Body::measure(self.body(content)?, &content.to_text()))
     }
 
     /// Stores `value`. A large one is stored only once.
     pub fn body(&mut self, value: &impl Serialize) -> Result<BodyId> {
         let id = BodyId(self.written + self.pending.len() as u64);
-        self.scratch.clear();
-        serde_json::to_writer(&mut self.scratch, value)
-            .map_err(io::Error::from)
-            .context("write", &self.path)?;
+        let json =
+            serde_json::to_vec(value).map_err(io::Error::from).context("write", &self.path)?;
         let mut key = "-".to_owned();
-        if self.scratch.len() >= LARGE_BYTES {
-            key = hex::encode(Sha256::digest(&self.scratch));
+        if json.len() >= LARGE_BYTES {
+            key = hex::encode(Sha256::digest(&json));
             let first = *self.digests.entry(key.clone()).or_insert(id);
             if first != id {
                 return Ok(first);
             }
         }
-        line::encode(&mut self.pending, bodies::KIND, key, &self.scratch)
-            .context("write", &self.path)?;
+        line::encode(&mut self.pending, bodies::KIND, key, &json).context("write", &self.path)?;
         Ok(id)
     }
 
@@ -173,15 +150,9 @@ impl JournalWriter {
     pub(crate) fn flush(&mut self) -> Result<()> {
         (&*self.file).write_all(&self.pending).context("write the journal", &self.path)?;
         self.written += self.pending.len() as u64;
-        for buffer in [&mut self.pending, &mut self.scratch] {
-            buffer.clear();
-            buffer.shrink_to(RECENT_BYTES);
-        }
-        self.entries.shrink_to(RECENT_BYTES);
-        while self.recent_bytes > RECENT_BYTES {
-            self.recent_bytes -=
-                self.recent.pop_front().map_or(self.recent_bytes, |(_, it)| it.len());
-        }
+        self.pending.clear();
+        self.pending.shrink_to(KEPT_BYTES);
+        self.entries.shrink_to(KEPT_BYTES);
         Ok(())
     }
 
@@ -254,11 +225,9 @@ impl JournalWriter {
     }
 }
 
+/// Has only what was flushed.
 impl Bodies for JournalWriter {
     fn load(&self, id: BodyId) -> io::Result<Arc<str>> {
-        match self.recent.iter().rfind(|(recent, _)| *recent == id) {
-            Some((_, text)) => Ok(text.clone()),
-            None => BodyReader(self.file.clone()).load(id),
-        }
+        BodyReader(self.file.clone()).load(id)
     }
 }

@@ -25,7 +25,7 @@ pub(crate) fn convert(result: CallToolResult) -> Result<Content, CallError> {
         _ => {}
     }
     match result.is_error {
-        Some(true) => Err(CallError::Tool(content.into_text())),
+        Some(true) => Err(CallError::Tool(content.to_text())),
         _ => Ok(content),
     }
 }

@@ -1,6 +1,6 @@
 //! The result of a tool, in every layer.
 
-use std::{borrow::Cow, fmt};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -52,20 +52,8 @@ pub struct More {
 
 impl Content {
     /// The text that a model reads.
-    pub fn to_text(&self) -> Cow<'_, str> {
-        match &self.parts[..] {
-            [Part::Text(text) | Part::Json(text)] if self.is_only_data() => text.into(),
-            _ => self.to_string().into(),
-        }
-    }
-
-    /// Like [`to_text`](Self::to_text), without copying a plain result.
-    pub fn into_text(mut self) -> String {
-        let is_only_data = self.is_only_data();
-        match &mut self.parts[..] {
-            [Part::Text(text) | Part::Json(text)] if is_only_data => std::mem::take(text),
-            _ => self.to_string(),
-        }
+    pub fn to_text(&self) -> String {
+        self.to_string()
     }
 
     /// The bytes that it holds, as limits count them.
@@ -80,10 +68,6 @@ impl Content {
             more.reason.len() + sizes.sum::<usize>()
         });
         parts.chain(self.notes.iter().map(String::len)).chain(more).sum()
-    }
-
-    fn is_only_data(&self) -> bool {
-        self.notes.is_empty() && self.more.is_none()
     }
 }
 

@@ -1,6 +1,6 @@
 //! How the tools that the run answers itself are described to models.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 
@@ -32,12 +32,6 @@ pub(super) static USE: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
 
 /// `call_sub_agent`, without the arguments that a run has no use for.
 pub(super) fn delegate(has_named_agents: bool, has_programs: bool) -> Arc<ToolSpec> {
-    static SPECS: [[OnceLock<Arc<ToolSpec>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
-    let spec = &SPECS[usize::from(has_named_agents)][usize::from(has_programs)];
-    spec.get_or_init(|| call_sub_agent(has_named_agents, has_programs)).clone()
-}
-
-fn call_sub_agent(has_named_agents: bool, has_programs: bool) -> Arc<ToolSpec> {
     let of = |kind: &str, description: &str| json!({"type": kind, "description": description});
     let list = |description: &str| json!({"type": "array", "items": {"type": "string"}, "description": description});
     let mut properties = json!({

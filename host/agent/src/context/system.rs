@@ -53,8 +53,6 @@ pub(crate) struct PromptBuilder<'a> {
     pub surroundings: &'a Surroundings,
     /// The most that the workspace's instructions may weigh.
     pub room: u64,
-    /// The text of the configuration's instructions, if there is a copy that agents can share.
-    pub instructions: Option<&'a Text>,
 }
 
 impl<'a> PromptBuilder<'a> {
@@ -146,7 +144,7 @@ impl<'a> PromptBuilder<'a> {
         let file = self.config.instructions.as_ref().filter(|file| {
             grants.iter().any(|grant| grant.refuses_path(&file.path, Access::Read).is_none())
         })?;
-        let text = self.instructions.cloned().unwrap_or_else(|| file.text.as_str().into());
+        let text = Text::from(file.text.as_str());
         let imports =
             user_files::imports(file, self.toolbox, self.room.saturating_sub(text.weight()));
         let heading = Text::from("\n\nThe workspace's instructions:\n");

@@ -1,6 +1,6 @@
 //! The start of an agent: the model, account, prompt and tools that the configuration gives it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use crate::{
     AgentId, AgentRights, CALL_SUB_AGENT, EventKind, Fact, Message, RunConfig, StopReason, Text,
@@ -10,13 +10,6 @@ use crate::{
     context::{surroundings::Surroundings, system::PromptBuilder},
     tree::Tree,
 };
-
-/// Worked out from the configuration once, not for each agent.
-#[derive(Debug, Default)]
-pub(crate) struct PromptParts {
-    tool_weights: BTreeMap<String, u64>,
-    instructions: Option<Text>,
-}
 
 impl Tree {
     /// Adds `agent` to the tree and sets it going, with `first_message` from its user or parent.
@@ -79,9 +72,6 @@ impl Tree {
     }
 
     pub fn write_system_prompt(&mut self, id: AgentId) {
-        if let Some(file) = &self.config.instructions {
-            self.cache.instructions.get_or_insert_with(|| file.text.as_str().into());
-        }
         let system = self.prompt_builder(id, &self.present_surroundings(id)).system();
         self.record(id, Fact::SystemPrompt(system.clone()));
         self.record(id, Fact::UpToDate);
@@ -152,10 +142,7 @@ impl Tree {
         if tools.iter().all(is_offered) {
             return;
         }
-        let weights = tools.iter().map(|tool| {
-            *self.cache.tool_weights.entry(tool.name.clone()).or_insert_with(|| weigh_tool(tool))
-        });
-        let weight = weights.sum();
+        let weight = tools.iter().map(|tool| weigh_tool(tool)).sum();
         agent.conversation.set_tools(tools, weight);
     }
 
@@ -172,8 +159,6 @@ impl Tree {
             depth: agent.task.depth,
             surroundings,
             room: agent.window.budget(&self.config.limits) / 4,
-            instructions: (self.cache.instructions.as_ref())
-                .filter(|_| Arc::ptr_eq(config, &self.config)),
         }
     }
 }

@@ -4,8 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
     Action, AgentId, EventKind, Fact, GrantAnswer, Message, RunConfig, StopReason, Toolbox,
-    agent::Phase, budget::ledger::Ledger, config::merge::merge, context::prompts,
-    lifecycle::launch::PromptParts, tree::Tree,
+    agent::Phase, budget::ledger::Ledger, config::merge::merge, context::prompts, tree::Tree,
 };
 
 impl Tree {
@@ -116,7 +115,6 @@ impl Tree {
     /// returns the old one. Every agent needs a new scope afterwards.
     pub fn set_config(&mut self, config: Arc<RunConfig>) -> Arc<RunConfig> {
         let old = std::mem::replace(&mut self.config, config);
-        self.cache = PromptParts::default();
         let is_unchanged = |key: &String| old.models.get(key) == self.config.models.get(key);
         self.learnt_windows.retain(|key, _| is_unchanged(key));
         self.estimators.retain(|key, _| is_unchanged(key));

@@ -1,6 +1,6 @@
 //! Spells out characters that a terminal would act on rather than show.
 
-use std::{borrow::Cow, fmt::Write};
+use std::fmt::Write;
 
 use serde::Serialize;
 
@@ -10,10 +10,7 @@ fn is_active(c: char) -> bool {
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-fn escaped(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_active) {
-        return text.into();
-    }
+fn escaped(text: &str) -> String {
     let mut result = String::with_capacity(text.len());
     for c in text.chars() {
         if is_active(c) {
@@ -22,11 +19,11 @@ fn escaped(text: &str) -> Cow<'_, str> {
             result.push(c);
         }
     }
-    result.into()
+    result
 }
 
 pub fn safe(text: &str) -> String {
-    escaped(&text.replace("\r\n", "\n")).into_owned()
+    escaped(&text.replace("\r\n", "\n"))
 }
 
 /// The first `most` characters, on one line, so that the text cannot pose as another line.
@@ -40,7 +37,7 @@ pub fn safe_line(text: &str, most: usize) -> String {
 pub fn json(value: &impl Serialize, indented: bool) -> serde_json::Result<String> {
     let text =
         if indented { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) }?;
-    Ok(if text.contains(is_active) { escaped(&text).into_owned() } else { text })
+    Ok(escaped(&text))
 }
 
 #[cfg(test)]

@@ -2,11 +2,7 @@
 
 use std::{ffi::OsStr, path::Path};
 
-use super::{
-    Workspace,
-    fold::{fold_path, names},
-    leads_into_git,
-};
+use super::{Workspace, fold::fold_path, leads_into_git};
 use crate::path::is_within;
 
 pub(crate) struct EntryNames<'a> {
@@ -22,7 +18,7 @@ impl<'a> EntryNames<'a> {
     pub fn new(workspace: &'a Workspace, folder: &Path) -> Self {
         let folded = fold_path(folder);
         let folded = folded.strip_suffix('/').unwrap_or(&folded);
-        let (parent, in_git) = names(folded).fold(("", false), |(parent, in_git), name| {
+        let (parent, in_git) = folded.split('/').fold(("", false), |(parent, in_git), name| {
             (name, leads_into_git(in_git, parent, name))
         });
         let path = format!("{folded}/");

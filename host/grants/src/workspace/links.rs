@@ -11,7 +11,7 @@ use std::{
 
 use super::{
     GLOB_OPTIONS, NameMatches, Workspace,
-    fold::{depth_of, fold_path, names},
+    fold::{depth_of, fold_path},
     protected, secrets,
 };
 
@@ -139,5 +139,5 @@ impl Workspace {
 }
 
 fn shared_depth(a: &str, b: &str) -> usize {
-    names(a).zip(names(b)).take_while(|(a, b)| a == b).count()
+    a.split('/').zip(b.split('/')).take_while(|(a, b)| a == b).count()
 }

@@ -16,7 +16,7 @@ use glob::{MatchOptions, Pattern};
 
 pub(crate) use self::entries::EntryNames;
 use self::{
-    fold::{depth_of, fold, fold_path, names},
+    fold::{depth_of, fold, fold_path},
     hidden_files::HiddenFiles,
     links::Alias,
 };
@@ -219,7 +219,7 @@ impl Workspace {
     fn match_names(&self, folded: &str, lifted: usize, writing: bool) -> NameMatches {
         let mut matches = NameMatches::default();
         let (mut parent, mut in_git, mut end) = ("", false, 0);
-        for (name, depth) in names(folded).zip(1..) {
+        for (name, depth) in folded.split('/').zip(1..) {
             end += name.len();
             if depth > lifted {
                 if self.is_hidden_name(&folded[..end], parent, name, in_git) {

@@ -244,7 +244,7 @@ impl ConversationReader {
         }
         let (output, mut diffs) = match event.kind {
             EventKind::ToolCallFinished { result, diffs, .. } => {
-                (result.map(|content| content.into_text()).unwrap_or_default(), diffs)
+                (result.map(|content| content.to_text()).unwrap_or_default(), diffs)
             }
             EventKind::ToolError { error, diffs, .. } => (error, diffs),
             _ => Default::default(),

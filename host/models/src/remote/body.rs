@@ -66,7 +66,6 @@ impl ResponseBody {
             if flow == Flow::End {
                 return Ok(flow);
             }
-            event.clear();
         }
         if !self.has_events {
             self.kept.extend(all.iter().take(EXCERPT_BYTES.saturating_sub(self.kept.len())));

@@ -20,7 +20,7 @@ pub(super) struct SseEvent {
 
 impl SseDecoder {
     /// Consumes `input` up to the end of the next event.
-    pub fn next(&mut self, input: &mut &[u8]) -> Option<&mut SseEvent> {
+    pub fn next(&mut self, input: &mut &[u8]) -> Option<SseEvent> {
         loop {
             if !input.is_empty() && std::mem::take(&mut self.after_cr) {
                 *input = input.strip_prefix(b"\n").unwrap_or(input);
@@ -37,7 +37,7 @@ impl SseDecoder {
                 line = &self.partial;
             }
             if line.is_empty() && !self.event.data.is_empty() {
-                return Some(&mut self.event);
+                return Some(std::mem::take(&mut self.event));
             }
             self.event.add(line);
             self.partial.clear();
@@ -46,12 +46,6 @@ impl SseDecoder {
 }
 
 impl SseEvent {
-    /// Makes room for the next event, keeping the buffer.
-    pub fn clear(&mut self) {
-        self.data.clear();
-        self.is_error = false;
-    }
-
     fn add(&mut self, line: &[u8]) {
         if let Some(data) = line.strip_prefix(b"data:") {
             self.data.extend_from_slice(data);
@@ -62,7 +56,7 @@ impl SseEvent {
             self.data.extend_from_slice(data);
             self.is_error = true;
         } else if line.is_empty() {
-            self.clear();
+            *self = Self::default();
         }
     }
 }

@@ -1,26 +1,12 @@
-//! Reading providers' JSON, without copies where that is possible.
-
-use std::{borrow::Cow, ops::Deref};
+//! Reading providers' JSON.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::AttemptError;
 
-/// A string that borrows from the input unless it has escapes, even inside an `Option`.
-#[derive(Deserialize, Default)]
-pub(super) struct Str<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl Deref for Str<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
 /// Providers use a missing field, null and "" alike.
-pub(super) fn text<'a>(field: &'a Option<Str<'_>>) -> &'a str {
+pub(super) fn text(field: &Option<String>) -> &str {
     field.as_deref().unwrap_or_default()
 }
 
@@ -44,10 +30,10 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, AttemptE
 }
 
 /// Arguments come as a string that holds JSON, or from some servers as that JSON itself.
-pub(super) fn arguments(field: Option<&RawValue>) -> Result<Str<'_>, AttemptError> {
+pub(super) fn arguments(field: Option<&RawValue>) -> Result<String, AttemptError> {
     match field.map_or("", RawValue::get) {
         json if json.starts_with('"') => parse(json),
-        json => Ok(Str(json.into())),
+        json => Ok(json.to_owned()),
     }
 }
 

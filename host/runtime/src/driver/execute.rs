@@ -168,11 +168,7 @@ impl NestedCalls {
         async move {
             let result = driver.call(Some(caller), shared, name, arguments, None).await;
             let result = result.map_err(|error| error.to_string())?;
-            if result.error.is_some() {
-                Err(result.content.into_text())
-            } else {
-                Ok(result.content)
-            }
+            if result.error.is_some() { Err(result.content.to_text()) } else { Ok(result.content) }
         }
         .boxed()
     }

@@ -75,7 +75,7 @@ pub fn run(plugin: &Plugin, call: Call) -> Outcome {
 
 /// What the model would read.
 pub fn text(outcome: Outcome) -> Result<String, String> {
-    outcome.result.map(|content| content.into_text()).map_err(|error| error.to_string())
+    outcome.result.map(|content| content.to_text()).map_err(|error| error.to_string())
 }
 
 #[track_caller]

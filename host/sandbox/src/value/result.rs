@@ -21,7 +21,7 @@ pub(crate) fn render(
     match (case, payload) {
         (0, ok) => convert(ok, max_bytes),
         (_, None) => Ok(Err("the tool failed".to_owned())),
-        (_, error) => Ok(convert(error, max_bytes)?.and_then(|error| Err(error.into_text()))),
+        (_, error) => Ok(convert(error, max_bytes)?.and_then(|error| Err(error.to_text()))),
     }
 }
 

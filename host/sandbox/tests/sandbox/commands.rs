@@ -36,7 +36,7 @@ async fn run(harness: &Harness, runner: &Plugin, name: &str, arg: &str) -> Strin
     let arguments = json!({"name": name, "args": [arg], "stdin": "input"}).to_string();
     let commands = Arc::new(Cat(harness.load("command"), grant.clone()));
     let call = Call { commands: Some(commands), ..Call::new("run", arguments, grant) };
-    runner.call(call).await.result.map_or_else(|error| error.to_string(), |it| it.into_text())
+    runner.call(call).await.result.map_or_else(|error| error.to_string(), |it| it.to_text())
 }
 
 #[tokio::test]
@@ -88,5 +88,5 @@ async fn state_that_was_committed_with_files_just_before_a_crash_is_recovered_wi
     let (_, recovered) = recover(harness.sandbox.locks(), &staging, &store).unwrap().remove(0);
     state.apply(recovered.state);
     let outcome = plugin.call(call(&["read a", "get k", "size /tmp/big"], &state, &store)).await;
-    assert_eq!(outcome.result.unwrap().into_text(), "new\nv\n500000");
+    assert_eq!(outcome.result.unwrap().to_text(), "new\nv\n500000");
 }

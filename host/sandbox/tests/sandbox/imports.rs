@@ -38,7 +38,7 @@ fn caller(
     let tools = Arc::new(Tools(harness.load("rogue_limits"), harness.grant(&[], &[], &[])));
     async move |tool, arguments| {
         let call = Call { nested: Some(tools.clone()), ..harness.request(tool, arguments) };
-        caller.call(call).await.result.map(Content::into_text)
+        caller.call(call).await.result.map(|content| content.to_text())
     }
 }
 

@@ -106,7 +106,7 @@ async fn run(harness: &Harness, steps: &[&str], adjust: fn(&mut PluginSpec)) -> 
 async fn expect(harness: &Harness, steps: &[(&str, u8)]) -> Vec<Vec<u8>> {
     let calls = Vec::from_iter(steps.iter().map(|(step, _)| *step));
     let outcome = run(harness, &calls, |spec| spec.env = vec![("K".into(), "v".into())]).await;
-    let printed = hex::decode(outcome.result.unwrap().into_text()).unwrap();
+    let printed = hex::decode(outcome.result.unwrap().to_text()).unwrap();
     let errnos = calls.iter().copied().zip(printed.chunks(ANSWER).map(|answer| answer[0]));
     assert_eq!(Vec::from_iter(errnos), steps);
     printed.chunks(ANSWER).map(<[u8]>::to_vec).collect()

@@ -8,7 +8,6 @@ use std::{
 };
 
 use paddock_grants::{CallGrant, Grant, Layer, Origin, Rights, Workspace, normalize};
-use paddock_protocol::Content;
 use paddock_sandbox::{
     Call, CallError, Compiler, Outcome, Plugin, PluginSpec, Sandbox, SandboxConfig, Source,
 };
@@ -93,7 +92,7 @@ impl Harness {
         tool: &str,
         arguments: Value,
     ) -> Result<String, CallError> {
-        plugin.call(self.request(tool, arguments)).await.result.map(Content::into_text)
+        plugin.call(self.request(tool, arguments)).await.result.map(|content| content.to_text())
     }
 }
 

@@ -10,7 +10,7 @@ use rmcp::model::{ContentBlock, ProtocolVersion, ResourceContents};
 /// model reads them, so a result without bytes is one text block.
 pub(super) fn blocks(content: Content, revision: Option<&ProtocolVersion>) -> Vec<ContentBlock> {
     if !content.parts.iter().any(|part| matches!(part, Part::Bytes { .. })) {
-        return vec![ContentBlock::text(content.into_text())];
+        return vec![ContentBlock::text(content.to_text())];
     }
     let has_audio = revision != Some(&ProtocolVersion::V_2024_11_05);
     let (mut blocks, mut texts) = (Vec::new(), Vec::new());
@@ -35,5 +35,5 @@ pub(super) fn blocks(content: Content, revision: Option<&ProtocolVersion>) -> Ve
 }
 
 fn text_block(content: Content) -> Option<ContentBlock> {
-    Some(content.into_text()).filter(|text| !text.is_empty()).map(ContentBlock::text)
+    Some(content.to_text()).filter(|text| !text.is_empty()).map(ContentBlock::text)
 }

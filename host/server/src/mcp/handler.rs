@@ -56,8 +56,7 @@ impl ServerHandler for Connection {
         let id = needs_id(&context).then(|| client_id::take(&mut request)).flatten();
         let caller = self.caller(&context, id).map_err(internal_error)?;
         let gone = http::client_gone(&context).unwrap_or(&server.0.stop);
-        // Boxed, since rmcp moves this future several times for every request.
-        let call = Box::pin(server.dispatch(&caller, request, &context));
+        let call = server.dispatch(&caller, request, &context);
         tokio::select! {
             biased;
             response = forward_cancel(call, gone, &context.ct) => response,

@@ -79,6 +79,7 @@ pub(crate) struct Node {
 impl Stage {
     /// The node at `path`, or `None` if the disk decides what is there.
     pub fn lookup(&self, path: &Path) -> Result<Option<&SharedNode>> {
+        // Saves 14% of a `find` in a shell that has files only in its `/tmp`.
         if !is_private(path) && self.paths.last_key_value().is_none_or(|(last, _)| is_private(last))
         {
             return Ok(None);

@@ -6,14 +6,14 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::wire::{
     AttemptError, Flow, OnText, Reply, ReplyReader,
-    json::{self, Str, TokenDetails, count, parse, text},
+    json::{self, TokenDetails, count, parse, text},
     reply::{FinishReason, ReplyItem, check_item_count},
 };
 
 #[derive(Deserialize)]
 struct AnthropicEvent<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Option<Str<'a>>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
     index: Option<i64>,
     #[serde(borrow)]
     message: Option<&'a RawValue>,
@@ -30,31 +30,25 @@ struct AnthropicEvent<'a> {
 struct AnthropicMessage<'a> {
     #[serde(borrow)]
     content: Option<Vec<BlockOrDelta<'a>>>,
-    #[serde(borrow)]
-    stop_reason: Option<Str<'a>>,
+    stop_reason: Option<String>,
     usage: Option<AnthropicUsage>,
 }
 
 /// A content block, or a delta of one or of the message.
 #[derive(Deserialize, Default)]
 struct BlockOrDelta<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Option<Str<'a>>,
-    #[serde(borrow)]
-    text: Option<Str<'a>>,
-    #[serde(borrow)]
-    thinking: Option<Str<'a>>,
-    #[serde(borrow)]
-    signature: Option<Str<'a>>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    text: Option<String>,
+    thinking: Option<String>,
+    signature: Option<String>,
     data: Option<Value>,
     id: Option<String>,
     name: Option<String>,
     #[serde(borrow)]
     input: Option<&'a RawValue>,
-    #[serde(borrow)]
-    partial_json: Option<Str<'a>>,
-    #[serde(borrow)]
-    stop_reason: Option<Str<'a>>,
+    partial_json: Option<String>,
+    stop_reason: Option<String>,
 }
 
 /// Each report gives totals so far, and may leave any of them out.
@@ -154,7 +148,7 @@ impl AnthropicReader {
         message.content.into_iter().flatten().try_for_each(|block| self.start(None, block))
     }
 
-    fn progress(&mut self, stop_reason: &Option<Str>, usage: Option<AnthropicUsage>) {
+    fn progress(&mut self, stop_reason: &Option<String>, usage: Option<AnthropicUsage>) {
         if !text(stop_reason).is_empty() {
             self.stop = Some(FinishReason::from_reason(text(stop_reason)));
         }
@@ -176,7 +170,7 @@ impl AnthropicReader {
             "text" => PartialBlock::Text(text(&piece.text).into()),
             "tool_use" => {
                 let (id, name) = (piece.id.unwrap_or_default(), piece.name.unwrap_or_default());
-                let arguments = json::arguments(piece.input)?.to_owned();
+                let arguments = json::arguments(piece.input)?;
                 PartialBlock::Call(ToolCall { id, name, arguments }, String::new())
             }
             "thinking" => PartialBlock::Thinking {

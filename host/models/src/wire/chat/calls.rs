@@ -9,15 +9,14 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::wire::{
     AttemptError,
-    json::{self, Str, text},
+    json::{self, text},
     reply::{ReplyItem, check_item_count},
 };
 
 #[derive(Deserialize)]
 pub(super) struct CallFragment<'a> {
     index: Option<i64>,
-    #[serde(borrow)]
-    id: Option<Str<'a>>,
+    id: Option<String>,
     #[serde(borrow)]
     function: Option<FunctionFragment<'a>>,
     /// Gemini's signature.
@@ -26,8 +25,7 @@ pub(super) struct CallFragment<'a> {
 
 #[derive(Deserialize, Default)]
 struct FunctionFragment<'a> {
-    #[serde(borrow)]
-    name: Option<Str<'a>>,
+    name: Option<String>,
     #[serde(borrow)]
     arguments: Option<&'a RawValue>,
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json, value::RawValue};
 use super::calls::{CallFragment, PartialCalls};
 use crate::wire::{
     AttemptError, Flow, OnText, Reply, ReplyReader,
-    json::{Str, TokenDetails, count, parse, text},
+    json::{TokenDetails, count, parse, text},
     reply::{FinishReason, ReplyItem, check_item_count},
 };
 
@@ -19,8 +19,7 @@ struct Chunk<'a> {
     x_groq: Option<GroqExtension>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
-    #[serde(borrow)]
-    object: Option<Str<'a>>,
+    object: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -37,10 +36,8 @@ struct Choice<'a> {
     /// Left unparsed, since Perplexity repeats the whole message beside each delta.
     #[serde(borrow)]
     message: Option<&'a RawValue>,
-    #[serde(borrow)]
-    finish_reason: Option<Str<'a>>,
-    #[serde(borrow)]
-    native_finish_reason: Option<Str<'a>>,
+    finish_reason: Option<String>,
+    native_finish_reason: Option<String>,
     usage: Option<ChatUsage>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
@@ -51,8 +48,7 @@ struct Delta<'a> {
     /// A string, or a list of parts.
     #[serde(borrow)]
     content: Option<&'a RawValue>,
-    #[serde(borrow)]
-    refusal: Option<Str<'a>>,
+    refusal: Option<String>,
     #[serde(borrow)]
     tool_calls: Option<Vec<CallFragment<'a>>>,
     reasoning: Option<Value>,
@@ -214,7 +210,7 @@ impl ChatReader {
     fn delta(&mut self, delta: Delta, is_whole: bool) -> Result<(), AttemptError> {
         match delta.content.map(RawValue::get) {
             Some(parts) if parts.starts_with('[') => self.parts(&parse::<Vec<Value>>(parts)?),
-            Some(string) => self.text += &parse::<Str>(string)?,
+            Some(string) => self.text += &parse::<String>(string)?,
             None => {}
         }
         self.text += text(&delta.refusal);

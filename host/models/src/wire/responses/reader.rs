@@ -8,14 +8,14 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::wire::{
     AttemptError, Flow, OnText, Reply, ReplyReader,
-    json::{self, Str, TokenDetails, count, parse, text},
+    json::{self, TokenDetails, count, parse, text},
     reply::{FinishReason, ReplyItem, check_item_count},
 };
 
 #[derive(Deserialize)]
 struct ResponsesEvent<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Option<Str<'a>>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
     output_index: Option<usize>,
     #[serde(borrow)]
     delta: Option<&'a RawValue>,
@@ -31,8 +31,7 @@ struct ResponsesEvent<'a> {
 
 #[derive(Deserialize)]
 struct ResponseObject<'a> {
-    #[serde(borrow)]
-    status: Option<Str<'a>>,
+    status: Option<String>,
     #[serde(borrow)]
     output: Option<Vec<&'a RawValue>>,
     #[serde(borrow)]
@@ -43,26 +42,22 @@ struct ResponseObject<'a> {
 
 #[derive(Deserialize)]
 struct OutputItem<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Option<Str<'a>>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
     id: Option<String>,
     call_id: Option<String>,
     name: Option<String>,
     #[serde(borrow)]
     arguments: Option<&'a RawValue>,
-    #[serde(borrow)]
-    content: Option<Vec<OutputContent<'a>>>,
-    #[serde(borrow)]
-    encrypted_content: Option<Str<'a>>,
+    content: Option<Vec<OutputContent>>,
+    encrypted_content: Option<String>,
     phase: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct OutputContent<'a> {
-    #[serde(borrow)]
-    text: Option<Str<'a>>,
-    #[serde(borrow)]
-    refusal: Option<Str<'a>>,
+struct OutputContent {
+    text: Option<String>,
+    refusal: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -200,7 +195,7 @@ fn read_item(json: &RawValue) -> Result<Option<ReplyItem>, AttemptError> {
         }),
         "function_call" => {
             let id = item.call_id.or(item.id).unwrap_or_default();
-            let arguments = json::arguments(item.arguments)?.to_owned();
+            let arguments = json::arguments(item.arguments)?;
             let call = ToolCall { id, name: item.name.unwrap_or_default(), arguments };
             Some(ReplyItem::Call { call, fields: None })
         }

@@ -14,7 +14,11 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
         "call",
         |mut guest: Context<'_>, (name, arguments): (String, String)| {
             Box::new(async move {
-                Ok((guest.data_mut().call_tool(name, arguments).await?.map(Content::into_text),))
+                Ok((guest
+                    .data_mut()
+                    .call_tool(name, arguments)
+                    .await?
+                    .map(|content| content.to_text()),))
             })
         },
     )?;

@@ -208,7 +208,7 @@ impl From<Outcome> for Done {
         let changes = committed.as_ref().map(|committed| committed.changes().to_vec());
         committed.into_iter().for_each(|committed| committed.finish());
         let denials = explained.iter().map(|d| format!("{:?} {}", d.access, d.target));
-        let result = result.map(|content| content.into_text());
+        let result = result.map(|content| content.to_text());
         Self {
             result,
             denials: denials.collect(),

@@ -2,7 +2,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use paddock_protocol::Content;
 use paddock_sandbox::{Call, CallError, Source};
 use serde_json::{Value, json};
 
@@ -78,7 +77,7 @@ async fn run(
     let grant = harness.grant(&["."], &[], &[]);
     let commands = Arc::new(Cat(harness.load(command), grant.clone()));
     let call = Call { commands: Some(commands), ..Call::new(tool, arguments.to_string(), grant) };
-    caller.call(call).await.result.map(Content::into_text)
+    caller.call(call).await.result.map(|content| content.to_text())
 }
 
 #[tokio::test]
