@@ -12,13 +12,14 @@ use std::{
     thread,
 };
 
-use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
-use tokio_util::sync::CancellationToken;
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
+use tokio::io::{Interest, unix::AsyncFd};
 
 /// Dropping it kills the process.
 pub(super) struct Child {
     process: process::Child,
-    has_exited: CancellationToken,
+    /// Keeps the parent thread, whose end `--die-with-parent` would take for Paddock's.
+    _parent: mpsc::Sender<()>,
 }
 
 impl Child {
@@ -27,24 +28,19 @@ impl Child {
     pub fn spawn(command: Command, streams: [OwnedFd; 3], passed: &[OwnedFd]) -> io::Result<Self> {
         let numbers = streams.each_ref().map(AsRawFd::as_raw_fd);
         let passed = Vec::from_iter(passed.iter().map(AsRawFd::as_raw_fd));
-        let ((sender, spawned), has_exited) = (mpsc::channel(), CancellationToken::new());
-        let on_exit = has_exited.clone().drop_guard();
-        // It lasts as long as the process, which `--die-with-parent` ends along with this thread.
+        let ((sender, spawned), (_parent, dropped)) = (mpsc::channel(), mpsc::channel());
+        // This thread must wake no task, as that takes a descriptor.
         thread::Builder::new().name("paddock-parent".into()).spawn(move || {
-            let process = spawn_from_own_table(command, numbers, &passed);
-            let pid = process.as_ref().ok().map(Pid::from_child);
-            drop(sender.send(process));
-            let unreaped = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-            if let Some(pid) = pid {
-                let _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), unreaped));
-            }
-            drop(on_exit);
+            drop(sender.send(spawn_from_own_table(command, numbers, &passed)));
+            let _ = dropped.recv();
         })?;
-        Ok(Self { process: spawned.recv().map_err(io::Error::other)??, has_exited })
+        Ok(Self { process: spawned.recv().map_err(io::Error::other)??, _parent })
     }
 
-    pub async fn exited(&self) {
-        self.has_exited.cancelled().await;
+    /// Becomes readable when the process has exited.
+    pub fn exit(&self) -> io::Result<AsyncFd<OwnedFd>> {
+        let handle = pidfd_open(Pid::from_child(&self.process), PidfdFlags::empty())?;
+        AsyncFd::with_interest(handle, Interest::READABLE)
     }
 
     pub fn kill(&mut self) {
@@ -96,8 +92,8 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_child_has_what_is_passed_and_not_what_paddock_inherited() {
+    #[tokio::test]
+    async fn a_child_has_what_is_passed_and_not_what_paddock_inherited() {
         let null = || OwnedFd::from(std::fs::File::open("/dev/null").unwrap());
         let (passed, inherited) = (null(), rustix::io::dup(null()).unwrap());
         let mut command = Command::new("/bin/sh");
@@ -106,7 +102,7 @@ mod tests {
         let ((mut output, end), mut printed) = (io::pipe().unwrap(), String::new());
         let child = Child::spawn(command, [null(), end.into(), null()], &[passed]).unwrap();
         output.read_to_string(&mut printed).unwrap();
-        futures::executor::block_on(child.exited());
+        drop(child.exit().unwrap().readable().await.unwrap());
         assert_eq!(printed, "0\n1\n");
         assert!(rustix::io::fcntl_getfd(&inherited).unwrap().is_empty());
     }

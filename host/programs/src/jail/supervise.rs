@@ -15,6 +15,7 @@ use rustix::{
     process::{self, Pid, PidfdFlags, Resource, Rlimit, Signal},
 };
 use serde_json::Value;
+use tokio::io::unix::AsyncFd;
 
 use super::{
     Ending, JailLimits, Pipes, Spawn,
@@ -40,6 +41,7 @@ struct Init {
 
 struct Running {
     child: Child,
+    exit: AsyncFd<OwnedFd>,
     status: BufReader<PipeReader>,
     init: Init,
     listener: Option<std::net::TcpListener>,
@@ -111,9 +113,10 @@ fn start(
     });
     match confined {
         Ok((listener, init)) => {
+            let exit = child.exit()?;
             let files = filled.recv().map_err(io::Error::other)?;
             gate.open()?;
-            Ok((Running { child, status, init, listener }, files, pipes))
+            Ok((Running { child, exit, status, init, listener }, files, pipes))
         }
         Err(error) => {
             // Most likely the jail is gone, and bubblewrap has said why.
@@ -134,7 +137,7 @@ fn next_number(status: &mut impl BufRead, key: &str) -> Option<i32> {
 }
 
 async fn supervise(running: Running, spawn: Spawn, files: Arc<JailFiles>) {
-    let Running { child, mut status, init, listener } = running;
+    let Running { child, exit, mut status, init, listener } = running;
     let Spawn { launch, gateway, ended, .. } = spawn;
     let (limits, stop) = (launch.limits, launch.stop.clone());
     if let Some((gateway, listener)) = gateway.zip(listener) {
@@ -142,12 +145,12 @@ async fn supervise(running: Running, spawn: Spawn, files: Arc<JailFiles>) {
     }
     let interruption = tokio::select! {
         biased;
-        () = child.exited() => None,
+        _ = exit.readable() => None,
         () = stop.cancelled() => Some(Ending::Stopped),
         breach = first_breach(init.pid, limits, &files) => Some(Ending::Limit(breach)),
     };
     init.end();
-    child.exited().await;
+    let _ = exit.readable().await;
     drop(child);
 
     let bytes = usage::disk_bytes(&files.scratch());
