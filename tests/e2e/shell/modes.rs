@@ -130,8 +130,28 @@ fn a_link_is_resolved_and_is_the_same_file_as_its_target() {
         ("[ link -ef run.sh ] && [[ link -ef run.sh ]] && echo same", "same\n"),
         ("[ link -ef private ] || [ missing -ef missing ] || echo other", "other\n"),
         ("[[ -L link ]]; echo $?; [[ -L run.sh ]]; echo $?", "0\n1\n"),
+        ("[ -L link ]; echo $?; find . -type l; find . -type f -name link", "0\n./link\n"),
         ("touch -d 2020-01-01 private; [[ run.sh -nt private ]]; echo $?", "0\n"),
     ]);
+}
+
+#[test]
+fn find_enters_a_link_to_a_folder_only_where_gnu_does() {
+    let mut shell = Shell::new();
+    shell.project.write("real/a", "");
+    symlink("real", shell.project.folder.join("link")).unwrap();
+    shell.prints(&[
+        ("find . -name a", "./real/a\n"),
+        ("find link; find link/ -name a; find -L link -name a", "link\nlink/a\nlink/a\n"),
+        ("(cd link; find . -name a)", "./a\n"),
+    ]);
+}
+
+#[test]
+fn a_script_for_an_interpreter_that_is_missing_does_not_run_as_bash() {
+    let mut shell = Shell::new();
+    shell.project.write("s", "#!/usr/bin/env ruby\necho as bash\n");
+    shell.fails("./s").has("ruby").has("exit status 127").lacks("as bash");
 }
 
 #[test]

@@ -38,9 +38,11 @@ impl Child {
     }
 
     /// Becomes readable when the process has exited.
+    #[expect(unsafe_code, reason = "tokio cannot tell that it is given an owned descriptor")]
     pub fn exit(&self) -> io::Result<AsyncFd<OwnedFd>> {
         let handle = pidfd_open(Pid::from_child(&self.process), PidfdFlags::empty())?;
-        AsyncFd::with_interest(handle, Interest::READABLE)
+        // SAFETY: an `OwnedFd` stays open, and the same, until it is dropped.
+        Ok(unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }?)
     }
 
     pub fn kill(&mut self) {

@@ -127,7 +127,8 @@ fn a_damaged_or_newer_log_is_named_and_left_untouched() {
     for (at, cause) in [(15, "newer format"), (40, "damaged")] {
         let site = Site::new(&["a"]);
         drop(site.commit(site.stage(&["write a new"])));
-        let log = site.destination.staging.read_dir().unwrap().next().unwrap().unwrap().path();
+        let mut paths = site.destination.staging.read_dir().unwrap().map(|it| it.unwrap().path());
+        let log = paths.find(|path| path.is_file()).unwrap();
         let mut bytes = fs::read(&log).unwrap();
         bytes[at] ^= 3;
         fs::write(&log, &bytes).unwrap();
