@@ -38,7 +38,10 @@ impl Table {
         let (own, name, other) = (own.into(), other.0, other.1.into());
         let ratio = own.value() / other.value();
         let (target, is_met) = match to {
-            RatioTarget::AtMost(most) => (format!("at most {most}x"), Some(ratio <= most)),
+            RatioTarget::AtMost(most) => {
+                let shown = (most * 100.0).round() / 100.0;
+                (format!("at most {shown}x"), Some(ratio <= most))
+            }
             RatioTarget::Less(times) => (format!("{times}x less"), Some(ratio <= 1.0 / times)),
             RatioTarget::None => (String::new(), None),
         };

@@ -148,9 +148,11 @@ fn find_enters_a_link_to_a_folder_only_where_gnu_does() {
 }
 
 #[test]
-fn a_script_for_an_interpreter_that_is_missing_does_not_run_as_bash() {
+fn a_script_runs_on_the_interpreter_that_it_names_or_not_at_all() {
     let mut shell = Shell::new();
     shell.project.write("s", "#!/usr/bin/env ruby\necho as bash\n");
+    shell.project.write("a", "#!/usr/bin/awk -f\nBEGIN { print 6 * 7 }\n");
+    shell.prints(&[("./a", "42\n")]);
     shell.fails("./s").has("ruby").has("exit status 127").lacks("as bash");
 }
 

@@ -5,7 +5,7 @@ mod streams;
 
 use std::{future::ready, io, time::Duration};
 
-use futures::StreamExt;
+use futures::{StreamExt, future::BoxFuture};
 use paddock_runtime::CancellationToken;
 use rmcp::{
     RoleServer, ServiceExt,
@@ -36,7 +36,12 @@ struct StdioTransport {
 
 impl Server {
     /// Serves until the client goes away or [`stop`](Self::stop) is called.
-    pub async fn serve_stdio(&self) -> anyhow::Result<()> {
+    pub fn serve_stdio(&self) -> BoxFuture<'_, anyhow::Result<()>> {
+        // Otherwise its code would be generated in the caller's crate, which is built for size.
+        Box::pin(self.serve_lines())
+    }
+
+    async fn serve_lines(&self) -> anyhow::Result<()> {
         let (input, output, _flags) = streams::open()?;
         let (lines, queued) = mpsc::unbounded_channel();
         let input_ended = CancellationToken::new();
