@@ -135,6 +135,17 @@ fn a_date_in_words_is_right_or_refused() {
         ("date -d 'next monday' '+%a %T'", "Mon 00:00:00\n"),
         ("a=$(date -d '2 days ago' +%s); echo $((($(date +%s) - a) / 3600))", "48\n"),
         ("a=$(date -d yesterday +%s); echo $((($(date +%s) - a) / 3600))", "24\n"),
+        (
+            "a=$(date -d 'yesterday - 1 month' +%s); b=$(date -d 'now - 1 month' +%s)
+            echo $(((b - a) / 3600))",
+            "24\n",
+        ),
+        (
+            "a=$(date -d 'now + 1 year' +%s); b=$(date -d 'tomorrow + 1 year' +%s)
+            echo $(((b - a) / 3600))",
+            "24\n",
+        ),
+        ("TZ=:/etc/localtime date +%z; TZ=: date +%z", "+0000\n+0000\n"),
         (r#"date -d 2024-01-15 "+'%F' ""#, "'2024-01-15' \n"),
         ("date -d 2024-01-15 -Ins", "2024-01-15T00:00:00,000000000+00:00\n"),
     ]);

@@ -47,6 +47,54 @@ fn copies_backups_and_archives_keep_their_modes() {
 }
 
 #[test]
+fn a_read_only_file_is_replaced_where_gnu_unlinks_or_renames() {
+    let mut shell = Shell::new();
+    shell.ok("mkdir src; echo new > src/ro; chmod 444 src/ro; tar cf a.tar -C src ro");
+    shell
+        .ok("zip -qj a.zip src/ro; printf -- '--- ro\\n+++ ro\\n@@ -1 +1 @@\\n-old\\n+new\\n' > p");
+    for command in [
+        "tar xf a.tar",
+        "unzip -qo a.zip",
+        "cp -rf src/. .",
+        "gzip -kf src/ro && gzip -kf src/ro && mv src/ro.gz . && gunzip -f ro.gz",
+        "sed -i s/old/new/ ro",
+        "patch -s -p0 < p",
+    ] {
+        shell.ok("rm -f ro; echo old > ro; chmod 444 ro");
+        shell.ok(command);
+        assert_eq!(shell.project.read("ro"), "new\n", "{command}");
+        assert_eq!(mode(&shell.project, "ro"), 0o444, "{command}");
+    }
+}
+
+#[test]
+fn cp_fills_the_writable_part_of_a_folder_whose_mode_it_may_not_set() {
+    let mut shell =
+        Shell::configured("[plugins.shell]\nread_only = ['.']\nfs_write = ['src']\ntimeout = '2m'");
+    shell.project.write("src/a", "old");
+    shell.project.write("stage/src/a", "one");
+    let (stage, root_mode) = (shell.project.folder.join("stage"), mode(&shell.project, "."));
+    fs::set_permissions(&stage, fs::Permissions::from_mode(root_mode)).unwrap();
+    shell.ok("cp -a stage/. .");
+    assert_eq!(shell.project.read("src/a"), "one");
+
+    shell.project.write("stage/src/a", "two");
+    fs::set_permissions(&stage, fs::Permissions::from_mode(root_mode ^ 0o001)).unwrap();
+    shell.fails("cp -a stage/. .").has("may not write");
+    assert_eq!(shell.project.read("src/a"), "two");
+    assert_eq!(mode(&shell.project, "."), root_mode);
+}
+
+#[test]
+fn find_asks_whether_the_target_of_a_link_is_executable() {
+    let mut shell = shell_with_files();
+    for (target, link) in [("run.sh", "runs"), ("private", "plain"), ("missing", "dangles")] {
+        symlink(target, shell.project.folder.join(link)).unwrap();
+    }
+    shell.prints(&[("find . -type l -executable", "./runs\n")]);
+}
+
+#[test]
 fn chmod_clears_setuid_even_if_the_other_bits_stay() {
     let mut shell = shell_with_files();
     let path = shell.project.folder.join("run.sh");
@@ -152,7 +200,9 @@ fn a_script_runs_on_the_interpreter_that_it_names_or_not_at_all() {
     let mut shell = Shell::new();
     shell.project.write("s", "#!/usr/bin/env ruby\necho as bash\n");
     shell.project.write("a", "#!/usr/bin/awk -f\nBEGIN { print 6 * 7 }\n");
-    shell.prints(&[("./a", "42\n")]);
+    shell.project.write("e", "#!/usr/bin/env -S LC_ALL=C WORD=set bash\necho $WORD $1\n");
+    shell.project.write("b", "#!/bin/busybox sh\necho busy\n");
+    shell.prints(&[("./a", "42\n"), ("./e 1; echo \"[$WORD]\"", "set 1\n[]\n"), ("./b", "busy\n")]);
     shell.fails("./s").has("ruby").has("exit status 127").lacks("as bash");
 }
 

@@ -74,7 +74,7 @@ pub async fn cp(call: &mut Call<'_>, options: Options) -> Done {
         let (from, to) = (call.path(source), call.path(&destination));
         let subject = format!("cannot copy '{source}' to '{destination}'");
         let walk = check_apart(&from, &to).about(&subject).and_then(|()| {
-            // As with GNU's, folders of one name are merged, and in them the last file wins.
+            // Only a file claims its destination, since folders of one name are merged.
             if fs::stat(&from, true).is_ok_and(|it| it.kind.is_file())
                 && !is_kept(&options, &from, &to)
             {
@@ -126,15 +126,21 @@ fn copy(walk: &mut Walk, mut entry: Entry, to: &str, options: &Options) -> io::R
             if is_new {
                 fs::create_dir(to)?;
             }
-            copy_mode(is_new)?;
-            walk.enter(&entry).map(|_| is_new)
+            // What is in it may be writable even if its own mode is not.
+            let carried = copy_mode(is_new);
+            walk.enter(&entry)?;
+            carried.map(|()| is_new)
         }
         FileType::File if is_kept(options, &entry.path, to) => Ok(false),
         FileType::File => {
             // All of it first: through a link, the two may be one file.
             let bytes = fs::read(&entry.path)?;
             let is_new = !preserves && fs::stat(to, true).is_err();
-            fs::write(to, &bytes)?;
+            if options.has("f") {
+                fs::replace(to, &bytes, || Ok(fs::mode(&entry.path, true)? & !fs::umask()))?;
+            } else {
+                fs::write(to, &bytes)?;
+            }
             copy_mode(is_new)?;
             if preserves {
                 fs::set_modified(to, fs::stat(&entry.path, true)?.modified)?;

@@ -78,15 +78,36 @@ pub fn write(path: &str, bytes: &[u8]) -> io::Result<()> {
     put(path, bytes, false)
 }
 
+/// Writes even over a read-only file, as the commands do that elsewhere unlink it or rename over
+/// it. Only such a file is given `mode`.
+pub fn replace(path: &str, bytes: &[u8], mode: impl FnOnce() -> io::Result<u32>) -> io::Result<()> {
+    match write(path, bytes) {
+        Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+            // The grant refuses a change of mode as it did the write, so the host reports it once.
+            let mode = mode().and_then(|mode| set_mode(path, 0o600).map(|()| mode));
+            let mode = mode.map_err(|_| cause)?;
+            write(path, bytes)?;
+            carry_mode(path, mode, false)
+        }
+        written => written,
+    }
+}
+
 /// Gives a copy or an unpacked member as much of its original's `mode` as the sandbox allows.
 pub fn carry_mode(path: &str, mode: u32, is_folder: bool) -> io::Result<()> {
-    set_mode(path, mode & 0o777 | if is_folder { 0o700 } else { 0o400 })
+    let mode = mode & 0o777 | if is_folder { 0o700 } else { 0o400 };
+    // A folder that only leads to the grant may not be given even the mode that it has.
+    if is_folder && system::mode(path, true).is_ok_and(|present| present == mode) {
+        return Ok(());
+    }
+    set_mode(path, mode)
 }
 
 /// Writes a file that stands for `original`, such as its backup, and so must be no more public.
 pub fn write_like(path: &str, bytes: &[u8], original: &str) -> io::Result<()> {
-    write(path, bytes)?;
-    carry_mode(path, mode(original, true)?, false)
+    let mode = mode(original, true)?;
+    replace(path, bytes, || Ok(mode))?;
+    carry_mode(path, mode, false)
 }
 
 pub fn create_dir_all(path: &str) -> io::Result<()> {

@@ -150,7 +150,7 @@ fn read(
                 Err(fs::error(io::ErrorKind::AlreadyExists))
             }
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                fs::write(&path, &bytes)?;
+                fs::replace(&path, &bytes, || Ok(mode))?;
                 fs::carry_mode(&path, mode, false)?;
                 fs::set_modified(&path, UNIX_EPOCH + Duration::from_secs(time.min(u32::MAX.into())))
             }

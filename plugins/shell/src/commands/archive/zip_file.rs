@@ -156,7 +156,7 @@ fn extract(
             Err(io::Error::other("it exists: -o replaces it, -n keeps it"))
         }
         _ => {
-            fs::write(&path, &bytes)?;
+            fs::replace(&path, &bytes, || Ok(mode.unwrap_or(0o666 & !fs::umask())))?;
             mode.map_or(Ok(()), |mode| fs::carry_mode(&path, mode, false))
         }
     }

@@ -101,7 +101,7 @@ fn patch_file(call: &mut Call, options: &Options, patch: &FilePatch) -> Result<(
     if old != new {
         fs::rename(&path(&old), &path(&new)).about(&old)?;
     }
-    fs::write(&path(&new), &patched).about(&new)?;
+    fs::replace(&path(&new), &patched, || fs::mode(&path(&new), true)).about(&new)?;
     // As for git, a patch says only whether a new file may be run, and the umask decides the rest.
     let mode = match patch.modes {
         [None, Some(mode)] if mode & 0o100 != 0 => 0o777 & !fs::umask(),

@@ -106,7 +106,8 @@ async fn edit<'a>(
         fs::write_like(&call.path(&backup), &original, &path).about(&backup)?;
     }
     if edited != original {
-        fs::write(&path, &edited).about(format_args!("couldn't edit {name}"))?;
+        fs::replace(&path, &edited, || fs::mode(&path, true))
+            .about(format_args!("couldn't edit {name}"))?;
     }
     Ok(())
 }
