@@ -50,8 +50,8 @@ fn copies_backups_and_archives_keep_their_modes() {
 fn a_read_only_file_is_replaced_where_gnu_unlinks_or_renames() {
     let mut shell = Shell::new();
     shell.ok("mkdir src; echo new > src/ro; chmod 444 src/ro; tar cf a.tar -C src ro");
-    shell
-        .ok("zip -qj a.zip src/ro; printf -- '--- ro\\n+++ ro\\n@@ -1 +1 @@\\n-old\\n+new\\n' > p");
+    shell.ok("zip -qj a.zip src/ro");
+    shell.project.write("p", "--- ro\n+++ ro\n@@ -1 +1 @@\n-old\n+new\n");
     for command in [
         "tar xf a.tar",
         "unzip -qo a.zip",
