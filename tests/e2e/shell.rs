@@ -4,6 +4,7 @@ mod commands;
 mod curl;
 mod modes;
 mod pipes;
+mod reads;
 mod time;
 
 use serde_json::{Value, json};

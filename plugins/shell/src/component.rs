@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::LazyLock;
 
-pub use paddock::host::modes;
+pub use paddock::host::{modes, reads};
 use paddock::host::types::{More, Part};
 use paddock::host::{commands, content_tools, tools};
 use wasi::keyvalue::store::{self, Bucket};

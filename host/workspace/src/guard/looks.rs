@@ -18,10 +18,6 @@ use crate::{
 /// counts as first looked at when it is written.
 const MAX_MISSING_BYTES: usize = 16 << 20;
 
-/// `ls; cat a` and `cat *.md` look like searches, so the first few files that a call finds may well
-/// be what it came to read.
-const MAX_FOUND_READS: usize = 8;
-
 #[derive(Default)]
 pub(super) struct Looks {
     /// The first look at each path that is not staged yet, to find conflicts.
@@ -32,7 +28,6 @@ pub(super) struct Looks {
     /// The last path that a call which cannot write found missing, as it was spelled.
     pub last_missing: Option<(PathBuf, LastLink)>,
     listed: HashSet<PathBuf>,
-    found_reads: usize,
 }
 
 impl Looks {
@@ -61,10 +56,7 @@ impl Looks {
         status: &Status,
     ) -> io::Result<()> {
         let was_found = path.parent().is_some_and(|folder| self.listed.contains(folder));
-        self.found_reads += usize::from(was_found);
-        let counts =
-            !was_found || self.found_reads <= MAX_FOUND_READS && seen.version(path).is_none();
-        if counts
+        if (!was_found || seen.version(path).is_none())
             && !self.reads.contains_key(path)
             && let Some(read) = seen.examine(path, file, status)?
         {

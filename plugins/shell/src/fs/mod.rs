@@ -5,7 +5,9 @@
 mod system;
 mod view;
 
+use std::future::poll_fn;
 use std::io::{self, ErrorKind};
+use std::pin::pin;
 use std::time::SystemTime;
 
 pub use bashkit::FileType;
@@ -192,4 +194,17 @@ pub fn is_link_to_ancestor(path: &str) -> bool {
     let (link, target) = (bashkit::normalize_path(path.as_ref()), read_link(path));
     let target = link.parent().zip(target.ok()).map(|(folder, target)| folder.join(target));
     target.is_some_and(|target| link.starts_with(bashkit::normalize_path(&target)))
+}
+
+/// If `is_search`, the files that `work` opens do not count as read by the agent.
+pub async fn searching<T>(is_search: bool, work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    // For each poll, as the pipeline's other commands run in between.
+    poll_fn(|context| {
+        system::count_reads(!is_search);
+        let polled = work.as_mut().poll(context);
+        system::count_reads(true);
+        polled
+    })
+    .await
 }

@@ -98,3 +98,5 @@ impl File {
         Ok(bytes)
     }
 }
+
+pub fn count_reads(_: bool) {}

@@ -12,7 +12,7 @@ use wasip2::filesystem::types::{
 };
 
 use super::{FileType, Stat, error};
-use crate::component::modes;
+use crate::component::{modes, reads};
 
 const FOLLOW: PathFlags = PathFlags::SYMLINK_FOLLOW;
 
@@ -118,6 +118,10 @@ pub fn mode(path: &str, follows_link: bool) -> io::Result<u32> {
 
 pub fn set_mode(path: &str, mode: u32) -> io::Result<()> {
     ask(path, |_| modes::set(path, mode).map_err(error_code))
+}
+
+pub fn count_reads(are_counted: bool) {
+    reads::set_counted(are_counted);
 }
 
 pub fn umask() -> u32 {

@@ -36,8 +36,8 @@ pub async fn grep(call: &mut Call<'_>, mut options: Options) -> Done {
         let is_tree = is_recursive && !is_stream(name) && fs::is_dir(&path);
         if is_tree {
             scanner.shows_names = naming != "h";
-            search_tree(call, &mut scanner, &options, &filter, Walk::new(name, path, true)?)
-                .await?;
+            let walk = Walk::new(name, path, true)?;
+            fs::searching(true, search_tree(call, &mut scanner, &options, &filter, walk)).await?;
         } else if *name == "-" {
             let input = call.try_open(name).await;
             let label = options.value("label").unwrap_or("(standard input)");
@@ -45,7 +45,7 @@ pub async fn grep(call: &mut Call<'_>, mut options: Options) -> Done {
         } else if filter.admits_file(name)
             && !(options.value("d") == Some("skip") && fs::is_dir(&path))
         {
-            let input = call.try_open(name).await;
+            let input = fs::searching(names.len() > 1, call.try_open(name)).await;
             search(call, &mut scanner, &options, name, input).await?;
         }
         if scanner.is_finished() {

@@ -42,8 +42,9 @@ pub async fn rg(call: &mut Call<'_>, mut options: Options) -> Done {
                 search.has_matched = true;
                 continue;
             };
-            let Some(bytes) = call.check(call.read(&file.name).await).await? else { continue };
             let is_named = file.depth == 0;
+            let read = crate::fs::searching(!is_named || names.len() > 1, call.read(&file.name));
+            let Some(bytes) = call.check(read.await).await? else { continue };
             let shows_name = match options.choice(&["H", "I"]) {
                 "" => !is_named || names.len() > 1 || options.has("vimgrep"),
                 choice => choice == "H",
