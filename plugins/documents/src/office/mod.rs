@@ -24,8 +24,8 @@ pub const ENCRYPTED: &str = "it is encrypted, and needs a password";
 /// Ends a circle of styles that are based on each other.
 const LONGEST_STYLE_CHAIN: usize = 16;
 const ONLY_CELLS: &str = "only cells are read, not charts or pictures";
-const ONLY_VALUES: &str = "only values are read, not strike-through, comments, charts or pictures; \
-                           save it as XLSX to get the first two";
+const ONLY_VALUES: &str = "only values are read, not strike-through, comments, what is hidden, \
+                           charts or pictures; save it as XLSX to get the first three";
 
 /// `None` if the zip file is only an archive.
 pub fn read_package(zip: &mut Zip, request: &Request) -> Result<Option<Document>> {

@@ -35,15 +35,20 @@ impl Attributes<'_> {
 
 /// Whether a part has `word` anywhere. This spares most sheets a second parse.
 pub fn mentions(zip: &mut Zip, path: &str, word: &str) -> Result<bool> {
+    mentions_any(zip, path, &[word])
+}
+
+pub fn mentions_any(zip: &mut Zip, path: &str, words: &[&str]) -> Result<bool> {
     let Some(mut member) = zip.stream(path)? else { return Ok(false) };
+    let longest = words.iter().map(|word| word.len()).max().unwrap_or(0);
     let mut window = Vec::new();
     loop {
-        window.drain(..window.len().saturating_sub(word.len()));
+        window.drain(..window.len().saturating_sub(longest));
         let length = member.by_ref().take(64 << 10).read_to_end(&mut window);
         if length.map_err(|error| damaged(path, error))? == 0 {
             return Ok(false);
         }
-        if memchr::memmem::find(&window, word.as_bytes()).is_some() {
+        if words.iter().any(|word| memchr::memmem::find(&window, word.as_bytes()).is_some()) {
             return Ok(true);
         }
     }

@@ -63,9 +63,11 @@ pub fn read(bytes: &[u8], format: WorkbookFormat, request: &Request) -> Result<D
         let found =
             markup.as_mut().map_err(|error| error.clone()).and_then(|it| it.sheet(&sheet.name));
         let found = found.unwrap_or_else(|error| {
-            unit.notes.push(format!("strike-through and comments were not read, as {error}"));
+            let lost = "strike-through, comments and what is hidden";
+            unit.notes.push(format!("{lost} were not read, as {error}"));
             Markup::default()
         });
+        unit.notes.extend(sheet::hidden_notes(&found.hidden));
         cells.strike(found.struck);
         unit.text = cells.csv() + &sheet::comment_lines(found.comments);
         Ok(unit)

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use calamine::Dimensions;
 
-use super::markup::{Comment, Struck};
+use super::markup::{Comment, Hidden, Ranges, Struck};
 use crate::office::markdown::{self, Mark};
 use crate::units::counted;
 
@@ -159,6 +159,22 @@ pub fn merged_note(mut ranges: Vec<Dimensions>) -> Option<String> {
         "{}, each with its value in its first cell: {names}",
         counted(ranges.len(), "merged range")
     ))
+}
+
+/// Without them, a filtered sheet would pass for what its author sees.
+pub fn hidden_notes(hidden: &Hidden) -> impl Iterator<Item = String> {
+    let rows = hidden_note(&hidden.rows, "hidden row", |row| (row + 1).to_string());
+    rows.into_iter().chain(hidden_note(&hidden.columns, "hidden column", letters))
+}
+
+fn hidden_note(ranges: &Ranges, noun: &str, label: fn(u32) -> String) -> Option<String> {
+    let names = ranges.0.iter().map(|range| match range.len() {
+        1 => label(range.start),
+        _ => format!("{}-{}", label(range.start), label(range.end - 1)),
+    });
+    let names = listed(names, RANGES_NAMED)?;
+    let count = ranges.0.iter().map(|range| range.len()).fold(0, usize::saturating_add);
+    Some(format!("{}, read like the rest: {names}", counted(count, noun)))
 }
 
 /// The first `most` names, if there are any.

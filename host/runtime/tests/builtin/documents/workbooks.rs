@@ -91,6 +91,50 @@ fn merged_cells_are_named_in_a_note() {
 }
 
 #[test]
+fn hidden_rows_and_columns_are_read_and_named_in_a_note() {
+    let body = r#"<cols><col min="1" max="1" hidden="false"/><col min="2" max="3" hidden="1"/></cols>
+        <sheetData><row r="1" hidden="0"><c r="A1"><v>1</v></c></row>
+        <row r="2" hidden="1"><c r="B2"><v>2</v></c></row><row hidden="true"/>
+        <row r="7" hidden="1"/></sheetData>"#;
+    let file = outline("", &["S"]).with("xl/worksheets/S.xml", xml("worksheet", body)).bytes();
+    assert_eq!(table(&file), "row,A,B\n1,1\n2,,2\n");
+    assert_eq!(
+        read(&file, &[]).notes,
+        [
+            "sheet 1: 3 hidden rows, read like the rest: 2-3, 7",
+            "sheet 1: 2 hidden columns, read like the rest: B-C"
+        ]
+    );
+}
+
+#[test]
+fn the_note_on_hidden_rows_counts_them_all_and_names_the_first() {
+    let rows = Vec::from_iter((1..=500).map(|n| format!(r#"<row r="{}" hidden="1"/>"#, 2 * n)));
+    let part = xml("worksheet", &format!("<sheetData>{}</sheetData>", rows.concat()));
+    let file = outline("", &["S"]).with("xl/worksheets/S.xml", part).bytes();
+    read(&file, &[]).assert_note("500 hidden rows, read like the rest: 2, 4, ");
+    read(&file, &[]).assert_note(", 198, 200, …");
+}
+
+#[test]
+fn an_opendocument_workbook_names_its_hidden_rows_and_columns() {
+    let cell = r#"<table:table-cell office:value-type="float" office:value="3"/>"#;
+    let rows = [
+        r#"<table:table-column/><table:table-column table:visibility="collapse"/>"#,
+        r#"<table:table-row table:visibility="visible">"#,
+        cell,
+        "</table:table-row>",
+        r#"<table:table-row table:visibility="filter" table:number-rows-repeated="2">"#,
+        cell,
+        "</table:table-row>",
+    ];
+    let file = ods(&rows.concat()).with("META-INF/manifest.xml", "<manifest/>").bytes();
+    assert_eq!(table(&file), "row,A\n1,3\n2,3\n3,3\n");
+    read(&file, &[]).assert_note("sheet 1: 2 hidden rows, read like the rest: 2-3");
+    read(&file, &[]).assert_note("sheet 1: 1 hidden column, read like the rest: B");
+}
+
+#[test]
 fn a_raised_number_does_not_join_the_number_before_it() {
     let cell = |place, base, raised| {
         format!(

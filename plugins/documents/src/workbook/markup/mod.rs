@@ -1,7 +1,9 @@
-//! What the workbook library passes over: strike-through and comments.
+//! What the workbook library passes over: strike-through, comments and what is hidden.
 
 mod ods;
 mod xlsx;
+
+use std::ops::Range;
 
 use super::WorkbookFormat;
 use super::sheet::Position;
@@ -13,6 +15,28 @@ use crate::office::markdown::{self, Mark};
 pub struct Markup {
     pub struck: Vec<(Position, Struck)>,
     pub comments: Vec<Comment>,
+    pub hidden: Hidden,
+}
+
+/// What was hidden by hand or by a filter.
+#[derive(Default)]
+pub struct Hidden {
+    pub rows: Ranges,
+    pub columns: Ranges,
+}
+
+/// Rows or columns, from 0. No range is empty.
+#[derive(Default)]
+pub struct Ranges(pub Vec<Range<u32>>);
+
+impl Ranges {
+    fn add(&mut self, range: Range<u32>) {
+        match self.0.last_mut() {
+            _ if range.is_empty() => {}
+            Some(last) if last.end == range.start => last.end = range.end,
+            _ => self.0.push(range),
+        }
+    }
 }
 
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-//! The strike-through and comments of an ODS file.
+//! The strike-through, comments and hidden rows and columns of an ODS file.
 
 use std::ops::Range;
 
@@ -14,7 +14,8 @@ use crate::office::stream::{self, Attributes, Step};
 pub fn read(zip: &mut Zip) -> Result<Vec<(String, Markup)>> {
     let styles = OpenStyles::read(zip)?;
     let mut sheets = Vec::new();
-    if !(styles.has_struck() || stream::mentions(zip, "content.xml", "annotation")?) {
+    let marks = ["annotation", "visibility"];
+    if !(styles.has_struck() || stream::mentions_any(zip, "content.xml", &marks)?) {
         return Ok(sheets);
     }
     let mut open: Option<(String, Sheet)> = None;
@@ -53,10 +54,16 @@ impl Sheet {
                 let start = self.columns.last().map_or(0, |(end, _)| *end);
                 let end = after(start, tag, "number-columns-repeated").end;
                 self.columns.push((end, tag.get("default-cell-style-name")));
+                if is_hidden(tag) {
+                    self.markup.hidden.columns.add(start..end);
+                }
             }
             (Step::Open("table-row", tag), _) => {
                 (self.rows, self.cell) = (after(self.rows.end, tag, "number-rows-repeated"), 0..0);
                 self.row_style = tag.get("default-cell-style-name");
+                if is_hidden(tag) {
+                    self.markup.hidden.rows.add(self.rows.clone());
+                }
             }
             (Step::Open("table-cell" | "covered-table-cell", tag), _) => {
                 self.cell = after(self.cell.end, tag, "number-columns-repeated");
@@ -95,6 +102,10 @@ impl Sheet {
             (step, None) => self.text.add(step, styles, self.is_struck),
         }
     }
+}
+
+fn is_hidden(tag: Attributes) -> bool {
+    matches!(tag.get("visibility").as_deref(), Some("collapse" | "filter"))
 }
 
 /// Gathers the runs of some paragraphs.

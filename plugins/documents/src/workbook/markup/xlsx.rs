@@ -1,13 +1,17 @@
-//! The strike-through and comments of an XLSX file.
+//! The strike-through, comments and hidden rows and columns of an XLSX file.
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Comment, Markup, Run, Struck, marked};
+use super::{Comment, Hidden, Markup, Run, Struck, marked};
 use crate::Result;
 use crate::archive::Zip;
 use crate::office::package::{self, Relationship};
 use crate::office::stream::{self, Attributes, Step};
 use crate::workbook::sheet::{self, Position};
+
+/// A sheet with none of these has nothing hidden, and no strike-through of its own. The word
+/// `hidden` alone would not do: LibreOffice writes `hidden="false"` on every row.
+const MARKS: [&str; 5] = ["strike", "hidden=\"1", "hidden=\"t", "hidden='1", "hidden='t"];
 
 pub struct Reader<'a> {
     zip: Zip<'a>,
@@ -49,14 +53,19 @@ impl<'a> Reader<'a> {
 
     pub fn sheet(&mut self, name: &str) -> Result<Markup> {
         let Some(path) = self.sheets.get(name).cloned() else { return Ok(Markup::default()) };
-        Ok(Markup { struck: self.struck(&path)?, comments: self.comments(&path)? })
+        let mut markup = Markup { comments: self.comments(&path)?, ..Markup::default() };
+        let has_marks = stream::mentions_any(&mut self.zip, &path, &MARKS)?;
+        if has_marks {
+            markup.hidden = hidden(&mut self.zip, &path)?;
+        }
+        if self.may_strike || has_marks && stream::mentions(&mut self.zip, &path, "strike")? {
+            markup.struck = self.struck(&path)?;
+        }
+        Ok(markup)
     }
 
     fn struck(&mut self, sheet: &str) -> Result<Vec<(Position, Struck)>> {
         let mut struck = Vec::new();
-        if !(self.may_strike || stream::mentions(&mut self.zip, sheet, "strike")?) {
-            return Ok(struck);
-        }
         let (mut row, mut column) = (0, 0);
         let (mut is_struck, mut is_shared, mut is_in_value) = (false, false, false);
         // `None` for a cell that has only a style.
@@ -130,6 +139,29 @@ fn position(tag: Attributes, attribute: &str) -> Option<Position> {
 
 fn is_on(tag: Attributes) -> bool {
     !matches!(tag.get("val").as_deref(), Some("0" | "false"))
+}
+
+fn is_hidden(tag: Attributes) -> bool {
+    matches!(tag.get("hidden").as_deref(), Some("1" | "true"))
+}
+
+fn hidden(zip: &mut Zip, sheet: &str) -> Result<Hidden> {
+    // The file counts from 1.
+    let (mut hidden, mut row) = (Hidden::default(), 0_u32);
+    stream::each(zip, sheet, |step| match step {
+        Step::Open("row", tag) => {
+            row = tag.number("r").unwrap_or(row.saturating_add(1));
+            if is_hidden(tag) {
+                hidden.rows.add(row.saturating_sub(1)..row);
+            }
+        }
+        Step::Open("col", tag) if is_hidden(tag) => {
+            let first = tag.number("min").unwrap_or(0);
+            hidden.columns.add(first.saturating_sub(1)..tag.number("max").unwrap_or(first));
+        }
+        _ => {}
+    })?;
+    Ok(hidden)
 }
 
 fn struck_styles(zip: &mut Zip, path: &str) -> Result<Vec<bool>> {
