@@ -29,4 +29,6 @@ pub use program::{ProgramRule, ProgramRuleError};
 pub use reach::Reach;
 pub use remedy::{Advisor, Gap, join_distinct};
 pub use right::Right;
-pub use workspace::{HideError, LinkTargets, LinkedFiles, Workspace, is_secret_if_data_file};
+pub use workspace::{
+    HideError, LinkTargets, LinkedFiles, Secrecy, Workspace, is_secret_if_data_file,
+};

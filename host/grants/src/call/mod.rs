@@ -136,6 +136,14 @@ impl CallGrant {
         if self.allows_path(path, access) { Ok(()) } else { Err(self.deny_path(path, access)) }
     }
 
+    /// Like [`check_path`](Self::check_path), for a file that has just been found to be a secret.
+    pub fn check_secret(&self, path: &Path, access: Access) -> Result<(), Denial> {
+        let mut workspace = self.workspace().clone();
+        workspace.hide_path(path);
+        let rights = CallRights { workspace: Arc::new(workspace), ..CallRights::clone(&self.0) };
+        Self(Arc::new(rights)).check_path(path, access)
+    }
+
     /// Decides a request by its URL. Under [`AddressScope::PublicOnly`] the sender must also pass each
     /// address that the host resolves to through [`check_address`](Self::check_address).
     ///

@@ -1,5 +1,6 @@
 //! The safeguards: rules that hold even inside a grant.
 
+mod contents;
 mod entries;
 mod fold;
 mod hidden_files;
@@ -15,12 +16,15 @@ use std::{
 use glob::{MatchOptions, Pattern};
 
 pub(crate) use self::entries::EntryNames;
+pub use self::{
+    contents::Secrecy, hidden_files::LinkedFiles, links::LinkTargets,
+    secrets::is_secret_if_data_file,
+};
 use self::{
     fold::{depth_of, fold, fold_path},
     hidden_files::HiddenFiles,
     links::Alias,
 };
-pub use self::{hidden_files::LinkedFiles, links::LinkTargets, secrets::is_secret_if_data_file};
 use crate::path::is_within;
 
 const GLOB_OPTIONS: MatchOptions = MatchOptions {

@@ -109,6 +109,6 @@ fn is_store(name: &OsStr) -> bool {
     STORES.iter().any(|store| name == *store)
 }
 
-fn is_in_store(path: &Path, workspace: &Workspace) -> bool {
+pub(super) fn is_in_store(path: &Path, workspace: &Workspace) -> bool {
     path.strip_prefix(workspace.root()).unwrap_or(path).iter().any(is_store)
 }

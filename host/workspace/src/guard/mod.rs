@@ -3,6 +3,7 @@
 //! `resolve` turns a tool's spelling into one host path and asks the grant. `read` then looks in
 //! the stage and on disk, and `write` changes only the stage. All I/O is inline.
 
+mod contents;
 mod export;
 mod file;
 mod hard_links;

@@ -65,6 +65,7 @@ impl Transaction {
         }
         let backing = match opened {
             Opened::Disk(file) => {
+                self.check_content(&path, &file, Access::Read)?;
                 self.note_read(&path, &file, &opened_as)?;
                 Backing::Disk(file)
             }
@@ -90,6 +91,7 @@ impl Transaction {
     /// Opens the file on disk that a staged file came from.
     pub(super) fn open_origin(&mut self, origin: &Path) -> Result<File> {
         let file = exact::open(origin, exact::READ)?;
+        self.check_content(origin, &file, Access::Read)?;
         if let Some(staged) = self.stage.paths.get_mut(origin) {
             staged.base.note_content(&file, &fs::fstat(&file)?.into())?;
         }

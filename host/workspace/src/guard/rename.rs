@@ -74,6 +74,7 @@ impl Transaction {
 
     fn check_movable(&self, from: &Path, to: &Path, status: &Status) -> Result<()> {
         self.check_hard_link(from, status)?;
+        self.check_content_to_move(from, status)?;
         match status.kind {
             FileType::RegularFile | FileType::Directory => check_length(to),
             FileType::Symlink => Err(self.forbid(Access::Write, from, MOVES_LINK)),

@@ -233,7 +233,7 @@ impl Transaction {
         self.deny(grant.forbid(access, grant.workspace().display(&public_path(path)), reason))
     }
 
-    fn deny(&self, denial: Denial) -> FileError {
+    pub(super) fn deny(&self, denial: Denial) -> FileError {
         (self.view.on_denial)(denial);
         Errno::ACCESS.into()
     }

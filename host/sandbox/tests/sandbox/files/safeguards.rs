@@ -26,6 +26,32 @@ async fn secrets_are_hidden_at_any_depth() {
     }
 }
 
+/// A `Site` is never scanned.
+#[tokio::test]
+async fn a_secret_that_no_scan_has_found_is_known_by_its_content() {
+    const KEY: &str = "-----BEGIN PRIVATE KEY-----";
+    let open = ["named/cert.pem", "node_modules/a/cert.pem", "lib/site-packages/a/cert.pem"];
+    let files = ["ca.pem", "run/db_password", ".git/refs/heads/fix-token"];
+    let site = Site::new(&["named/cert.pem"], &["."], &files);
+    for path in ["cert.pem", "target/tls/server.crt"].into_iter().chain(open) {
+        site.harness.write(path, KEY);
+    }
+    site.expect_denied(&[
+        "read cert.pem",
+        "read target/tls/server.crt",
+        "read run/db_password",
+        "rename cert.pem shown",
+        "rename target moved",
+    ])
+    .await;
+    for path in open {
+        site.expect(&[(&format!("read {path}"), KEY)]).await;
+    }
+    for path in ["ca.pem", ".git/refs/heads/fix-token"] {
+        site.expect(&[(&format!("read {path}"), path)]).await;
+    }
+}
+
 #[tokio::test]
 async fn rules_hold_in_any_letter_case() {
     let site = Site::writable(&[".ENV", ".ſsh/key", ".Git/HEAD"]);
