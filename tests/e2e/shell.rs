@@ -144,7 +144,6 @@ fn what_it_cannot_do_fails_and_says_what_would_work() {
     for (command, advice) in [
         ("ln -s a b", "`cp`"),
         ("chown me a", "`chmod`"),
-        ("umask 0777", "`chmod`"),
         ("no-such-command", "compgen -c"),
         ("sort --files0-from=a", "It takes -k"),
         ("tail -f a", "It takes -n"),

@@ -14,9 +14,30 @@ pub struct Lookups {
     pub mode: fn(&str) -> Option<u32>,
     /// What two paths have in common only if they are one file.
     pub identity: fn(&str) -> Option<(u64, u64)>,
+    /// The mask that the host gives new files.
+    pub umask: fn() -> u32,
 }
 
 pub static LOOKUPS: OnceLock<Lookups> = OnceLock::new();
+
+tokio::task_local! {
+    /// What the `umask` command had set when the running command began.
+    pub(crate) static UMASK: u32;
+}
+
+/// The running command's mask.
+pub fn umask() -> u32 {
+    UMASK.try_get().unwrap_or_else(|_| host_umask())
+}
+
+/// The running command's mask, if the host would apply another.
+pub fn changed_umask() -> Option<u32> {
+    UMASK.try_get().ok().filter(|mask| *mask != host_umask())
+}
+
+fn host_umask() -> u32 {
+    LOOKUPS.get().map_or(0o022, |lookups| (lookups.umask)())
+}
 
 /// The real mode of `path`, which `metadata` describes.
 pub(crate) fn mode(path: &Path, metadata: &Metadata) -> u32 {

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::sync::LazyLock;
 
-pub use paddock::host::{modes, reads};
 use paddock::host::types::{More, Part};
 use paddock::host::{commands, content_tools, tools};
+pub use paddock::host::{modes, reads};
 use wasi::keyvalue::store::{self, Bucket};
 
 use crate::host::{Finished, Host, HttpRequest, HttpResponse, Invocation};

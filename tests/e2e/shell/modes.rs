@@ -207,6 +207,20 @@ fn a_script_runs_on_the_interpreter_that_it_names_or_not_at_all() {
 }
 
 #[test]
+fn a_new_file_obeys_the_umask_of_the_command_that_makes_it() {
+    let mut shell = Shell::configured(&format!("{CONFIG}[plugins.python]\nlike = 'files'\n"));
+    shell.prints(&[
+        (
+            "umask 022; (umask 077; echo > a; touch b; mkdir c); echo > d; stat -c %a a b c d",
+            "600\n600\n700\n644\n",
+        ),
+        ("umask 022; seq 3 | (umask 077; tee e) | tee f > /dev/null; stat -c %a e f", "600\n644\n"),
+        ("umask 077; echo >> d; bash -c 'echo > g'; stat -c %a d g; umask", "644\n600\n0077\n"),
+    ]);
+    shell.fails("(umask 071; python3 -c pass)").has("umask").has("exit status 126");
+}
+
+#[test]
 fn a_compiled_program_is_said_to_need_the_programs_grant() {
     let mut shell = Shell::new();
     shell.project.write("build/h", b"\x7FELF\x02\x01\x01\0(");

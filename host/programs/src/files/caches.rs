@@ -6,6 +6,7 @@ use std::{
     io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
 };
 
 use paddock_workspace::Time;
@@ -138,16 +139,16 @@ fn yield_to_changes(overlay: &Overlay, path: &Path, kept: &Path, since: Time) ->
 pub(super) struct Redating<'a> {
     last: &'a LayerRecord,
     now: Time,
-    files: Vec<Redated>,
-    bytes: u64,
+    /// Each with its size.
+    files: Mutex<Vec<(Redated, u64)>>,
 }
 
 impl<'a> Redating<'a> {
     pub fn new(last: &'a LayerRecord, now: Time) -> Self {
-        Self { last, now, files: Vec::new(), bytes: 0 }
+        Self { last, now, files: Mutex::default() }
     }
 
-    pub fn check(&mut self, path: &Path, found: &Metadata) {
+    pub fn check(&self, path: &Path, found: &Metadata) {
         let (last, changed, modified) = (self.last, sys::changed(found), sys::modified(found));
         if !found.is_file() || modified > last.ended {
             return;
@@ -159,15 +160,18 @@ impl<'a> Redating<'a> {
         let earlier = || last.redated.iter().find(|it| it.changed == changed && it.path == path);
         if let Some(shown) = is_other_version.then_some(self.now).or_else(|| Some(earlier()?.shown))
         {
-            self.files.push(Redated { path: path.to_owned(), changed, shown });
-            self.bytes += found.len();
+            let file = Redated { path: path.to_owned(), changed, shown };
+            self.files.lock().unwrap_or_else(PoisonError::into_inner).push((file, found.len()));
         }
     }
 
     /// `None` if there are too many.
     pub fn finish(self) -> Option<Vec<Redated>> {
-        let is_recordable = self.files.iter().all(|file| file.path.to_str().is_some());
-        (is_recordable && self.files.len() <= MAX_REDATED_FILES && self.bytes <= MAX_REDATED_BYTES)
-            .then_some(self.files)
+        let files = self.files.into_inner().ok()?;
+        let bytes: u64 = files.iter().map(|(_, size)| size).sum();
+        let files = Vec::from_iter(files.into_iter().map(|(file, _)| file));
+        let is_recordable = files.iter().all(|file| file.path.to_str().is_some());
+        (is_recordable && files.len() <= MAX_REDATED_FILES && bytes <= MAX_REDATED_BYTES)
+            .then_some(files)
     }
 }

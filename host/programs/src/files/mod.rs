@@ -179,16 +179,17 @@ impl JailFiles {
         let is_new = |found: &fs::Metadata| sys::changed(found) >= self.started;
         self.roots.iter().any(|(root, was_there)| {
             let Ok(found) = root.symlink_metadata() else { return *was_there };
-            let mut has_changed = is_new(&found);
-            if !has_changed && found.is_dir() {
-                let walked =
-                    Survey::default().add(root, &self.grant, &self.caches, &mut |_, entry, _| {
-                        has_changed =
-                            has_changed || entry.metadata().ok().is_none_or(|found| is_new(&found));
-                    });
-                has_changed |= walked.is_err();
+            if is_new(&found) || !found.is_dir() {
+                return is_new(&found);
             }
-            has_changed
+            let has_changed = AtomicBool::new(false);
+            let walked = Survey::default().add(root, &self.grant, &self.caches, &|_, entry, _| {
+                if !has_changed.load(Relaxed) && entry.metadata().ok().is_none_or(|it| is_new(&it))
+                {
+                    has_changed.store(true, Relaxed);
+                }
+            });
+            walked.is_err() || has_changed.into_inner()
         })
     }
 

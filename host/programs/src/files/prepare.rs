@@ -6,6 +6,7 @@ use std::{
     io::{self, Write},
     os::unix::fs::{MetadataExt, symlink},
     path::{Path, PathBuf},
+    sync::mpsc,
 };
 
 use paddock_workspace::{FileError, Handle, LastLink, LinkedSecrets, StagedEntry, Transaction};
@@ -78,25 +79,20 @@ impl JailFiles {
         copied: &[PathBuf],
         last: Option<LayerRecord>,
     ) -> io::Result<Option<LayerRecord>> {
-        let mut redating = last.as_ref().map(|last| Redating::new(last, self.started));
+        let redating = last.as_ref().map(|last| Redating::new(last, self.started));
         for overlay in self.overlays.iter().filter(|overlay| overlay.kind == MountKind::Granted) {
-            self.survey.add(
-                &overlay.path,
-                &self.grant,
-                &self.caches,
-                &mut |path, entry, region| {
-                    if let (Some(redating), Region::Source) = (&mut redating, region) {
-                        entry.metadata().iter().for_each(|found| redating.check(path, found));
-                    }
-                },
-            )?;
+            self.survey.add(&overlay.path, &self.grant, &self.caches, &|path, entry, region| {
+                if let (Some(redating), Region::Source) = (&redating, region) {
+                    entry.metadata().iter().for_each(|found| redating.check(path, found));
+                }
+            })?;
         }
         let links = self.links_to_hidden(copied)?;
         self.survey.masks.extend_from_slice(&links);
         self.survey.hidden.extend_from_slice(&links);
         for path in copied {
             self.survey.add_file(path);
-            if let Some(redating) = &mut redating {
+            if let Some(redating) = &redating {
                 redating.check(path, &path.symlink_metadata()?);
             }
             show_in(&mut self.overlays, path, |overlay| overlay.show_copy(path, None))?;
@@ -124,26 +120,27 @@ impl JailFiles {
 
     /// The files that the jail would see, but that are hard links to hidden ones.
     fn links_to_hidden(&self, copied: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
-        let (grant, mut links) = (&self.grant, Vec::new());
+        let grant = &self.grant;
         if self.roots.is_empty() {
-            return Ok(links);
+            return Ok(Vec::new());
         }
         let secrets = LinkedSecrets::find(grant, &self.survey.masks);
         if secrets.is_empty() {
-            return Ok(links);
+            return Ok(Vec::new());
         }
-        let mut check = |path: &Path, found: io::Result<fs::Metadata>| {
+        let (links, found_links) = mpsc::channel();
+        let check = |path: &Path, found: io::Result<fs::Metadata>| {
             if found.is_ok_and(|found| secrets.has(path, (found.dev(), found.ino()))) {
-                links.push(path.to_owned());
+                drop(links.send(path.to_owned()));
             }
         };
         copied.iter().for_each(|path| check(path, path.symlink_metadata()));
         for overlay in self.overlays.iter().filter(|overlay| overlay.kind == MountKind::Granted) {
-            Survey::default().add(&overlay.path, grant, &self.caches, &mut |path, entry, _| {
+            Survey::default().add(&overlay.path, grant, &self.caches, &|path, entry, _| {
                 check(path, entry.metadata());
             })?;
         }
-        Ok(links)
+        Ok(found_links.try_iter().collect())
     }
 
     fn show_git(&mut self) -> io::Result<()> {

@@ -1,11 +1,10 @@
-//! `chmod` and `umask`, and modes as people write and read them.
+//! `chmod`, and modes as people write and read them.
 
 use crate::call::{About, Call, Done};
 use crate::fs::{self, Walk};
 use crate::options::{Known, Options};
 
 pub const CHMOD: Known = "R|recursive v|verbose c|changes f|silent|quiet reference=";
-pub const UMASK: Known = "S p";
 
 /// Such as `rwxr-xr-x`.
 pub fn letters(mode: u32) -> String {
@@ -109,21 +108,6 @@ pub async fn chmod(call: &mut Call<'_>, options: Options) -> Done {
                 call.check(walk.enter(&entry).map(drop).about(&entry.name)).await?;
             }
         }
-    }
-    Ok(())
-}
-
-/// The library's takes a new mask, which then has no effect.
-pub async fn umask(call: &mut Call<'_>, options: Options) -> Done {
-    let mask = fs::umask();
-    match options.operands.first() {
-        Some(new) if u32::from_str_radix(new, 8) == Ok(mask) => {}
-        Some(_) => return Err(format!("it stays {mask:04o} here: use `chmod` on new files").into()),
-        None if options.has("S") => {
-            let [u, g, o] = [0, 3, 6].map(|at| letters(!mask)[at..at + 3].replace('-', ""));
-            writeln!(call, "{}u={u},g={g},o={o}", if options.has("p") { "umask -S " } else { "" });
-        }
-        None => writeln!(call, "{}{mask:04o}", if options.has("p") { "umask " } else { "" }),
     }
     Ok(())
 }

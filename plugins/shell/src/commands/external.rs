@@ -51,6 +51,10 @@ impl Program {
 #[async_trait]
 impl Builtin for Program {
     async fn execute(&self, context: BuiltinContext<'_>) -> Result<ExecResult> {
+        if bashkit::files::changed_umask().is_some() {
+            let cause = "it would ignore the changed umask. Set that in a subshell, or use `chmod`";
+            return Ok(result(&self.name, Err(cause.into()), 126));
+        }
         // `<(command)` exists only inside the interpreter, so others get a copy in /tmp.
         let (mut args, mut copies) = (context.args.to_vec(), Vec::new());
         for arg in &mut args {

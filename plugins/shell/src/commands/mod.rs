@@ -76,7 +76,6 @@ const COMMANDS: &[(&str, Run, Known, i32)] = table! {
     "tar" => archive::tar, archive::TAR, 2;
     "tee" => lines::tee, "a|append i|ignore-interrupts", 1;
     "tr" => tr::tr, tr::OPTIONS, 1;
-    "umask" => chmod::umask, chmod::UMASK, 1;
     "uniq" => lines::uniq, lines::UNIQ, 1;
     "unzip" => archive::unzip, archive::UNZIP, 9;
     "wc" => sizes::wc, sizes::WC, 1;

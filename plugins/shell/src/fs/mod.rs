@@ -11,9 +11,10 @@ use std::pin::pin;
 use std::time::SystemTime;
 
 pub use bashkit::FileType;
+use bashkit::files::changed_umask;
+pub use bashkit::files::umask;
 pub use system::{
-    File, create_dir, identity, mode, put, read_link, remove_dir, remove_file, rename, set_mode,
-    set_modified, stat, umask,
+    File, identity, mode, read_link, remove_dir, remove_file, rename, set_mode, set_modified, stat,
 };
 pub use view::ShellFiles;
 
@@ -74,6 +75,17 @@ pub fn read(path: &str) -> io::Result<Vec<u8>> {
         }
         bytes.extend(chunk);
     }
+}
+
+pub fn put(path: &str, bytes: &[u8], appends: bool) -> io::Result<()> {
+    let mask = changed_umask().filter(|_| stat(path, true).is_err());
+    system::put(path, bytes, appends)?;
+    mask.map_or(Ok(()), |mask| carry_mode(path, 0o666 & !mask, false))
+}
+
+pub fn create_dir(path: &str) -> io::Result<()> {
+    system::create_dir(path)?;
+    changed_umask().map_or(Ok(()), |mask| carry_mode(path, !mask, true))
 }
 
 pub fn write(path: &str, bytes: &[u8]) -> io::Result<()> {

@@ -27,6 +27,7 @@ impl ShellFiles {
         LOOKUPS.get_or_init(|| Lookups {
             mode: |path| super::mode(path, true).ok(),
             identity: |path| super::identity(path).ok(),
+            umask: super::system::umask,
         });
         Self { workspace: workspace.into(), programs: LazyLock::new(Box::new(programs)) }
     }
