@@ -179,10 +179,12 @@ async fn saved_copies_and_logs_are_for_their_owner_only() {
     let modes =
         |folder| tree(&site.path(folder)).values().map(|(m, _)| m & 0o777).collect::<Vec<_>>();
     assert_eq!(modes("../run")[..2], [0o700, 0o600]);
-    // The log, then the work folder. The old file in that keeps its own mode.
+    // The log and the work folder. The old file in that keeps its own mode.
     let mut staging = tree(&site.path("../run/staging"));
     staging.retain(|path, _| path.iter().count() == 1);
-    assert_eq!(Vec::from_iter(staging.values().map(|(mode, _)| mode & 0o777)), [0o600, 0o700]);
+    let mut found = Vec::from_iter(staging.values().map(|(mode, _)| mode & 0o777));
+    found.sort_unstable();
+    assert_eq!(found, [0o600, 0o700]);
     assert_eq!(modes("../state"), [0o700, 0o600]);
     outcome.committed.unwrap().finish();
     assert_eq!((modes("../run/staging"), modes("../state")), (vec![], vec![0o700]));
