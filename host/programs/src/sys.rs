@@ -97,3 +97,9 @@ pub fn remove(path: &Path) -> io::Result<()> {
     names(path)?.iter().try_for_each(|name| remove(&path.join(name)))?;
     fs::remove_dir(path)
 }
+
+/// The permission bits that a program's file or folder gets in the workspace. Undo must be able to
+/// read it.
+pub fn kept_mode(found: &Metadata) -> u32 {
+    found.mode() & 0o777 | if found.is_dir() { 0o700 } else { 0o400 }
+}

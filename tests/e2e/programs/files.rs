@@ -70,6 +70,22 @@ fn every_kind_of_change_is_committed_and_undone() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn the_modes_that_a_program_sets_are_kept_without_setuid_and_undone() {
+    let project = project_with(&format!("fs_write = ['.']\n{LISTED}"));
+    project.write("old", "").write("folder/a", "").write("tool", "");
+    let before = project.snapshot();
+    let script =
+        "umask 077; echo k > key; mkdir keys; chmod 600 old; chmod 710 folder; chmod 4750 tool";
+    assert_eq!(jailed(&project, script).trim(), "");
+    let mode = |path| project.folder.join(path).metadata().unwrap().mode() & 0o7777;
+    let modes = ["key", "keys", "old", "folder", "tool"].map(mode);
+    assert_eq!(modes, [0o600, 0o700, 0o600, 0o710, 0o750]);
+    project.paddock(&["undo", "last"]).ok();
+    assert_eq!(project.snapshot(), before);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn single_files_and_missing_folders_can_be_granted() {
     let project = project_with(&format!(
         "read_only = ['a/read']\nfs_write = ['a/write', 'out/new']\n{LISTED}"

@@ -141,7 +141,13 @@ fn a_change_of_mode_alone_is_shown_and_undone() {
     project.paddock(&["call", "run_shell", &arguments]).ok();
     assert_eq!(["run.sh", "private", "d"].map(|path| mode(&project, path)), [0o644, 0o644, 0o700]);
     let diff = project.paddock(&["diff", "last"]).ok().stdout;
-    diff.has("old mode 100755\nnew mode 100644").has("old mode 100600").has("mode 755 -> 700");
+    diff.has("old mode 100755\nnew mode 100644").lacks("100600");
+    diff.has("mode 600 -> 644: private").has("mode 755 -> 700: d");
+    let patch = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&patch, &diff).unwrap();
+    let mut git = std::process::Command::new("git");
+    git.args(["apply", "--reverse", "--check"]).arg(patch.path()).current_dir(&project.folder);
+    assert!(git.status().unwrap().success(), "{diff}");
     project.paddock(&["undo", "last"]).ok();
     assert_eq!(project.snapshot(), before);
 }

@@ -3,7 +3,6 @@
 use std::{
     fs::File,
     io::Read,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::{Arc, atomic::Ordering::Relaxed, mpsc},
 };
@@ -188,15 +187,24 @@ impl Stager<'_> {
         present: Option<Status>,
     ) -> Result<(), Failure> {
         match present {
-            Some(status) if status.kind != FileType::Directory => self.remove(path, &status)?,
+            Some(status) if status.kind != FileType::Directory => {
+                self.remove(path, &status)?;
+                self.files.create_folder(path)?;
+            }
             Some(_) if written.is_opaque => {
                 let is_gone = |name: &str| written.in_upper.join(name).symlink_metadata().is_err();
-                return ignore_skipped(self.empty(path, is_gone));
+                ignore_skipped(self.empty(path, is_gone))?;
             }
-            Some(_) => return Ok(()),
-            None => {}
+            Some(_) if !written.is_change => return Ok(()),
+            Some(_) => {}
+            None => self.files.create_folder(path)?,
         }
-        Ok(self.files.create_folder(path)?)
+        let mode = sys::kept_mode(&written.found);
+        // A folder that only leads to the grant may not be given even the mode that it has.
+        if self.files.mode_at(path, LastLink::Keep).is_ok_and(|present| present != mode) {
+            self.files.set_mode_at(path, mode)?;
+        }
+        Ok(())
     }
 
     fn stage_file(
@@ -214,7 +222,9 @@ impl Stager<'_> {
             .filter(|found| found.is_file())
             .ok_or(Failure::Skipped(Errno::NOTSUP))?;
         let present_file = present.filter(|status| status.kind == FileType::RegularFile);
-        let mode = new_mode(present_file.and_then(|_| self.files.mode(path)), found.mode());
+        let mode = sys::kept_mode(&written.found);
+        let mode =
+            Some(mode).filter(|_| present_file.and_then(|_| self.files.mode(path)) != Some(mode));
         if mode.is_none()
             && present_file.is_some_and(|it| it.size == found.len())
             && self.has_content(path, open()?)
@@ -284,17 +294,6 @@ impl Stager<'_> {
             return Err(Failure::Skipped(Errno::STALE));
         }
         Ok(self.files.note_used_since(path, start, existed)?)
-    }
-}
-
-/// A program decides only whether a file can be run. `None` if that has not changed.
-fn new_mode(present: Option<u32>, written: u32) -> Option<u32> {
-    let is_executable = |mode| mode & 0o100 != 0;
-    match present {
-        _ if present.is_some_and(is_executable) == is_executable(written) => None,
-        Some(mode) if is_executable(mode) => Some(mode & !0o111),
-        Some(mode) => Some(mode | (mode & 0o444) >> 2),
-        None => Some(written & 0o755 | 0o700),
     }
 }
 

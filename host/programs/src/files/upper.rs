@@ -86,8 +86,12 @@ impl UpperLayer {
         let is_opaque = found.is_dir() && !is_root && (is_in_opaque || sys::is_opaque(&in_upper));
         let names = if found.is_dir() { sys::names(&in_upper)? } else { Vec::new() };
         if !is_root {
-            let was_folder = || overlay.below_upper(path).is_some_and(|it| it.is_dir());
-            let is_change = !found.is_dir() || is_opaque || !was_folder();
+            let is_same_folder = |below: Metadata| {
+                below.is_dir() && sys::kept_mode(&below) == sys::kept_mode(&found)
+            };
+            let is_change = !found.is_dir()
+                || is_opaque
+                || !overlay.below_upper(path).is_some_and(is_same_folder);
             self.written.push(Written {
                 path: path.to_owned(),
                 in_upper,

@@ -19,29 +19,27 @@ pub(super) fn extended(
 ) -> String {
     let changed = permissions(old.1).zip(permissions(new.1));
     let changed = changed.filter(|(from, to)| from != to && old.1.kind() == new.1.kind());
-    if let Some((from, to)) = changed.filter(|_| old.1.is_folder()) {
-        // Git has no words for this, and passes over the line.
-        return format!("mode {from:03o} -> {to:03o}\n");
-    }
+    // Git knows only whether a file may be run. It passes over this line, which is for the reader.
+    let note = changed
+        .filter(|modes| old.1.is_folder() || ![(0o644, 0o755), (0o755, 0o644)].contains(modes))
+        .map(|(from, to)| format!("mode {from:03o} -> {to:03o}: {}\n", quote("", new.0)))
+        .unwrap_or_default();
     let is_plain = |mode| has_hunks && mode == PLAIN_FILE;
     let mut lines = match (git_mode(old.1), git_mode(new.1)) {
         (None, Some(mode)) if !is_plain(mode) => format!("new file mode {mode}\n"),
         (Some(mode), None) if !is_plain(mode) => format!("deleted file mode {mode}\n"),
-        (Some(old), Some(new)) if old != new && changed.is_none() => {
+        (Some(old), Some(new)) if old != new => {
             format!("old mode {old}\nnew mode {new}\n")
         }
-        // Git keeps only whether a file may be run, but a reader must see every bit.
-        _ => changed.map_or_else(String::new, |(from, to)| {
-            format!("old mode 100{from:03o}\nnew mode 100{to:03o}\n")
-        }),
+        _ => String::new(),
     };
     if old.0 != new.0 {
         lines += &format!("rename from {}\nrename to {}\n", quote("", old.0), quote("", new.0));
     }
     if lines.is_empty() {
-        return lines;
+        return note;
     }
-    format!("diff --git {} {}\n{lines}", quote("a/", old.0), quote("b/", new.0))
+    format!("{note}diff --git {} {}\n{lines}", quote("a/", old.0), quote("b/", new.0))
 }
 
 fn permissions(entry: &PathState) -> Option<u32> {
