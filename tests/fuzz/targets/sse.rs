@@ -10,8 +10,7 @@ fn events<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Vec<(Vec<u8>, bool)
     let (mut decoder, mut events) = (sse::SseDecoder::default(), Vec::new());
     for mut piece in pieces {
         while let Some(event) = decoder.next(&mut piece) {
-            events.push((event.data.clone(), event.is_error));
-            event.clear();
+            events.push((event.data, event.is_error));
         }
         assert!(piece.is_empty());
     }
