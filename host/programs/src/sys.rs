@@ -11,7 +11,7 @@ use std::{
     path::Path,
 };
 
-use paddock_workspace::Time;
+use paddock_workspace::{Time, required_mode};
 use rustix::fs::{Dir, OFlags};
 
 /// Opens exactly `path`: a link in any component is an error. A pipe does not block it.
@@ -98,8 +98,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
     fs::remove_dir(path)
 }
 
-/// The permission bits that a program's file or folder gets in the workspace. Undo must be able to
-/// read it.
+/// The permission bits that a program's file or folder gets in the workspace.
 pub fn kept_mode(found: &Metadata) -> u32 {
-    found.mode() & 0o777 | if found.is_dir() { 0o700 } else { 0o400 }
+    found.mode() & 0o777 | required_mode(found.is_dir())
 }

@@ -32,7 +32,7 @@ pub use digest::Digest;
 pub use error::Error;
 pub use guard::{
     Allowance, FileError, Finished, Handle, LastLink, LinkedSecrets, Listing, OpenFile,
-    StagedEntry, ToolView, Transaction, Writes, umask,
+    StagedEntry, ToolView, Transaction, Writes, required_mode, umask,
 };
 pub use history::{History, Undone};
 pub use lock::{Locks, Wait, WriteLock};

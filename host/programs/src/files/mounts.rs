@@ -12,7 +12,7 @@ use paddock_grants::{Access, CallGrant, is_within};
 const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/dev", "/sys"];
 /// A larger file that is granted by itself is mounted, and not copied.
 const MAX_COPIED_BYTES: u64 = 8 << 20;
-/// The same for a file of the system.
+/// A larger file in `/etc` is mounted, and not copied.
 const MAX_SETTING_BYTES: u64 = 64 << 10;
 
 #[derive(Debug, Clone)]

@@ -223,9 +223,8 @@ impl Stager<'_> {
             .ok_or(Failure::Skipped(Errno::NOTSUP))?;
         let present_file = present.filter(|status| status.kind == FileType::RegularFile);
         let mode = sys::kept_mode(&written.found);
-        let mode =
-            Some(mode).filter(|_| present_file.and_then(|_| self.files.mode(path)) != Some(mode));
-        if mode.is_none()
+        let has_same_mode = present_file.is_some() && self.files.mode(path) == Some(mode);
+        if has_same_mode
             && present_file.is_some_and(|it| it.size == found.len())
             && self.has_content(path, open()?)
         {
@@ -240,7 +239,7 @@ impl Stager<'_> {
         // The date too, since `make` compares those of the files that it wrote.
         let times = NewTimes { accessed: None, modified: Some(sys::modified(&found)) };
         let copied = copy(source.take(found.len()), file)
-            .and_then(|()| mode.map_or(Ok(()), |it| file.set_mode(it)));
+            .and_then(|()| if has_same_mode { Ok(()) } else { file.set_mode(mode) });
         copied.and_then(|()| self.files.set_times(&handle, times)).map_err(Failure::Fatal)
     }
 

@@ -24,7 +24,7 @@ pub(super) struct Survey {
     pub hidden: Vec<PathBuf>,
     /// The `config` files of the repositories whose history is open.
     pub git_configs: Vec<PathBuf>,
-    /// The hashes of the paths of the files that the jail sees, in order.
+    /// The hashes of the paths of the files that the jail sees, sorted.
     files: Vec<u64>,
     hasher: RandomState,
 }

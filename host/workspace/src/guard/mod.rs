@@ -34,7 +34,7 @@ pub use self::{
     file::{Handle, OpenFile},
     hard_links::LinkedSecrets,
     meter::Allowance,
-    mode::umask,
+    mode::{required_mode, umask},
     read::Listing,
     resolve::LastLink,
     view::ToolView,

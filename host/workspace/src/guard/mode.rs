@@ -111,16 +111,22 @@ pub(super) fn own_mode(node: &Node) -> Option<u32> {
     node.mode.or_else(|| mode_on_disk(node.origin.as_deref()?, node.status.kind))
 }
 
+/// The bits that a file or folder must keep, so that its changes can be undone.
+pub fn required_mode(is_folder: bool) -> u32 {
+    if is_folder { 0o700 } else { 0o400 }
+}
+
 /// Why no tool may set `mode`.
 fn objection(mode: u32, status: &Status) -> Option<&'static str> {
+    let required = required_mode(status.is_folder());
     if mode & !PERMISSIONS != 0 {
         Some("tools may not set setuid, setgid or the sticky bit")
-    } else if status.is_folder() && mode & 0o700 != 0o700 {
-        Some("a folder must keep u+rwx, or its changes could not be undone")
-    } else if mode & 0o400 == 0 {
-        Some("a file must keep u+r, or its changes could not be undone")
-    } else {
+    } else if mode & required == required {
         None
+    } else if status.is_folder() {
+        Some("a folder must keep u+rwx, or its changes could not be undone")
+    } else {
+        Some("a file must keep u+r, or its changes could not be undone")
     }
 }
 

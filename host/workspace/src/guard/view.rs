@@ -18,7 +18,7 @@ pub struct ToolView {
     pub sees_tmp: bool,
     /// The agent will not be shown the files that the tool opens.
     pub is_search: bool,
-    /// The same for now, because the tool is looking at files for its own needs.
+    /// Set while the tool opens files for its own needs, which do not count as read either.
     pub has_paused_reads: bool,
     /// The tool keeps nothing of a file that it empties, so a stale write is refused even if it
     /// looked at the file.
